@@ -1,0 +1,1 @@
+"""Golden records under lasting IDs, from scattered sources."""

@@ -1,0 +1,1 @@
+"""The models of mdm.yaml, one module for each section."""

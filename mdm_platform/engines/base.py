@@ -1,0 +1,80 @@
+"""What a stage may ask of an engine."""
+
+from abc import ABC, abstractmethod
+from collections.abc import Callable, Sequence
+from pathlib import Path
+from types import TracebackType
+from typing import Any, Self
+
+import pyarrow as pa
+
+BatchFunction = Callable[[pa.RecordBatch], pa.RecordBatch]
+
+
+class Engine(ABC):
+    """A private set of named tables. All SQL is written in DuckDB's dialect.
+
+    A stored table is a folder of Parquet files. Only `arrow`, `rows` and `scalar` bring data to Python,
+    so their results must not grow with the data.
+    """
+
+    @abstractmethod
+    def create(self, table: str, sql: str) -> None:
+        """Compute a query now. It may read the table that it replaces."""
+
+    @abstractmethod
+    def view(self, table: str, sql: str) -> None:
+        """Name a query without computing it."""
+
+    @abstractmethod
+    def drop(self, *tables: str) -> None: ...
+
+    @abstractmethod
+    def register(self, table: str, data: pa.Table) -> None:
+        """Make a small Arrow table available to SQL."""
+
+    @abstractmethod
+    def read(self, table: str, *folders: Path) -> None:
+        """Name the union of stored tables, with their columns matched by name."""
+
+    @abstractmethod
+    def write(self, sql: str, folder: Path) -> None:
+        """Store a query's rows in a new folder."""
+
+    @abstractmethod
+    def arrow(self, sql: str) -> pa.Table: ...
+
+    @abstractmethod
+    def map_batches(self, table: str, sql: str, function: BatchFunction, schema: pa.Schema) -> None:
+        """Create a table by passing a query's rows through a picklable function, which may change their number."""
+
+    @abstractmethod
+    def number(self, table: str, sql: str, *, order_by: Sequence[str], column: str) -> None:
+        """Create a table from a query, with a BIGINT column that counts its rows from 1 in a total order."""
+
+    @abstractmethod
+    def splink_api(self) -> Any:
+        """A Splink backend that sees this engine's tables."""
+
+    @abstractmethod
+    def close(self) -> None: ...
+
+    def rows(self, sql: str) -> list[dict[str, Any]]:
+        return list(self.arrow(sql).to_pylist())
+
+    def scalar(self, sql: str) -> Any:
+        return self.arrow(sql).column(0)[0].as_py()
+
+    def count(self, table: str) -> int:
+        return int(self.scalar(f"select count(*) from {table}"))
+
+    def schema(self, table: str) -> pa.Schema:
+        return self.arrow(f"select * from {table} limit 0").schema
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(
+        self, kind: type[BaseException] | None, error: BaseException | None, traceback: TracebackType | None
+    ) -> None:
+        self.close()

@@ -1,0 +1,88 @@
+"""The default engine: a private in-memory DuckDB that spills to a scratch folder."""
+
+from collections.abc import Sequence
+from pathlib import Path
+from typing import Any
+
+import duckdb
+import pyarrow as pa
+
+from mdm_platform.config.engine import Limits
+from mdm_platform.engines.base import BatchFunction, Engine
+from mdm_platform.engines.sql import text, texts
+
+_BATCH_ROWS = 100_000
+
+
+class DuckDBEngine(Engine):
+    def __init__(self, scratch: Path | None = None, limits: Limits | None = None) -> None:
+        """Without a scratch folder nothing spills, which suits readers."""
+        limits = limits or Limits()
+        config: dict[str, Any] = {
+            "autoinstall_known_extensions": False,
+            "preserve_insertion_order": False,
+            "temp_directory": str(scratch / "spill") if scratch else "",
+        }
+        if limits.memory:
+            config["memory_limit"] = limits.memory
+        if limits.threads:
+            config["threads"] = limits.threads
+        if scratch:
+            scratch.mkdir(parents=True, exist_ok=True)
+        self.connection = duckdb.connect(config=config)
+        self.connection.execute("set global TimeZone = 'UTC'; set enable_progress_bar = false")
+        self._kinds: dict[str, str] = {}
+
+    def create(self, table: str, sql: str) -> None:
+        self.connection.execute(f"create or replace table _building as {sql}")
+        self._adopt(table)
+
+    def view(self, table: str, sql: str) -> None:
+        self.drop(table)
+        self.connection.execute(f"create view {table} as {sql}")
+        self._kinds[table] = "view"
+
+    def drop(self, *tables: str) -> None:
+        for table in tables:
+            if table in self._kinds:
+                self.connection.execute(f"drop {self._kinds.pop(table)} {table}")
+
+    def register(self, table: str, data: pa.Table) -> None:
+        self.connection.register("_arriving", data)
+        self.create(table, "select * from _arriving")
+        self.connection.unregister("_arriving")
+
+    def read(self, table: str, *folders: Path) -> None:
+        files = texts(str(file) for folder in folders for file in sorted(folder.glob("*.parquet")))
+        self.view(table, f"select * from read_parquet([{files}], union_by_name = true, hive_partitioning = false)")
+
+    def write(self, sql: str, folder: Path) -> None:
+        folder.mkdir(parents=True)
+        self.connection.execute(f"copy ({sql}) to {text(str(folder / 'part-0.parquet'))} (format parquet)")
+
+    def arrow(self, sql: str) -> pa.Table:
+        return self.connection.sql(sql).to_arrow_table()
+
+    def map_batches(self, table: str, sql: str, function: BatchFunction, schema: pa.Schema) -> None:
+        self.register("_mapped", schema.empty_table())
+        with self.connection.cursor() as reader:
+            for batch in reader.sql(sql).to_arrow_reader(_BATCH_ROWS):
+                self.connection.from_arrow(pa.Table.from_batches([function(batch)])).insert_into("_mapped")
+        self._kinds.pop("_mapped")
+        self._adopt(table, built="_mapped")
+
+    def number(self, table: str, sql: str, *, order_by: Sequence[str], column: str) -> None:
+        self.create(table, f"select row_number() over (order by {', '.join(order_by)}) as {column}, * from ({sql})")
+
+    def splink_api(self) -> Any:
+        from splink import DuckDBAPI
+
+        return DuckDBAPI(connection=self.connection)
+
+    def close(self) -> None:
+        self.connection.close()
+
+    def _adopt(self, table: str, built: str = "_building") -> None:
+        self.drop(table)
+        self.connection.execute(f"alter table {built} rename to {table}")
+        self._kinds[table] = "table"

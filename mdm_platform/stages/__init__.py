@@ -1,0 +1,1 @@
+"""The steps from loads to golden records. Each reads and writes named tables in an engine."""
