@@ -2,12 +2,14 @@
 
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Literal
+from typing import Annotated, Literal, Self
 
-from mdm_platform.config.base import Section, Slug
+from pydantic import Field, model_validator
+
+from mdm_platform.config.base import Region, Section, SettingError, Slug, not_one_of, require_one_of
 from mdm_platform.config.cloud import Google, Publish
 from mdm_platform.config.engine import Limits, Spark
-from mdm_platform.config.entities import EntityType
+from mdm_platform.config.entities import EntityType, require_distinct
 from mdm_platform.config.gate import Gate
 from mdm_platform.config.sources import Facts
 from mdm_platform.errors import InputError
@@ -16,20 +18,58 @@ CONFIG_FILE = "mdm.yaml"
 
 
 class Settings(Section):
-    entities: dict[Slug, EntityType]
+    """A project's mdm.yaml."""
+
+    entities: Annotated[dict[Slug, EntityType], Field(min_length=1)]
+    """The entity types, such as customer and company."""
     facts: dict[Slug, Facts] = {}
-    region: str | None = None
+    """Tables to re-key from source IDs to entity IDs."""
+    region: Region | None = None
     """A two-letter country code, for phone numbers and the order of day and month."""
     engine: Literal["duckdb", "spark"] = "duckdb"
+    """What runs the stages."""
     limits: Limits = Limits()
     spark: Spark = Spark()
-    state: str = ".mdm"
+    state: Annotated[str, Field(min_length=1)] = ".mdm"
     """The folder for loads, snapshots and models."""
     schedule: str = "0 2 * * *"
     """When Dagster's schedule runs, as a cron expression in UTC."""
     gate: Gate = Gate()
     google: Google = Google()
     publish: Publish = Publish()
+
+    @property
+    def owners(self) -> dict[str, str]:
+        """For each source, the entity type that it feeds."""
+        return {source: name for name, entity in self.entities.items() for source in entity.sources}
+
+    @model_validator(mode="after")
+    def _feeds_have_distinct_names(self) -> Self:
+        places: list[tuple[str, ...]] = [
+            ("entities", name, "sources", source) for name, entity in self.entities.items() for source in entity.sources
+        ]
+        require_distinct(places + [("facts", name) for name in self.facts])
+        return self
+
+    @model_validator(mode="after")
+    def _references_name_sources(self) -> Self:
+        for name, facts in self.facts.items():
+            for column, target in facts.references.items():
+                require_one_of(target, self.owners, "a source", "facts", name, "references", column)
+        for name, owner in self.owners.items():
+            entity = self.entities[owner]
+            for column, target in entity.sources[name].references.items():
+                place = ("entities", owner, "sources", name, "references", column)
+                require_one_of(target, self.owners, "a source", *place)
+                resolved = reference_column(self.owners[target])
+                if self.owners[target] != owner and resolved in map(str.lower, [*entity.fields, *entity.groups]):
+                    raise SettingError(f"this fills the column '{resolved}', so rename the field of that name", *place)
+        return self
+
+
+def reference_column(entity_name: str) -> str:
+    """The golden column that holds the ID of an entity of another type."""
+    return f"{entity_name}_entity_id"
 
 
 @dataclass(frozen=True)
@@ -48,12 +88,13 @@ class Project:
             return name
         if name is None and len(names) == 1:
             return names[0]
-        raise InputError(f"Choose an entity type with --entity: {', '.join(names)}.")
+        if name is None:
+            raise InputError(f"Choose an entity type with --entity: {', '.join(names)}.")
+        raise InputError(not_one_of(name, names, f"an entity type in {CONFIG_FILE}"))
 
     def entity_of(self, source: str) -> str:
         """The entity type that a source feeds. Source names are unique within a project."""
-        for name, entity in self.settings.entities.items():
-            if source in entity.sources:
-                return name
-        known = [name for entity in self.settings.entities.values() for name in entity.sources]
-        raise InputError(f"{CONFIG_FILE} has no source '{source}'. Its sources are: {', '.join(known)}.")
+        owners = self.settings.owners
+        if source not in owners:
+            raise InputError(not_one_of(source, owners, f"a source in {CONFIG_FILE}"))
+        return owners[source]
