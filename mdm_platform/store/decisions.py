@@ -1,0 +1,64 @@
+"""The stewards' log. Rows are only added, and an undo is a new row; erasure alone rewrites them."""
+
+from collections.abc import Sequence
+from dataclasses import asdict, dataclass
+from datetime import datetime
+from typing import Any
+
+import sqlalchemy as sa
+from filelock import BaseFileLock
+
+from mdm_platform.store import schema
+
+_ROWS = schema.decisions
+
+
+@dataclass(frozen=True, kw_only=True)
+class NewDecision:
+    entity: str
+    kind: str
+    payload: dict[str, Any]
+    who: str
+    why: str = ""
+    undoes: int | None = None
+
+
+@dataclass(frozen=True, kw_only=True)
+class Decision(NewDecision):
+    id: int
+    decided_at: datetime
+
+
+class Decisions:
+    def __init__(self, database: sa.Engine, lock: BaseFileLock) -> None:
+        self._database = database
+        #: Hold this while checking new decisions against the log and appending them. Runs never take it.
+        self.lock = lock
+
+    def append(self, decisions: Sequence[NewDecision]) -> list[Decision]:
+        """Add all or none. IDs have no gaps and commit in order, so a run can pin the log by its last ID."""
+        with self.lock:
+            first, now = self.last_id() + 1, schema.now()
+            added = [Decision(**asdict(new), id=first + i, decided_at=now) for i, new in enumerate(decisions)]
+            if added:
+                with self._database.begin() as connection:
+                    connection.execute(_ROWS.insert(), [asdict(decision) for decision in added])
+        return added
+
+    def all(self, entity: str | None = None, *, after: int = 0, up_to: int | None = None) -> list[Decision]:
+        query = sa.select(_ROWS).where(_ROWS.c.id > after).order_by(_ROWS.c.id)
+        if entity is not None:
+            query = query.where(_ROWS.c.entity == entity)
+        if up_to is not None:
+            query = query.where(_ROWS.c.id <= up_to)
+        with self._database.connect() as connection:
+            return [Decision(**row) for row in connection.execute(query).mappings()]
+
+    def last_id(self, entity: str | None = None) -> int:
+        query = sa.select(sa.func.max(_ROWS.c.id))
+        with self._database.connect() as connection:
+            return connection.scalar(query.where(_ROWS.c.entity == entity) if entity else query) or 0
+
+    def redact(self, decision_id: int, payload: dict[str, Any], why: str) -> None:
+        with self._database.begin() as connection:
+            connection.execute(_ROWS.update().where(_ROWS.c.id == decision_id).values(payload=payload, why=why))

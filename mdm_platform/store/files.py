@@ -1,0 +1,67 @@
+"""File operations that survive a crash: write beside the destination, flush, then rename."""
+
+import os
+import shutil
+from collections.abc import Collection
+from pathlib import Path
+
+from filelock import BaseFileLock, FileLock
+
+
+def lock(path: Path) -> BaseFileLock:
+    """A lock between threads and processes, which its holder may take again and which ends with its process."""
+    return FileLock(path, is_singleton=True)
+
+
+def flush(path: Path) -> None:
+    descriptor = os.open(path, os.O_RDONLY)
+    try:
+        os.fsync(descriptor)
+    finally:
+        os.close(descriptor)
+
+
+def move_into_place(built: Path, destination: Path) -> None:
+    """Make a finished file or folder appear whole. A file replaces the one that is there."""
+    for path in (*built.rglob("*"), built):
+        flush(path)
+    destination.parent.mkdir(parents=True, exist_ok=True)
+    built.replace(destination)
+    flush(destination.parent)
+    flush(destination.parent.parent)
+
+
+def write_text(destination: Path, content: str) -> None:
+    partial = destination.with_name(f"{destination.name}.partial")
+    partial.write_text(content, encoding="utf-8")
+    move_into_place(partial, destination)
+
+
+def share(folder: Path, destination: Path) -> None:
+    """Copy a folder by hard links. That is safe because stored files are replaced, and never written in place."""
+    shutil.copytree(folder, destination, copy_function=_link)
+
+
+def _link(file: str, destination: str) -> None:
+    try:
+        os.link(file, destination)
+    except OSError:  # Network shares and container mounts may have no hard links.
+        shutil.copyfile(file, destination)
+
+
+def remove(path: Path) -> None:
+    if path.is_dir():
+        shutil.rmtree(path)
+    else:
+        path.unlink(missing_ok=True)
+
+
+def numbered(folder: Path) -> dict[int, Path]:
+    """The folder's entries whose names are numbers, in their order."""
+    return dict(sorted((int(path.name), path) for path in folder.glob("*") if path.name.isdecimal()))
+
+
+def keep_only(folder: Path, numbers: Collection[int]) -> None:
+    for number, path in numbered(folder).items():
+        if number not in numbers:
+            remove(path)

@@ -1,0 +1,66 @@
+"""The last run, if the gate held it. Its result is not kept: accepting it runs the same loads again."""
+
+from collections.abc import Collection
+from dataclasses import dataclass
+from datetime import datetime
+from typing import Any
+
+import sqlalchemy as sa
+
+from mdm_platform.store import schema
+
+_ROWS = schema.held_run
+
+
+@dataclass(frozen=True)
+class HeldRun:
+    held_at: datetime
+    loads: list[int]
+    """Those that no snapshot has published."""
+    report: dict[str, Any]
+    """A `stewardship.plan.Plan`, whose examples hold personal values."""
+
+
+class Held:
+    def __init__(self, database: sa.Engine) -> None:
+        self._database = database
+
+    def get(self) -> HeldRun | None:
+        with self._database.connect() as connection:
+            row = connection.execute(sa.select(_ROWS)).mappings().first()
+        return HeldRun(**row) if row else None
+
+    def record(self, loads: Collection[int], report: dict[str, Any]) -> None:
+        with self._database.begin() as connection:
+            connection.execute(_ROWS.delete())
+            connection.execute(_ROWS.insert().values(held_at=schema.now(), loads=sorted(loads), report=report))
+
+    def redact(self, report: dict[str, Any]) -> None:
+        with self._database.begin() as connection:
+            connection.execute(_ROWS.update().values(report=report))
+
+    def clear(self) -> None:
+        with self._database.begin() as connection:
+            connection.execute(_ROWS.delete())
+
+    def withdraw(self, loads: Collection[int]) -> None:
+        """Give up on a held run and on these loads."""
+        with self._database.begin() as connection:
+            connection.execute(schema.loads.update().where(schema.loads.c.id.in_(loads)).values(withdrawn=True))
+            connection.execute(_ROWS.delete())
+
+    def withdraw_superseded(self) -> None:
+        """Withdraw each held load that a later full extract replaces, so that it leaves no trace in records' ages."""
+        held = self.get()
+        if held is None:
+            return
+        loads, later = schema.loads, schema.loads.alias("later")
+        replaced = sa.exists().where(
+            later.c.name == loads.c.name,
+            later.c.complete,
+            ~later.c.withdrawn,
+            later.c.id > max(held.loads, default=0),
+            later.c.as_of >= loads.c.as_of,
+        )
+        with self._database.begin() as connection:
+            connection.execute(loads.update().where(loads.c.id.in_(held.loads), replaced).values(withdrawn=True))

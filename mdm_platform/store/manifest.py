@@ -1,0 +1,33 @@
+"""What a snapshot was made from, and what its run found. A manifest holds no personal values."""
+
+from datetime import datetime
+from typing import Any
+
+from pydantic import BaseModel
+
+MANIFEST_FILE = "manifest.json"
+
+
+class Pins(BaseModel):
+    """A run's inputs. Equal pins give an equal result."""
+
+    loads: list[int] = []
+    """Every load that was not withdrawn when the run began."""
+    last_decision: int = 0
+    last_erasure: int = 0
+    settings: dict[str, Any] = {}
+    models: dict[str, int] = {}
+    """For each entity type, the number of its model."""
+    digests: dict[str, str] = {}
+    """Of other inputs, such as the stewards' lists."""
+
+
+class Manifest(BaseModel):
+    number: int
+    created_at: datetime
+    pins: Pins
+    summaries: dict[str, dict[str, Any]] = {}
+    """For each entity type, each stage's counts and timings."""
+    checks: list[dict[str, Any]] = []
+    restores: int | None = None
+    """The snapshot that a rollback returned to."""

@@ -1,0 +1,44 @@
+"""The tables that stages exchange and snapshots store.
+
+Columns that start with an underscore are internal, and exports leave them out.
+
+Erasure finds a record's rows in any stored table by the names of its columns, so a table that holds keys or
+personal values must have one of: a pair from `RECORD_COLUMNS`, a column that ends in `_rid`, `entity_id`, or `value`.
+"""
+
+import pyarrow as pa
+
+#: A record's source, and its key in that source.
+Record = tuple[str, str]
+
+#: What users can export for each entity type.
+PUBLISHED = ("golden", "crosswalk", "lineage", "pairs", "changes", "id_events", "rejects", "golden_history")
+
+#: Takes an entity type's place in a snapshot, for the re-keyed fact tables.
+FACTS = "_facts"
+
+#: The pairs of columns that name a record.
+RECORD_COLUMNS = (("source", "source_id"), ("left_source", "left_id"), ("right_source", "right_id"))
+
+_TEXT, _INTEGER = pa.string(), pa.int64()
+_RECORD = [("source", _TEXT), ("source_id", _TEXT)]
+_PAIR = [("left_source", _TEXT), ("left_id", _TEXT), ("right_source", _TEXT), ("right_id", _TEXT)]
+
+CROSSWALK = pa.schema([("_rid", _INTEGER), *_RECORD, ("entity_id", _TEXT), ("cluster_key", _TEXT)])
+CHANGES = pa.schema([*_RECORD, ("old_entity_id", _TEXT), ("new_entity_id", _TEXT)])
+ID_EVENTS = pa.schema([("snapshot", _INTEGER), ("event", _TEXT), ("entity_id", _TEXT), ("other_entity_id", _TEXT)])
+
+# The stewards' decisions in force. Where two compete, the higher `sequence` wins.
+DECIDED_PAIRS = pa.schema([*_PAIR, ("decision", _TEXT), ("sequence", _INTEGER)])
+PRIMARIES = pa.schema([*_RECORD, ("sequence", _INTEGER)])
+OVERRIDES = pa.schema(
+    [
+        *_RECORD,
+        ("field", _TEXT),
+        ("value", _TEXT),
+        ("replaced", _TEXT),
+        ("until_changed", pa.bool_()),
+        ("sequence", _INTEGER),
+    ]
+)
+ADMITTED = pa.schema(_RECORD)
