@@ -1,6 +1,8 @@
 """Where records come from, and how their files are read."""
 
-from typing import Literal
+from typing import Annotated, Literal, Self
+
+from pydantic import StringConstraints, field_validator, model_validator
 
 from mdm_platform.config.base import Names, Section
 from mdm_platform.config.cloud import BigQuerySource
@@ -12,6 +14,7 @@ class Feed(Section):
     path: str | None = None
     """A file, a landing folder, a glob or a gs:// pattern. Relative to the project folder."""
     bigquery: BigQuerySource | None = None
+    """A BigQuery table or query, in place of files."""
     key: Names = []
     """The column or columns that identify a row. Without one, the key is derived from the row's content."""
     mode: Literal["changes", "full", "replica"] = "changes"
@@ -22,8 +25,38 @@ class Feed(Section):
     """The column that flags a deleted row."""
     query: str | None = None
     """SQL over the file, which it calls `file`. Its rows are loaded in place of the file's."""
+    renamed: dict[str, str] = {}
+    """For each column that older loads knew by another name, that former name."""
     encoding: str | None = None
+    """Needed for text that is not UTF-8, UTF-16 or Windows-1252, such as `cp1251` or `shift_jis`."""
+    delimiter: Annotated[str, StringConstraints(pattern=r"^[\t!#-/:-@^|~\x01\x1f]$")] | None = None
+    """Needed for a separator other than a comma, semicolon, tab or bar."""
     sheet: str | None = None
+    """The workbook's sheet. The default is the one with the mapped columns."""
+
+    @property
+    def needed_columns(self) -> list[str]:
+        """The columns that every load must have."""
+        return [*self.key, *filter(None, [self.version, self.deleted])]
+
+    @field_validator("encoding")
+    @classmethod
+    def _encoding_exists(cls, encoding: str | None) -> str | None:
+        try:
+            "a".encode(encoding or "utf-8")
+        except LookupError:
+            raise ValueError(f"'{encoding}' is not an encoding; use a name such as cp1251 or shift_jis") from None
+        return encoding
+
+    @model_validator(mode="after")
+    def _settings_agree(self) -> Self:
+        if self.mode == "replica" and not self.version:
+            raise ValueError("a replica needs `version`, the column that tells a key's latest row")
+        if self.version and not self.key:
+            raise ValueError("`version` chooses among the rows of one key, so it needs `key`")
+        if self.path and self.bigquery:
+            raise ValueError("give either `path` or `bigquery`")
+        return self
 
 
 class Source(Feed):
@@ -40,10 +73,16 @@ class Source(Feed):
     region: str | None = None
     """Overrides the project's region for this source."""
     date_order: Literal["day_first", "month_first"] | None = None
+    """How to read 01/02/2024, where neither the column's other values nor the region tell."""
     references: dict[str, str] = {}
     """For each column that holds another source's key, that source."""
     admission: Literal["automatic", "steward"] = "automatic"
     """With `steward`, new records wait without an ID until a steward assigns them."""
+
+    @property
+    def needed_columns(self) -> list[str]:
+        times = filter(None, [self.created, self.updated])
+        return [*super().needed_columns, *self.columns.values(), *times, *self.references]
 
 
 class Facts(Feed):
@@ -51,3 +90,7 @@ class Facts(Feed):
 
     references: dict[str, str]
     """For each column that holds a source's key, that source."""
+
+    @property
+    def needed_columns(self) -> list[str]:
+        return [*super().needed_columns, *self.references]

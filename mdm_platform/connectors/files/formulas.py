@@ -1,0 +1,27 @@
+"""The escape that keeps a spreadsheet from running a CSV cell: one more apostrophe in front.
+
+A cell that already starts with apostrophes before such a character gains one too, which makes it reversible.
+"""
+
+import pyarrow as pa
+import pyarrow.compute as pc
+
+_FORMULA = r"(?:[\t\r]|\s*[-=+@＝＋－＠])"
+_NUMBER = r"[-+]\d*[.,]?\d[\d.,]*(?:[eE][-+]?\d+)?"
+_PHONE = r"\+[ (]*\d[\d ().\-/]*(?:,? ?(?i:x|ext\.?|#) ?\d+)?"
+_HARMLESS = f"(?:{_NUMBER}|{_PHONE})$"
+
+
+def escape(cells: pa.Array) -> pa.Array:
+    return pc.if_else(_is_formula(cells, "'*"), pc.utf8_replace_slice(cells, 0, 0, "'"), cells)
+
+
+def unescape(cells: pa.Array) -> pa.Array:
+    return pc.if_else(_is_formula(cells, "'+"), pc.utf8_slice_codeunits(cells, 1), cells)
+
+
+def _is_formula(cells: pa.Array, apostrophes: str) -> pa.Array:
+    return pc.and_not(
+        pc.match_substring_regex(cells, f"^{apostrophes}{_FORMULA}"),
+        pc.match_substring_regex(cells, f"^{apostrophes}{_HARMLESS}"),
+    )

@@ -1,0 +1,76 @@
+"""Rows of a hand-made table that are no records: blank rows, a repeated header and the footer."""
+
+import re
+from collections.abc import Iterator
+from functools import reduce
+
+import pyarrow as pa
+import pyarrow.compute as pc
+
+from mdm_platform.connectors.files.headers import column_id
+from mdm_platform.connectors.files.rows import LINE, Malformed, Piece
+
+_FOOTER_ROWS = 10
+_TOTAL = re.compile(r"((grand |sub-?)?totals?|totale|totaal|sum|summe|gesamt|count|合計|合计)\s*:?", re.IGNORECASE)
+_NOTE = re.compile(
+    r"(total:|total (rows|records|count)|(row|record) count|(report )?(exported|generated|printed)\b|end of \w+$"
+    r"|page \d|source:|note:|copyright\b|©|confidential\b|```|\(?[\d,]+ (rows?|records?)\b)",
+    re.IGNORECASE,
+)
+_FIGURE = re.compile(r"[-+$€£\d\s.,:/%]+(rows?|records?)?")
+
+
+def without_margins(pieces: Iterator[Piece]) -> Iterator[Piece]:
+    """Leaves out blank rows, and turns the others that are no records into rejects, so that none vanishes unseen."""
+    last: pa.RecordBatch | None = None
+    for piece in pieces:
+        if isinstance(piece, Malformed):
+            yield piece
+            continue
+        batch = _without_blank_rows(piece)
+        repeats = _header_rows(batch)
+        if repeats:
+            yield from (Malformed(line, "it repeats the header") for line in repeats)
+            batch = batch.filter(pc.invert(pc.is_in(batch[LINE], pa.array(repeats))))
+        if last is not None and len(batch) > _FOOTER_ROWS:
+            yield last
+            last = None
+        last = batch if last is None else pa.concat_batches([last, batch])
+    if last is not None:
+        end = _footer_start(last)
+        yield last.slice(0, end)
+        yield from (Malformed(line, "it is a footer") for line in last[LINE][end:].to_pylist())
+
+
+def _without_blank_rows(batch: pa.RecordBatch) -> pa.RecordBatch:
+    cells = batch.columns[:-1]
+    if any(column.null_count == 0 for column in cells):
+        return batch
+    return batch.filter(reduce(pc.or_, (column.is_valid() for column in cells)))
+
+
+def _header_rows(batch: pa.RecordBatch) -> list[int]:
+    *names, _ = batch.schema.names
+    if len(names) < 2:
+        return []
+    alike = batch.filter(pc.equal(batch.column(1), names[1])).to_pylist()
+    return [row[LINE] for row in alike if all(column_id(row[name] or "") == column_id(name) for name in names)]
+
+
+def _footer_start(batch: pa.RecordBatch) -> int:
+    end = len(batch)
+    while batch.num_columns > 2 and end > max(0, len(batch) - _FOOTER_ROWS) and _is_footer(batch, end - 1):
+        end -= 1
+    return end
+
+
+def _is_footer(batch: pa.RecordBatch, row: int) -> bool:
+    """A label with nothing but figures beside it, or a lone phrase under a column of single words such as IDs."""
+    cells = [(column, column[row].as_py()) for column in batch.columns[:-1] if column[row].is_valid]
+    (column, label), others = cells[0], [value for _, value in cells[1:]]
+    if _TOTAL.fullmatch(label) or _NOTE.match(label):
+        return all(_FIGURE.fullmatch(value) for value in others)
+    if others or " " not in label or not batch.column(0)[row].is_valid or row < 2:
+        return False
+    above = column[: max(2, row - _FOOTER_ROWS)]
+    return not above.null_count and not pc.match_substring_regex(above, r" |^\D*$").true_count
