@@ -1,0 +1,74 @@
+"""Measures a suite of checks, and has the measurements judged."""
+
+from collections import defaultdict
+from collections.abc import Sequence
+
+import duckdb
+
+from mdm_platform.engines import Engine
+from mdm_platform.quality import validator
+from mdm_platform.quality.checks import Check, CheckResult, figure
+
+_EXAMPLES = 5
+
+
+def run_checks(engine: Engine, checks: Sequence[Check], *, entity: str, stage: str) -> list[CheckResult]:
+    observed, crashes = _measure(engine, checks)
+    measured = {c.name: (observed[c.name], c.at_least, c.at_most) for c in checks if c.name in observed}
+    statuses = validator.validate(measured) if measured else {}
+    return [
+        CheckResult(
+            entity=entity,
+            stage=stage,
+            name=check.name,
+            description=check.description,
+            severity=check.severity,
+            status=statuses.get(check.name, "crashed"),
+            observed=observed.get(check.name),
+            expected=_expected(check),
+            reason=crashes.get(check.name, "Great Expectations raised an exception.")
+            if statuses.get(check.name, "crashed") == "crashed"
+            else None,
+        )
+        for check in checks
+    ]
+
+
+def offenders(engine: Engine, check: Check) -> list[str]:
+    """A few of the records that break a check, as `SOURCE:ID`."""
+    if check.example is None:
+        return []
+    rows = engine.rows(f"select source, source_id from ({check.example}) order by 1, 2 limit {_EXAMPLES}")
+    return [f"{row['source']}:{row['source_id']}" for row in rows]
+
+
+def _measure(engine: Engine, checks: Sequence[Check]) -> tuple[dict[str, float | None], dict[str, str]]:
+    """Checks over the same rows share one scan."""
+    scans = defaultdict(list)
+    for check in checks:
+        scans[check.rows].append(check)
+    observed: dict[str, float | None] = {}
+    crashes: dict[str, str] = {}
+    for rows, sharing in scans.items():
+        metrics = ", ".join(f"cast({check.metric} as double) as metric_{i}" for i, check in enumerate(sharing))
+        try:
+            [row] = engine.rows(f"select {metrics} from {rows}")
+            observed.update(zip((check.name for check in sharing), row.values(), strict=True))
+        except (duckdb.ProgrammingError, duckdb.DataError) as error:
+            crashes.update({check.name: _without_values(error) for check in sharing})
+    return observed, crashes
+
+
+def _without_values(error: duckdb.Error) -> str:
+    """An error found before any row was read quotes only SQL. Any other may quote the data."""
+    if isinstance(error, duckdb.BinderException | duckdb.ParserException | duckdb.CatalogException):
+        return " ".join(str(error).split("\n\n")[0].split())
+    return f"Its SQL raised {type(error).__name__}. Check its regular expression, and use try_cast for conversions."
+
+
+def _expected(check: Check) -> str:
+    if check.at_least is None:
+        return f"at most {figure(check.at_most)}" if check.at_most else "0"
+    if check.at_most is None:
+        return f"at least {figure(check.at_least)}"
+    return f"{figure(check.at_least)} to {figure(check.at_most)}"

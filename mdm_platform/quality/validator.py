@@ -1,0 +1,61 @@
+"""Hands measurements to Great Expectations.
+
+It takes seconds to import, so it lives in a process of its own, which starts up while the first stages work.
+"""
+
+import atexit
+import json
+import subprocess
+import sys
+import threading
+from collections.abc import Mapping
+from functools import cache
+
+from mdm_platform.errors import MdmError
+from mdm_platform.quality.checks import Status
+
+#: What was observed, and its lowest and highest allowed values.
+Measurement = tuple[float | None, float | None, float | None]
+
+_one_at_a_time = threading.Lock()
+
+
+@cache
+def start() -> subprocess.Popen[bytes]:
+    """Call this early. Returns at once."""
+    # In its own session the worker is spared Ctrl-C, and it still ends when its input closes.
+    worker = subprocess.Popen(
+        [sys.executable, "-P", "-m", "mdm_platform.quality.worker"],
+        stdin=subprocess.PIPE,
+        stdout=subprocess.PIPE,
+        bufsize=0,
+        start_new_session=True,
+    )
+    atexit.register(_stop, worker)
+    return worker
+
+
+def validate(measurements: Mapping[str, Measurement]) -> dict[str, Status]:
+    with _one_at_a_time:
+        worker = start()
+        try:
+            return _ask(worker, measurements)
+        except BaseException:
+            # An answer that is still on its way must not be taken for the next suite's.
+            _stop(worker)
+            start.cache_clear()
+            raise
+
+
+def _ask(worker: subprocess.Popen[bytes], measurements: Mapping[str, Measurement]) -> dict[str, Status]:
+    assert worker.stdin and worker.stdout
+    try:
+        worker.stdin.write(json.dumps(measurements).encode() + b"\n")
+        return dict(json.loads(worker.stdout.readline()))
+    except (BrokenPipeError, json.JSONDecodeError):
+        raise MdmError("Great Expectations stopped before it answered, so nothing was published. Run again.") from None
+
+
+def _stop(worker: subprocess.Popen[bytes]) -> None:
+    worker.kill()
+    worker.wait()
