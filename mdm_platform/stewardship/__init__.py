@@ -1,0 +1,1 @@
+"""What stewards do: decide, review, plan and erase."""

@@ -1,0 +1,7 @@
+"""Stewards' decisions: what they can be, the log that keeps them, and what they amount to for a run."""
+
+from mdm_platform.stewardship.decisions.log import rulings_in_force
+from mdm_platform.stewardship.decisions.pair_files import lists_digest
+from mdm_platform.stewardship.decisions.registration import place_overrides, register_rulings
+
+__all__ = ["lists_digest", "place_overrides", "register_rulings", "rulings_in_force"]

@@ -1,0 +1,58 @@
+"""Hands the decisions in force to a run, as tables."""
+
+from collections.abc import Iterable
+from typing import Any
+
+import pyarrow as pa
+
+from mdm_platform import tables
+from mdm_platform.config.project import Project
+from mdm_platform.engines import Engine
+from mdm_platform.engines.sql import names
+from mdm_platform.stewardship.decisions.contradictions import broken_no_matches, contradiction
+from mdm_platform.stewardship.decisions.log import rulings_in_force
+from mdm_platform.stewardship.decisions.rulings import Rulings
+from mdm_platform.store import Store
+
+_BEARERS = tables.OVERRIDES.append(pa.field("place", pa.int64()))
+
+
+def register_rulings(engine: Engine, store: Store, project: Project, entity_name: str, up_to: int) -> None:
+    """Creates `decided_pairs`, `primaries`, `admitted` and `moved`. Call `place_overrides` once records are staged."""
+    rulings = rulings_in_force(store, project, entity_name, up_to)
+    for broken in broken_no_matches(rulings):
+        raise contradiction(rulings, broken, opening="The decisions cannot all hold", logged_up_to=up_to)
+    pairs = [(*left, *right, verdict, entry.sequence) for (left, right), verdict, entry in rulings.pairs.values()]
+    _register(engine, "decided_pairs", tables.DECIDED_PAIRS, pairs)
+    _register(engine, "primaries", tables.PRIMARIES, [(*record, at) for record, at in rulings.primaries.items()])
+    _register(engine, "admitted", tables.ADMITTED, rulings.admitted)
+    _register(engine, "moved", tables.ADMITTED, rulings.moved)
+    _register(engine, "_override_bearers", _BEARERS, _bearers(rulings))
+
+
+def place_overrides(engine: Engine) -> None:
+    """Creates `overrides`, with each on the first of its possible bearers that is among `records`."""
+    engine.create(
+        "overrides",
+        f"""
+        with live_bearers as (
+            select bearers.*, row_number() over (partition by bearers.sequence order by bearers.place) as turn
+            from _override_bearers bearers
+            join records on records.source = bearers.source and records.source_id = bearers.source_id
+        )
+        select {names(tables.OVERRIDES.names)} from live_bearers where turn = 1
+        """,
+    )
+
+
+def _bearers(rulings: Rulings) -> Iterable[tuple[Any, ...]]:
+    """An override stays with its entity, so records that were moved out since it was made come last."""
+    moved = rulings.moved
+    for entry, override in rulings.overrides:
+        bearers = sorted([override.record, *override.heirs], key=lambda record: moved.get(record, 0) > entry.sequence)
+        terms = override.field, override.value, override.replaced, override.until_changed, entry.sequence
+        yield from ((*record, *terms, place) for place, record in enumerate(bearers))
+
+
+def _register(engine: Engine, table: str, schema: pa.Schema, rows: Iterable[tuple[Any, ...]]) -> None:
+    engine.register(table, pa.Table.from_pylist([dict(zip(schema.names, row, strict=True)) for row in rows], schema))
