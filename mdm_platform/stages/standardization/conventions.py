@@ -1,0 +1,82 @@
+"""Decides how each source's columns are to be read."""
+
+from collections.abc import Callable
+
+from mdm_platform.config.entities import EntityType
+from mdm_platform.engines import Engine
+from mdm_platform.engines.sql import name
+from mdm_platform.errors import InputError
+from mdm_platform.standardizers.conventions import (
+    POSTCODE_WIDTHS,
+    Conventions,
+    Votes,
+    date_order_in,
+    date_vote_sql,
+    decimal_mark_in,
+    decimal_vote_sql,
+)
+from mdm_platform.standardizers.expressions import matches
+
+
+def decide_conventions(engine: Engine, entity: EntityType, region: str | None) -> Conventions:
+    regions = {source: (settings.region or region or "").upper() for source, settings in entity.sources.items()}
+    by_field: dict[str, dict[str, str]] = dict.fromkeys(entity.fields_of("phone"), regions)
+    by_field |= {field: _date_orders(engine, entity, field, regions) for field in entity.fields_of("date")}
+    by_field |= {field: _decimal_marks(engine, entity, field, regions) for field in entity.fields_of("number")}
+    by_field |= {field: _postcode_widths(engine, field, regions) for field in entity.fields_of("postcode")}
+    return {source: {field: found[source] for field, found in by_field.items() if found[source]} for source in regions}
+
+
+def _date_orders(engine: Engine, entity: EntityType, field: str, regions: dict[str, str]) -> dict[str, str]:
+    orders = {}
+    for source, votes in _votes(engine, entity, field, date_vote_sql).items():
+        order = votes.settle(entity.sources[source].date_order or date_order_in(regions[source]))
+        if order is None:
+            raise InputError(
+                f"{_column(entity, source, field)} has dates whose day and month could be either way round, and "
+                "neither its values nor a region settle the order. In mdm.yaml, give the source "
+                "`date_order: day_first` or `date_order: month_first`, or set `region`, such as US or GB."
+            )
+        orders[source] = order
+    return orders
+
+
+def _decimal_marks(engine: Engine, entity: EntityType, field: str, regions: dict[str, str]) -> dict[str, str]:
+    marks = {}
+    for source, votes in _votes(engine, entity, field, decimal_vote_sql).items():
+        mark = votes.settle(decimal_mark_in(regions[source]))
+        if mark is None:
+            raise InputError(
+                f"{_column(entity, source, field)} has numbers such as 1,234 or 1.234, and neither its values nor a "
+                "region say which is the decimal mark. In mdm.yaml, give the source a `region`, such as US or DE."
+            )
+        marks[source] = mark
+    return marks
+
+
+def _postcode_widths(engine: Engine, field: str, regions: dict[str, str]) -> dict[str, str]:
+    """Without a region, the commonest width over all sources, so that they are all padded alike."""
+    usual = ""
+    if not all(regions.values()):
+        widths = engine.rows(f"""
+            select length({name(field)}) as width from records where {matches(name(field), "[0-9]{4,7}")}
+            group by 1 order by count(*) desc, width desc limit 1
+        """)
+        usual = str(widths[0]["width"]) if widths else ""
+    return {source: POSTCODE_WIDTHS.get(region, "") if region else usual for source, region in regions.items()}
+
+
+def _votes(engine: Engine, entity: EntityType, field: str, vote_sql: Callable[[str], str]) -> dict[str, Votes]:
+    rows = engine.rows(f"""
+        with written as (select distinct source, {name(field)} as value from records),
+        votes as (select source, {vote_sql("value")} as vote from written)
+        select source, vote, count(*) as votes from votes where vote is not null group by source, vote
+    """)
+    return {
+        source: Votes({row["vote"]: row["votes"] for row in rows if row["source"] == source})
+        for source in entity.sources
+    }
+
+
+def _column(entity: EntityType, source: str, field: str) -> str:
+    return f"Column '{entity.sources[source].columns.get(field, field)}' of source '{source}'"

@@ -1,0 +1,99 @@
+"""Puts each field's comparable value beside the original."""
+
+from collections import defaultdict
+from typing import Any
+
+from mdm_platform.config.entities import EntityType
+from mdm_platform.engines import Engine
+from mdm_platform.engines.sql import name, names
+from mdm_platform.stages.standardization.conventions import decide_conventions
+from mdm_platform.stages.standardization.lookups import build_lookup
+from mdm_platform.stages.standardization.reuse import Previous, fingerprint_of
+from mdm_platform.standardizers.conventions import Conventions
+from mdm_platform.standardizers.expressions import among
+from mdm_platform.standardizers.fields import STANDARDIZERS, compared_fields, joint_fillers
+
+
+def standardize(
+    engine: Engine, entity: EntityType, region: str | None, previous: Previous | None = None
+) -> dict[str, Any]:
+    """Create `standardized` from `records`: one row for each record, with `<field>__<output>` columns added.
+
+    Returns a summary for the manifest. Its `conventions` let one record be standardized in the same way later.
+    """
+    conventions = decide_conventions(engine, entity, region)
+    fingerprint = fingerprint_of(entity)
+    sources = previous.sources_read_alike(fingerprint, conventions) if previous else []
+    if previous and sources:
+        engine.read("previously_standardized", previous.folder)
+        cleaned = _clean_changes(engine, entity, conventions, sources)
+    else:
+        _clean(engine, entity, conventions, "records", into="standardized")
+        cleaned = engine.count("records")
+    records = engine.count("records")
+    return {"records": records, "reused": records - cleaned, "conventions": conventions, "fingerprint": fingerprint}
+
+
+def _clean_changes(engine: Engine, entity: EntityType, conventions: Conventions, sources: list[str]) -> int:
+    """Keep the earlier outputs of these sources' unchanged records. Returns how many others there were."""
+    same = f"""earlier.source = records.source and earlier.source_id = records.source_id
+        and earlier._hash = records._hash and {among("earlier.source", sources)}"""
+    staged = engine.schema("records").names
+    engine.create(
+        "changed_records",
+        f"""select {names(staged, "records")} from records
+        where not exists (select 1 from previously_standardized as earlier where {same})""",
+    )
+    _clean(engine, entity, conventions, "changed_records", into="newly_standardized")
+    columns = engine.schema("newly_standardized").names
+    kept = ", ".join(f"{'records' if column in staged else 'earlier'}.{name(column)}" for column in columns)
+    engine.create(
+        "standardized",
+        f"""select {kept} from records join previously_standardized as earlier on {same}
+        union all select {names(columns)} from newly_standardized""",
+    )
+    changed = engine.count("changed_records")
+    engine.drop("changed_records", "newly_standardized", "previously_standardized")
+    return changed
+
+
+def _clean(engine: Engine, entity: EntityType, conventions: Conventions, records: str, into: str) -> None:
+    columns = {column: f"records.{name(column)}" for column in engine.schema(records).names}
+    joins, scratch = [], []
+    for number, (field, settings) in enumerate(compared_fields(entity).items()):
+        lookup, readings, reading_of = f"lookup_{number}", [], []
+        for reading, (convention, sources) in enumerate(_sources_by_convention(conventions, field).items()):
+            read_so = among("records.source", sources)
+            values = f"select distinct {name(field)} as value from {records} as records"
+            values += f" where {name(field)} is not null and {read_so}"
+            query, tables = build_lookup(engine, f"{lookup}_{reading}", values, settings, convention)
+            readings.append(f"select {reading} as reading, * from ({query}) as cleaned")
+            reading_of.append(f"when {read_so} then {reading}")
+            scratch += tables
+        join = f"left join ({' union all '.join(readings)}) as {lookup} on {lookup}.value = records.{name(field)}"
+        joins.append(f"{join} and {lookup}.reading = case {' '.join(reading_of)} end" if len(readings) > 1 else join)
+        columns |= {f"{field}__{part}": f"{lookup}.{name(part)}" for part in STANDARDIZERS[settings.type].outputs}
+    _void_joint_fillers(entity, columns)
+    selected = ", ".join(f"{expression} as {name(column)}" for column, expression in columns.items())
+    engine.create(into, f"select {selected} from {records} as records {' '.join(joins)}")
+    engine.drop(*scratch)
+
+
+def _sources_by_convention(conventions: Conventions, field: str) -> dict[str, list[str]]:
+    grouped = defaultdict(list)
+    for source, of_source in conventions.items():
+        grouped[of_source.get(field, "")].append(source)
+    return grouped or {"": [""]}
+
+
+def _void_joint_fillers(entity: EntityType, columns: dict[str, str]) -> None:
+    for joint in joint_fillers(entity):
+        is_filler = among(
+            "(" + " || ' ' || ".join(columns[f"{field}__clean"] for field in joint.fields) + ")", joint.fillers
+        )
+        for field in joint.fields:
+            for part, new in joint.replacements.items():
+                column = f"{field}__{part}"
+                columns[column] = (
+                    f"case when {is_filler} then {'null' if new is None else new} else {columns[column]} end"
+                )

@@ -1,0 +1,29 @@
+"""Text in any script as lower-case ASCII."""
+
+import re
+import unicodedata
+
+from anyascii import anyascii
+
+#: Scripts written without spaces, in which one character is a syllable: Han, kana and Hangul.
+UNSPACED = "\u3040-\u30ff\u3400-\u9fff\uac00-\ud7af\uf900-\ufaff\U00020000-\U0003134f"
+
+_SYLLABLE = re.compile(f"([{UNSPACED}])")
+_MARKS = re.compile("[®™©℠]")
+_WORD = re.compile(r"[a-z0-9]+")
+
+
+def fold(value: str) -> str:
+    """Keeps punctuation, but for apostrophes: O'Brien is obrien. Each unspaced syllable becomes a word."""
+    if not value.isascii():
+        composed = unicodedata.normalize("NFKC", _MARKS.sub(" ", value).replace("´", "'"))
+        value = anyascii(_SYLLABLE.sub(r" \1 ", composed))
+    return value.lower().replace("'", "").replace("`", "")
+
+
+def words(value: str) -> list[str]:
+    return _WORD.findall(fold(value))
+
+
+def phrase(value: str) -> str:
+    return " ".join(words(value))

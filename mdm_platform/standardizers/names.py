@@ -1,0 +1,218 @@
+"""Personal names: whole, given and family. Only a stand-in is ever emptied."""
+
+import re
+from dataclasses import dataclass, field
+
+from mdm_platform.standardizers import placeholders
+from mdm_platform.standardizers.base import Cleaned, Shortcut, Standardizer
+from mdm_platform.standardizers.expressions import has_phrase
+from mdm_platform.standardizers.folding import UNSPACED, fold, phrase, words
+from mdm_platform.standardizers.vocabulary import meanings, terms
+
+FILLERS = terms("names", "fillers")
+
+_DOUBTFUL_TITLES = terms("names", "doubtful_titles")
+_TITLES = dict.fromkeys(_DOUBTFUL_TITLES, "either") | meanings("names", "titles")
+_SUFFIXES = meanings("names", "suffixes")
+_DOUBTFUL_SUFFIXES = meanings("names", "doubtful_suffixes")
+_CREDENTIALS = terms("names", "credentials")
+_DOUBTFUL_CREDENTIALS = terms("names", "doubtful_credentials")
+_RANKS = terms("names", "ranks")
+_PARTICLES = terms("names", "particles")
+_STAND_INS = placeholders.IN_NAMES | terms("names", "stand_in_phrases")
+_STAND_IN_WORDS = terms("names", "stand_in_words")
+_GIVEN_STAND_IN_WORDS = _STAND_IN_WORDS - terms("names", "borne_given_names")
+_FAMILY_STAND_IN_WORDS = _STAND_IN_WORDS - terms("names", "borne_names")
+# What a program writes for a missing value, but also what an upper-case export makes of Null and Na.
+_MAYBE_MISSING = frozenset({"NULL", "null", "NA", "NaN", "nan", "NIL", "nil"})
+
+_ASIDE = re.compile(r'\([^()]*\)|\[[^\[\]]*\]|"[^"]*"|<[^<>]*>')
+_DOTTED = re.compile(r"\b(?:ph\.\s?d|(?<=[ ,])(?:m\.d|d\.d\.s|j\.d|r\.n)(?=\.?\s*(?:,|$)))\b")
+_WORD = re.compile(r"[0-9]+(?:st|nd|rd|th)\b|[a-z0-9]*[a-z](?:-[a-z0-9]*[a-z])*|[0-9]+")
+_NUMERAL = re.compile(r"[0-9]+(?:st|nd|rd|th)?")
+_UNSPACED_NAME = re.compile(rf"([{UNSPACED}]+)\s*([{UNSPACED}]*)")
+# Müller is also written Mueller and Muller. Michael, Samuel and Xue are left alone.
+_UMLAUT = re.compile(r"\b([aou])e(?=[^aeiou ][a-z])|(?<=[^aeiou ])([aou])e(?=[^aeiou ][a-z])")
+
+
+@dataclass
+class _Name:
+    """A name's comma-separated groups of words, once titles and suffixes are taken out."""
+
+    groups: list[list[str]] = field(default_factory=list)
+    titles: list[str] = field(default_factory=list)
+    suffix: str | None = None
+
+    @property
+    def words(self) -> list[str]:
+        return [word for group in self.groups for word in group]
+
+    @property
+    def sex(self) -> str | None:
+        implied = {_TITLES[title] for title in self.titles} - {"either"}
+        return implied.pop() if len(implied) == 1 else None
+
+
+def spelling(parts: list[str]) -> str:
+    """The comparable spelling of folded words."""
+    return _UMLAUT.sub(r"\1\2", " ".join(parts).replace("-", " "))
+
+
+def clean_person_name(value: str, _: str) -> Cleaned:
+    if _is_stand_in(value, _STAND_IN_WORDS):
+        return None
+    name = _read_unspaced(value) or _read(value, whole=2)
+    given, family = _given_and_family(name)
+    clean = spelling(given + family)
+    first, _, middle = spelling(given).partition(" ")
+    return {
+        "clean": clean,
+        "valid": _is_plausible(value, clean) and clean not in FILLERS,
+        "given": first or None,
+        "middle": middle or None,
+        "family": spelling(family) or None,
+        "suffix": name.suffix,
+        "sex": name.sex,
+    }
+
+
+def clean_given_name(value: str, _: str) -> Cleaned:
+    if _is_stand_in(value, _GIVEN_STAND_IN_WORDS):
+        return None
+    name = _read(_joined_if_unspaced(value), whole=1)
+    clean = spelling(name.words)
+    first, _, middle = clean.partition(" ")
+    parts = {"given": first, "middle": middle or None, "suffix": name.suffix, "sex": name.sex}
+    return {"clean": clean, "valid": _is_plausible(value, clean), **parts}
+
+
+def clean_family_name(value: str, _: str) -> Cleaned:
+    if _is_stand_in(value, _FAMILY_STAND_IN_WORDS):
+        return None
+    name = _read(_joined_if_unspaced(value), whole=1)
+    clean = spelling(name.words)
+    return {"clean": clean, "valid": _is_plausible(value, clean), "suffix": name.suffix}
+
+
+def _is_stand_in(value: str, stand_in_words: frozenset[str]) -> bool:
+    if not value.isascii() and _UNSPACED_NAME.search(value):
+        return not words(value)
+    found = [word.rstrip("0123456789") for word in words(value)]
+    lettered = [word for word in found if word]
+    if " ".join(lettered) in _STAND_INS:
+        return True
+    return all(word in stand_in_words for word in lettered)
+
+
+def _is_plausible(value: str, clean: str) -> bool:
+    return "@" not in value and value.strip() not in _MAYBE_MISSING and clean.replace(" ", "").isalpha()
+
+
+def _joined_if_unspaced(value: str) -> str:
+    return "".join(words(value)) if _UNSPACED_NAME.fullmatch(value.strip()) else value
+
+
+def _read_unspaced(value: str) -> _Name | None:
+    """Chinese, Japanese and Korean names put the family first: one character of up to three, else two."""
+    if not (written := _UNSPACED_NAME.fullmatch(value.strip())):
+        return None
+    family, given = written.groups()
+    if not given:
+        cut = 1 if len(family) <= 3 else 2
+        family, given = family[:cut], family[cut:]
+    return _Name([[word] for part in (family, given) if (word := "".join(words(part)))])
+
+
+def _read(value: str, whole: int) -> _Name:
+    """`whole` is how many words a complete name has. A doubtful title or suffix never cuts into those."""
+    folded = _DOTTED.sub(lambda letters: "".join(words(letters[0])), fold(value))
+    kept = _ASIDE.sub(lambda aside: f" {aside[0][1:-1]} " if phrase(aside[0]) in _SUFFIXES else " ", folded)
+    name = _Name([found for group in kept.split(",") if (found := _WORD.findall(group))])
+    _take_suffixes(name, whole)
+    _take_titles(name, whole)
+    name.groups = [group for group in name.groups if group] or [words(value)]
+    return name
+
+
+def _take_suffixes(name: _Name, whole: int) -> None:
+    for group in reversed(name.groups):
+        numerals = [at for at, word in enumerate(group) if _NUMERAL.fullmatch(word)]
+        if numerals and len(name.words) > len(numerals):
+            at = numerals[0]
+            name.suffix = " ".join(_SUFFIXES.get(group[each], group[each].lstrip("0") or "0") for each in numerals)
+            ranked = group[at + 1 : at + 2] and group[at + 1] in _RANKS and len(name.words) > len(group) - at
+            group[:] = group[:at] if ranked else [word for word in group if not _NUMERAL.fullmatch(word)]
+        while group and _is_suffix(name, group, whole):
+            word = group.pop()
+            name.suffix = _SUFFIXES.get(word) or _DOUBTFUL_SUFFIXES.get(word) or name.suffix
+
+
+def _is_suffix(name: _Name, group: list[str], whole: int) -> bool:
+    word, others = group[-1], len(name.words) - 1
+    after_comma = group is not name.groups[0]
+    if word in _SUFFIXES:
+        return others >= (whole if word in ("junior", "senior") else 1)
+    if word in _DOUBTFUL_SUFFIXES:
+        return others >= 2 and not after_comma
+    if word in _DOUBTFUL_CREDENTIALS:
+        return after_comma and len(group) == 1 and others >= 2 and name.groups[0][0] not in _PARTICLES
+    return word in _CREDENTIALS and others >= whole
+
+
+def _take_titles(name: _Name, whole: int) -> None:
+    for group in name.groups:
+        while group and group[0] in _TITLES and len(name.words) > (2 if group[0] in _DOUBTFUL_TITLES else 1):
+            if group is name.groups[0] and len(group) == 1 and whole > 1 and group[0] in _DOUBTFUL_TITLES:
+                break  # "Lord, Mary Ann"
+            name.titles.append(group.pop(0))
+            if len(group) > 2 and group[0] == "and" and group[1] in _TITLES:
+                group.pop(0)
+
+
+def _given_and_family(name: _Name) -> tuple[list[str], list[str]]:
+    if len(name.groups) > 1:
+        family, given = name.groups[0], [word for group in name.groups[1:] for word in group]
+        while len(given) > 1 and given[-1] in _PARTICLES:  # "Berg, Anna van den"
+            family = [given.pop(), *family]
+        return given, family
+    found = name.words
+    if len(found) == 1:
+        return ([], found) if name.titles else (found, [])
+    # After a title a particle can come first, as in "Mr de Vries"; otherwise Van and Al are given names.
+    first = 0 if name.titles and found[0] in ("de", "von", "van") and len(found) == 2 else 1
+    cut = next((at for at in range(first, len(found) - 1) if found[at] in _PARTICLES), len(found) - 1)
+    return found[:cut], found[cut:]
+
+
+def _needs_python(clean: str) -> str:
+    special = {*_TITLES, *_SUFFIXES, *_CREDENTIALS, *_PARTICLES, *_STAND_IN_WORDS, *_STAND_INS, *FILLERS} - {""}
+    special |= {*_DOUBTFUL_SUFFIXES, *(word.lower() for word in _MAYBE_MISSING)}
+    return f"{has_phrase(clean, special)} or regexp_matches({clean}, '[aou]e[^aeiou ][a-z]')"
+
+
+def _person_shortcut(_: str) -> Shortcut:
+    in_order = "case when written like '%,%' then split_part(written, ', ', 2) || ' ' || split_part(written, ', ', 1)"
+    return Shortcut(
+        shape=r"[A-Za-z]{2,} (?:[A-Za-z]+ |[A-Za-z]\. )?[A-Za-z]{2,}|[A-Za-z]\.? [A-Za-z]{2,}|[A-Za-z]{2,}, [A-Za-z]{2,}",
+        steps=(
+            {"written": "replace(lower(value), '.', '')"},
+            {"clean": f"{in_order} else written end"},
+            {"given": "split_part(clean, ' ', 1)", "word2": "split_part(clean, ' ', 2)"},
+            {"word3": "nullif(split_part(clean, ' ', 3), '')"},
+            {"middle": "case when word3 is not null then word2 end", "family": "coalesce(word3, word2)"},
+        ),
+        unless=_needs_python("clean") + " or " + has_phrase("replace(written, ',', '')", _STAND_INS - {""}),
+    )
+
+
+def _one_word_shortcut(_: str) -> Shortcut:
+    return Shortcut("[A-Za-z]+", ({"clean": "lower(value)"}, {"given": "clean"}), unless=_needs_python("clean"))
+
+
+PERSON_NAME = Standardizer(
+    clean_person_name, _person_shortcut, dict.fromkeys(("given", "middle", "family", "suffix", "sex"), "text")
+)
+GIVEN_NAME = Standardizer(
+    clean_given_name, _one_word_shortcut, dict.fromkeys(("given", "middle", "suffix", "sex"), "text")
+)
+FAMILY_NAME = Standardizer(clean_family_name, _one_word_shortcut, {"suffix": "text"})
