@@ -8,6 +8,8 @@ from typing import Any, ClassVar, Literal, NamedTuple
 
 from pydantic import BaseModel, ConfigDict
 
+from mdm_platform.errors import InputError
+
 Verdict = Literal["match", "no-match"]
 
 
@@ -17,6 +19,14 @@ class Record(NamedTuple):
 
     def __str__(self) -> str:
         return f"{self.source}:{self.id}"
+
+    @classmethod
+    def parse(cls, reference: str) -> "Record":
+        """Split `SOURCE:ID` at its first colon, so that an ID may hold more."""
+        source, _, source_id = reference.partition(":")
+        if not source or not source_id:
+            raise InputError(f"'{reference}' does not name a record. Write SOURCE:ID, such as crm:1042.")
+        return cls(source, source_id)
 
 
 class Decision(BaseModel):

@@ -1,12 +1,12 @@
 """Reads decisions from files: the answers to a review, and the merge and never-merge lists."""
 
-import csv
 import hashlib
 from collections.abc import Iterator
 from dataclasses import replace
 from pathlib import Path
 
 from mdm_platform.config.project import CONFIG_FILE, Project
+from mdm_platform.connectors.files import LINE, read_table
 from mdm_platform.errors import InputError
 from mdm_platform.stewardship.decisions.kinds import Match, NoMatch, PairDecision, Record, Verdict
 from mdm_platform.stewardship.decisions.rulings import Entry
@@ -56,12 +56,9 @@ def _lists(project: Project, entity_name: str) -> Iterator[tuple[Verdict, Path]]
 
 
 def _rows(path: Path, *further: str) -> Iterator[tuple[str, dict[str, str]]]:
-    with path.open(encoding="utf-8-sig", newline="") as file:
-        reader = csv.DictReader(file, restval="")
-        if missing := [column for column in (*_PAIR_COLUMNS, *further) if column not in (reader.fieldnames or ())]:
-            raise InputError(f"{path.name} lacks the columns {', '.join(missing)}. Add them to its header.")
-        for row in reader:
-            yield f"{path.name} line {reader.line_num}", {key: value.strip() for key, value in row.items() if key}
+    for row in read_table(path, required=[*_PAIR_COLUMNS, *further], optional=["primary", "reason"]).to_pylist():
+        line = row.pop(LINE)
+        yield f"{path.name} line {line}", {column: value or "" for column, value in row.items()}
 
 
 def _entry(origin: str, row: dict[str, str], verdict: Verdict) -> Entry:

@@ -186,4 +186,6 @@ class Rulings:
 
 
 def _needs_no_pair(decision: Decision) -> bool:
-    return isinstance(decision, Primary | Assign)
+    return isinstance(decision, Primary | Assign) or (
+        isinstance(decision, Move) and not (decision.to or decision.leaving)
+    )

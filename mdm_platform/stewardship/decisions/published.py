@@ -1,0 +1,77 @@
+"""What a snapshot says about the records that a decision names."""
+
+from collections import defaultdict
+from collections.abc import Iterable
+
+import pyarrow as pa
+
+from mdm_platform.engines import Engine
+from mdm_platform.engines.sql import name, text
+from mdm_platform.stewardship.decisions.kinds import Record
+from mdm_platform.store import Snapshot
+
+_NAMED = pa.schema([("source", pa.string()), ("source_id", pa.string())])
+#: A record that moves to a new entity is kept out of those that it is at least this likely to belong to.
+LOOKALIKE_PROBABILITY = 0.1
+
+
+class Published:
+    def __init__(self, engine: Engine, snapshot: Snapshot, entity_name: str) -> None:
+        self._engine = engine
+        for table in ("crosswalk", "pending", "pairs", "golden", "lineage"):
+            engine.read(table, snapshot.table(entity_name, table))
+
+    def entity_ids(self, records: Iterable[Record]) -> dict[Record, str]:
+        """Of those records that are live."""
+        self._name(records)
+        rows = self._engine.rows("select source, source_id, entity_id from crosswalk natural join named")
+        return {Record(row["source"], row["source_id"]): row["entity_id"] for row in rows}
+
+    def pending_values(self, record: Record) -> dict[str, str | None] | None:
+        self._name([record])
+        return next(iter(self._engine.rows("select pending.* from pending natural join named")), None)
+
+    def entities_of(self, records: Iterable[Record]) -> list[list[Record]]:
+        """All the records, oldest first, of each entity that holds one of these."""
+        self._name(records)
+        rows = self._engine.rows(
+            """
+            select entity_id, source, source_id from crosswalk
+            where entity_id in (select entity_id from crosswalk natural join named) order by _rid
+            """
+        )
+        entities = defaultdict(list)
+        for row in rows:
+            entities[row["entity_id"]].append(Record(row["source"], row["source_id"]))
+        return list(entities.values())
+
+    def oldest_record(self, entity_id: str) -> Record | None:
+        query = f"select source, source_id from crosswalk where entity_id = {text(entity_id)} order by _rid limit 1"
+        return next((Record(*row.values()) for row in self._engine.rows(query)), None)
+
+    def lookalikes(self, record: Record) -> list[Record]:
+        query = " union all ".join(
+            f"""
+            select {far}_source, {far}_id from pairs
+            where {near}_source = {text(record.source)} and {near}_id = {text(record.id)}
+                and probability >= {LOOKALIKE_PROBABILITY}
+            """
+            for near, far in (("left", "right"), ("right", "left"))
+        )
+        return [Record(*row.values()) for row in self._engine.rows(query)]
+
+    def sourced_value(self, entity_id: str, field: str) -> str | None:
+        """What the sources give for a golden cell, even while an override covers it."""
+        entity = f"entity_id = {text(entity_id)}"
+        cell = f"{entity} and field = {text(field)} and rule = 'override'"
+        covered = self._engine.rows(f"select replaced from lineage where {cell}")
+        value = (
+            covered[0]["replaced"]
+            if covered
+            else self._engine.scalar(f"select {name(field)} from golden where {entity}")
+        )
+        return "; ".join(value) if isinstance(value, list) else value  # type: ignore[no-any-return]
+
+    def _name(self, records: Iterable[Record]) -> None:
+        rows = [{"source": source, "source_id": source_id} for source, source_id in set(records)]
+        self._engine.register("named", pa.Table.from_pylist(rows, _NAMED))
