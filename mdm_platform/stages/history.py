@@ -1,0 +1,87 @@
+"""Keeps every version of every golden record, as a type-2 dimension."""
+
+from collections.abc import Callable
+from datetime import datetime
+from pathlib import Path
+
+from mdm_platform.engines.base import Engine
+from mdm_platform.engines.sql import name, names, text
+
+_PERIOD = ("valid_from", "valid_to")
+
+
+def extend_history(
+    engine: Engine, *, snapshot: int, at: datetime, previous: Callable[[str], Path | None]
+) -> dict[str, int]:
+    """From `golden`, make `golden_history`: one row for each period in which a golden record stayed the same.
+
+    A period includes `valid_from` and excludes `valid_to`, which is null for the current version.
+    """
+    now, open_ended = f"cast({text(at.isoformat(' '))} as timestamp)", "cast(null as timestamp)"
+    columns = [column for column in engine.schema("golden").names if column != "entity_id"]
+    if (folder := previous("golden_history")) is None:
+        engine.view("golden_history", f"select *, {now} as valid_from, {open_ended} as valid_to from golden")
+        return {"new_versions": engine.count("golden")}
+
+    engine.read("stored_history", folder)
+    _align(engine, columns, snapshot)
+    columns = [column for column in engine.schema("history_now").names if column != "entity_id"]
+    same = " and ".join(f"h.{name(column)} is not distinct from g.{name(column)}" for column in columns)
+    engine.create(
+        "history_unchanged",
+        f"""
+        select h.entity_id, h.valid_from
+        from history_before as h
+        join history_now as g on g.entity_id = h.entity_id
+        where h.valid_to is null and case when {same} then true else false end
+        """,
+    )
+    engine.view(
+        "golden_history",
+        f"""
+        select g.entity_id, {names(columns, "g")}, coalesce(u.valid_from, {now}) as valid_from, {open_ended} as valid_to
+        from history_now as g
+        left join history_unchanged as u on u.entity_id = g.entity_id
+        union all
+        select h.entity_id, {names(columns, "h")}, h.valid_from, coalesce(h.valid_to, {now})
+        from history_before as h
+        left join history_unchanged as u on u.entity_id = h.entity_id
+        where h.valid_to is not null or u.entity_id is null
+        """,
+    )
+    return {"new_versions": engine.count("golden") - engine.count("history_unchanged")}
+
+
+def _align(engine: Engine, columns: list[str], snapshot: int) -> None:
+    """Make `history_before` and `history_now`, with the same columns however the fields have changed.
+
+    A field that is gone keeps its column. One that changed type, say to a list, keeps its old values under a new name.
+    """
+    now = {field.name.lower(): field.type for field in engine.schema("golden")}
+    before = {field.name: field.type for field in engine.schema("stored_history")}
+    kept = {column.lower() for column, kind in before.items() if now.get(column.lower()) == kind}
+    added = [column for column in columns if column.lower() not in kept]
+    gone = {
+        column: f"{column}__before_{snapshot}" if column.lower() in now else column
+        for column in before
+        if column.lower() not in kept and column not in _PERIOD
+    }
+    # Joining to no rows gives nulls of the right types, nested ones included.
+    carried = [f"h.{name(column)} as {name(alias)}" for column, alias in gone.items()]
+    shared = [f"{'g' if column in added else 'h'}.{name(column)} as {name(column)}" for column in columns]
+    engine.view(
+        "history_before",
+        f"""
+        select {", ".join(["h.entity_id", *shared, *carried, "h.valid_from", "h.valid_to"])}
+        from stored_history as h
+        left join (select * from golden limit 0) as g on g.entity_id = h.entity_id
+        """,
+    )
+    engine.view(
+        "history_now",
+        f"""
+        select {", ".join(["g.entity_id", names(columns, "g"), *carried])}
+        from golden as g
+        left join (select * from stored_history limit 0) as h on h.entity_id = g.entity_id
+        """,
+    )

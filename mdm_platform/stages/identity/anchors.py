@@ -1,0 +1,87 @@
+"""Finds the record that each ID follows.
+
+Every ID, live or not, is anchored to one record, at first its founder. An anchor that is deleted, or edited into
+someone else, hands the ID to a member that it leaves behind. A record that a steward has moved counts as edited.
+"""
+
+from mdm_platform.engines.base import Engine
+
+# One row for each member of each ID. A member is original if it came before every merge that still holds, so that
+# undoing a merge by an edit returns both IDs, however lopsided the two sides are.
+_CLAIMS = """
+with first_merges as (
+    select successor as entity_id, min(merged_at) as merged_at
+    from previous_id_registry
+    where successor is not null
+    group by successor
+)
+select
+    m.entity_id, m.source, m.source_id, m.since, m.anchor, p._rid, p.cluster, p._hash,
+    m._hash is not null as was_live,
+    coalesce(m._hash = p._hash, false) and v.source is null as unchanged,
+    coalesce(m.since < f.merged_at, true) as original
+from previous_id_members as m
+left join id_placed as p on p.source = m.source and p.source_id = m.source_id
+left join (select distinct source, source_id from moved) as v on v.source = m.source and v.source_id = m.source_id
+left join first_merges as f on f.entity_id = m.entity_id
+"""
+
+# One row for each ID whose anchor moves. A member has strayed if it too was edited into another entity.
+_HEIRS = """
+with standing as (
+    select entity_id, cluster, unchanged or not was_live as firm
+    from id_claims
+    where anchor and _rid is not null
+),
+candidates as (
+    select c.entity_id, c._rid, c.cluster, c.since, c.was_live, c.unchanged, c.original, s.cluster as anchor_cluster
+    from id_claims as c
+    left join standing as s on s.entity_id = c.entity_id
+    where c._rid is not null and not c.anchor and not coalesce(s.firm, false)
+),
+origins as (
+    select cluster, min(old_entity_id) as lowest, max(old_entity_id) as highest
+    from id_moves
+    where cluster in (select cluster from candidates)
+    group by cluster
+),
+judged as (
+    select
+        c.entity_id, c._rid, c.cluster, c.since, c.was_live, c.unchanged, c.anchor_cluster,
+        c.was_live and c.original and (
+            c.unchanged
+            or coalesce(o.lowest = o.highest and o.lowest = coalesce(r.successor, r.entity_id), true)
+        ) as loyal
+    from candidates as c
+    join origins as o on o.cluster = c.cluster
+    join previous_id_registry as r on r.entity_id = c.entity_id
+),
+ranked as (
+    select
+        entity_id, _rid, cluster, anchor_cluster,
+        row_number() over (
+            partition by entity_id
+            order by
+                was_live desc, loyal desc, unchanged desc, coalesce(cluster = anchor_cluster, false) desc, since, _rid
+        ) as place
+    from judged
+    where loyal or anchor_cluster is null
+)
+select entity_id, _rid, cluster from ranked where place = 1 and coalesce(cluster != anchor_cluster, true)
+"""
+
+_ANCHORS = """
+select entity_id, _rid, cluster from id_heirs
+union all
+select c.entity_id, c._rid, c.cluster
+from id_claims as c
+left join id_heirs as h on h.entity_id = c.entity_id
+where c.anchor and c._rid is not null and h.entity_id is null
+"""
+
+
+def find_anchors(engine: Engine) -> None:
+    """Make `id_claims`, `id_heirs` and `id_anchors`, which has one row for each ID whose anchor is a live record."""
+    engine.create("id_claims", _CLAIMS)
+    engine.create("id_heirs", _HEIRS)
+    engine.create("id_anchors", _ANCHORS)

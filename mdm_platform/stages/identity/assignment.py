@@ -1,0 +1,149 @@
+"""Chooses each cluster's ID. The SQL also runs on Spark and BigQuery."""
+
+from collections.abc import Callable
+from pathlib import Path
+
+from mdm_platform.engines.base import Engine
+from mdm_platform.engines.sql import text
+from mdm_platform.stages.identity.anchors import find_anchors
+from mdm_platform.stages.identity.events import report_changes
+from mdm_platform.stages.identity.registry import CARRIED, update_registry
+
+#: Finds a stored table of one entity type in a snapshot.
+Tables = Callable[[str], Path | None]
+
+_WORKING = ("id_placed", "id_moves", "id_claims", "id_heirs", "id_anchors", "id_winners", "id_clusters", "id_fates")
+
+_PLACED = """
+select r._rid, r.source, r.source_id, r._hash, c.cluster from records as r join clusters as c on c._rid = r._rid
+"""
+
+# One row for each record that is live now or was before.
+_MOVES = """
+select
+    coalesce(p.source, o.source) as source, coalesce(p.source_id, o.source_id) as source_id,
+    p.cluster, o.entity_id as old_entity_id
+from id_placed as p
+full outer join previous_crosswalk as o on o.source = p.source and o.source_id = p.source_id
+"""
+
+# Of the IDs anchored in a cluster: the one that a steward's primary record held, the latest to be live, the oldest.
+_WINNERS = """
+with preferred as (
+    select m.cluster, m.old_entity_id as entity_id, max(p.sequence) as sequence
+    from primaries as p
+    join id_moves as m on m.source = p.source and m.source_id = p.source_id
+    group by m.cluster, m.old_entity_id
+),
+ranked as (
+    select a.cluster, a.entity_id,
+        row_number() over (
+            partition by a.cluster
+            order by
+                p.sequence is null, coalesce(p.sequence, 0) desc, coalesce(r.ended, {snapshot}) desc,
+                r.born, r.birth_rank
+        ) as place
+    from id_anchors as a
+    join previous_id_registry as r on r.entity_id = a.entity_id
+    left join preferred as p on p.cluster = a.cluster and p.entity_id = a.entity_id
+)
+select cluster, entity_id from ranked where place = 1
+"""
+
+# One row for each cluster. A new ID is a version 8 UUID, from its founder and the number of IDs founded before.
+_CLUSTERS = """
+with keyed as (
+    select p.cluster, md5({entity} || ':' || p.source || ':' || p.source_id) as cluster_key, w.entity_id
+    from id_placed as p
+    left join id_winners as w on w.cluster = p.cluster
+    where p._rid = p.cluster
+),
+founded as (
+    select r.founder, count(*) as ids
+    from previous_id_registry as r
+    join keyed as k on k.cluster_key = r.founder and k.entity_id is null
+    group by r.founder
+),
+seeded as (
+    select k.cluster, k.cluster_key, k.entity_id,
+        case when k.entity_id is null then md5(k.cluster_key || cast(coalesce(f.ids, 0) as varchar)) end as seed
+    from keyed as k
+    left join founded as f on f.founder = k.cluster_key
+)
+select cluster, cluster_key, entity_id is null as minted,
+    coalesce(
+        entity_id,
+        substring(seed, 1, 8) || '-' || substring(seed, 9, 4) || '-8' || substring(seed, 14, 3)
+            || '-8' || substring(seed, 18, 3) || '-' || substring(seed, 21, 12)
+    ) as entity_id
+from seeded
+"""
+
+_CROSSWALK = """
+select p._rid, p.source, p.source_id, c.entity_id, c.cluster_key
+from id_placed as p
+join id_clusters as c on c.cluster = p.cluster
+"""
+
+_RESTORED = """
+select c._rid, c.source, c.source_id, m._hash, min(c._rid) over (partition by c.entity_id) as cluster, c.entity_id
+from target_crosswalk as c
+join target_id_members as m on m.entity_id = c.entity_id and m.source = c.source and m.source_id = c.source_id
+"""
+
+# The IDs that the target knew follow the records that they followed then. Later IDs keep their present members.
+_RESTORED_MEMBERS = """
+select entity_id, source, source_id, since, anchor, _hash from target_id_members
+union all
+select m.entity_id, m.source, m.source_id, m.since, m.anchor, m._hash
+from current_id_members as m
+left join target_id_registry as r on r.entity_id = m.entity_id
+where r.entity_id is null
+"""
+
+
+def assign_ids(engine: Engine, entity_name: str, *, snapshot: int, previous: Tables) -> dict[str, int]:
+    """From `records`, `clusters`, `primaries` and `moved`, make the tables in `STORED`."""
+    _read(engine, "previous", previous)
+    return follow_ids(engine, entity_name, snapshot)
+
+
+def follow_ids(engine: Engine, entity_name: str, snapshot: int) -> dict[str, int]:
+    """`assign_ids` for an engine that already has the tables `previous_<name>`."""
+    number = f"cast({snapshot} as bigint)"
+    engine.create("id_placed", _PLACED)
+    engine.create("id_moves", _MOVES)
+    find_anchors(engine)
+    engine.create("id_winners", _WINNERS.format(snapshot=number))
+    return _settle(engine, entity_name, number)
+
+
+def restore_ids(engine: Engine, entity_name: str, *, snapshot: int, previous: Tables, target: Tables) -> dict[str, int]:
+    """Give records the IDs that they had in an earlier snapshot. IDs minted since then are merged or retired."""
+    for prefix, tables in {"previous": previous, "current": previous, "target": target}.items():
+        _read(engine, prefix, tables)
+    engine.create("previous_id_members", _RESTORED_MEMBERS)
+    engine.create("id_placed", _RESTORED)
+    engine.view("moved", "select source, source_id from id_placed limit 0")
+    engine.create("id_moves", _MOVES)
+    find_anchors(engine)
+    engine.create("id_winners", "select cluster, entity_id from id_placed where _rid = cluster")
+    return _settle(engine, entity_name, f"cast({snapshot} as bigint)")
+
+
+def _read(engine: Engine, prefix: str, tables: Tables) -> None:
+    for name, schema in CARRIED.items():
+        if folder := tables(name):
+            engine.read(f"{prefix}_{name}", folder)
+        else:
+            engine.register(f"{prefix}_{name}", schema.empty_table())
+
+
+def _settle(engine: Engine, entity_name: str, snapshot: str) -> dict[str, int]:
+    engine.create("id_clusters", _CLUSTERS.format(entity=text(entity_name)))
+    engine.create("crosswalk", _CROSSWALK)
+    update_registry(engine, snapshot)
+    events = report_changes(engine, snapshot)
+    summary = {"entities": engine.count("id_clusters"), "changed_records": engine.count("changes"), **events}
+    engine.drop(*_WORKING)
+    return summary

@@ -1,0 +1,90 @@
+"""The rules of docs/ids.md in plain Python. Records are letters, a is the oldest, and an ID is (founder, n)."""
+
+from dataclasses import dataclass, field
+
+
+@dataclass
+class Id:
+    born: int
+    anchor: str
+    since: dict[str, int] = field(default_factory=dict)
+    ended: int | None = None
+    successor: tuple | None = None
+    merged_at: int | None = None
+
+
+class IdentityModel:
+    def __init__(self):
+        self.ids, self.holding, self.snapshot = {}, {}, 0
+
+    def run(self, clusters, edited=(), primaries=()):
+        """Each record's ID, given clusters as strings, the records edited since the last run, and ranked primaries."""
+        self.snapshot += 1
+        self.place = {record: cluster for cluster in clusters for record in cluster}
+        self.edited = set(edited) & set(self.holding)
+        originals = {key: self._originals(key) for key in self.ids}
+        for key, known in self.ids.items():
+            known.anchor = self._anchor(key, originals[key])
+        winners = {cluster: self._winner(cluster, primaries) for cluster in clusters}
+        self.holding = {record: winners[cluster] for record, cluster in self.place.items()}
+        homes = {key: self.holding.get(known.anchor) for key, known in self.ids.items()}
+        for key, known in self.ids.items():
+            self._settle(key, homes[key] or homes.get(known.successor) or known.successor, originals.get(key, ()))
+        for record, key in self.holding.items():
+            self.ids[key].since.setdefault(record, self.snapshot)
+        return self.holding
+
+    def leads_to(self, key):
+        key = self.ids[key].successor or key
+        return [key] if self.ids[key].ended is None else []
+
+    def _originals(self, key):
+        merges = [other.merged_at for other in self.ids.values() if other.successor == key]
+        return {record for record, since in self.ids[key].since.items() if all(since < at for at in merges)}
+
+    def _anchor(self, key, originals):
+        known = self.ids[key]
+        home = self.place.get(known.anchor)
+        if home and known.anchor not in self.edited:
+            return known.anchor
+
+        def unchanged(record):
+            return record in self.holding and record not in self.edited
+
+        def loyal(record):
+            company = {self.holding[other] for other in self.place[record] if other in self.holding}
+            stayed = unchanged(record) or company == {known.successor or key}
+            return record in self.holding and record in originals and stayed
+
+        def claim(record):
+            flags = record in self.holding, loyal(record), unchanged(record), self.place[record] == home
+            return [not flag for flag in flags], known.since[record], record
+
+        left = [r for r in known.since if r in self.place and r != known.anchor and (loyal(r) or not home)]
+        heir = min(left, key=claim, default=None)
+        return heir if heir and self.place[heir] != home else known.anchor
+
+    def _winner(self, cluster, primaries):
+        anchored = [key for key, known in self.ids.items() if known.anchor in cluster]
+        for record in primaries:
+            if record in cluster and self.holding.get(record) in anchored:
+                return self.holding[record]
+        if anchored:
+            return min(anchored, key=lambda key: (-(self.ids[key].ended or self.snapshot), self.ids[key].born, key))
+        founder = min(cluster)
+        key = (founder, sum(key[0] == founder for key in self.ids))
+        self.ids[key] = Id(self.snapshot, founder)
+        return key
+
+    def _settle(self, key, home, originals):
+        known = self.ids[key]
+        successor = None if home == key else home
+        if successor != known.successor:
+            known.successor, known.merged_at = successor, self.snapshot
+        known.ended = None if home == key else known.ended or self.snapshot
+        known.since = {
+            record: since
+            for record, since in known.since.items()
+            if self.holding.get(record) in (None, key)
+            or (self.holding[record] == successor and (record in originals or record == known.anchor))
+        }
