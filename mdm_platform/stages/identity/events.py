@@ -14,7 +14,9 @@ _EVENTS = """
 with events as (
     select 'created' as event, entity_id, cast(null as varchar) as other_entity_id from id_clusters where minted
     union all
-    select 'merged', entity_id, successor from id_fates where status = 'merged' and coalesce(successor != expected, true)
+    select 'merged', entity_id, successor
+    from id_fates
+    where status = 'merged' and coalesce(successor != expected, true)
     union all
     select 'restored', entity_id, old_successor from id_fates where status = 'live' and old_status != 'live'
     union all

@@ -1,0 +1,54 @@
+"""Shows a plan in the terminal."""
+
+from rich.console import Console
+from rich.table import Table
+from rich.text import Text
+
+from mdm_platform.stewardship.plan import EntityPlan, Example, Plan
+
+_LONGEST_VALUE = 200
+_VERBS = {"merged": "merges into", "split": "splits from", "restored": "returns from"}
+
+
+def show_plan(plan: Plan, console: Console) -> None:
+    """The gate's reasons are left to the caller, who knows whether they held a run."""
+    against = f"compared with snapshot {plan.parent}" if plan.parent else "first snapshot"
+    for name, entity in plan.entities.items():
+        console.print(Text.assemble((name, "bold"), f" ({against})"))
+        console.print(_sources(entity))
+        console.print("IDs: " + ", ".join(f"{count:,} {event}" for event, count in entity.events.items()))
+        cells = ", ".join(f"{field} {count:,}" for field, count in entity.changed_cells.items())
+        console.print(f"Changed golden cells: {cells or 'none'}")
+        if entity.examples:
+            console.print("Examples:")
+        for example in entity.examples:
+            console.print(_example(example))
+        console.print()
+
+
+def _sources(entity: EntityPlan) -> Table:
+    table = Table("source", box=None, pad_edge=False)
+    for heading in ("before", "added", "edited", "deleted", "new ID", "after"):
+        table.add_column(heading, justify="right")
+    for name, source in entity.sources.items():
+        counts = (source.before, source.added, source.edited, source.deleted, source.reidentified, source.after)
+        table.add_row(Text(name), *(f"{count:,}" for count in counts))
+    return table
+
+
+def _example(example: Example) -> Text:
+    before, after = _printable(example.before), _printable(example.after)
+    if example.field:
+        detail = f"{example.field}: {before} -> {after}"
+    elif example.other_entity_id:
+        detail = f"{before}\n{'':11}{_VERBS[example.kind]} {after}"
+    else:
+        detail = before
+    return Text.assemble((f"  {example.kind:9}", "cyan"), (f"{example.entity_id} ", "dim"), detail)
+
+
+def _printable(value: str | None) -> str:
+    """Values may hold line breaks and terminal escapes."""
+    if not value:
+        return "(blank)"
+    return "".join(letter if letter.isprintable() else " " for letter in value[:_LONGEST_VALUE])

@@ -1,0 +1,162 @@
+"""Compares an entity type's tables in a draft with those of its parent."""
+
+from collections.abc import Collection
+from typing import Any
+
+from mdm_platform.engines import Engine
+from mdm_platform.engines.sql import name, text, texts
+from mdm_platform.stages.identity import count_events
+from mdm_platform.stewardship.plan.report import EntityPlan, Example, Fill, SourceChanges
+from mdm_platform.store import Draft
+
+_EXAMPLES = 3
+_LABEL_VALUES = 4
+
+
+def compare(engine: Engine, draft: Draft, entity: str, fields: Collection[str]) -> EntityPlan:
+    for table in ("standardized", "golden"):
+        engine.read(f"{table}_after", draft.table(entity, table))
+        if folder := draft.previous(entity, table):
+            engine.read(f"{table}_before", folder)
+        else:
+            engine.view(f"{table}_before", f"select * from {table}_after limit 0")
+    for table in ("changes", "id_events"):
+        engine.read(table, draft.table(entity, table))
+    events = count_events(engine, str(draft.number))
+    cells, cell_examples = _changed_cells(engine)
+    shown = [event for event, count in events.items() if count and event != "created"]
+    return EntityPlan(
+        sources=_source_changes(engine, fields),
+        events=events,
+        changed_cells=cells,
+        examples=_event_examples(engine, draft.number, shown) + cell_examples,
+    )
+
+
+def _source_changes(engine: Engine, fields: Collection[str]) -> dict[str, SourceChanges]:
+    before, after = (engine.schema(f"standardized_{side}").names for side in ("before", "after"))
+    shared = [field for field in fields if field in before]
+    arriving = "a.source is not null and coalesce(a._hash != b._hash, true)"
+    fills = "".join(
+        f""",
+        count(b.{_value_column(field, before)}) as before_{i},
+        count(a.{_value_column(field, after)}) as after_{i},
+        count(case when {arriving} then a.{_value_column(field, after)} end) as arriving_{i}"""
+        for i, field in enumerate(shared)
+    )
+    rows = engine.rows(f"""
+        select
+            coalesce(a.source, b.source) as source,
+            count(b.source) as records,
+            count(case when b.source is null then 1 end) as added,
+            count(case when a._hash != b._hash then 1 end) as edited,
+            count(case when a.source is null then 1 end) as deleted{fills}
+        from standardized_after as a
+        full outer join standardized_before as b on b.source = a.source and b.source_id = a.source_id
+        group by 1
+        order by 1
+    """)
+    moved = engine.rows(
+        "select source, count(*) as n from changes where old_entity_id != new_entity_id group by source"
+    )
+    reidentified = {row["source"]: row["n"] for row in moved}
+    return {
+        row["source"]: SourceChanges(
+            before=row["records"],
+            added=row["added"],
+            edited=row["edited"],
+            deleted=row["deleted"],
+            reidentified=reidentified.get(row["source"], 0),
+            filled={
+                field: Fill(before=row[f"before_{i}"], after=row[f"after_{i}"], arriving=row[f"arriving_{i}"])
+                for i, field in enumerate(shared)
+            },
+        )
+        for row in rows
+    }
+
+
+def _value_column(field: str, columns: Collection[str]) -> str:
+    """A column that is null where the field is blank, or a placeholder such as n/a."""
+    return name(f"{field}__valid" if f"{field}__valid" in columns else field)
+
+
+def _changed_cells(engine: Engine) -> tuple[dict[str, int], list[Example]]:
+    before, after = (engine.schema(f"golden_{side}").names for side in ("before", "after"))
+    cells = {
+        field: [
+            f"cast({table}.{name(field)} as varchar)" if field in columns else "cast(null as varchar)"
+            for table, columns in (("b", before), ("a", after))
+        ]
+        for field in dict.fromkeys([*after, *before])
+        if field not in ("entity_id", "source_ids")
+    }
+    differs = {field: f"{old} is distinct from {new}" for field, (old, new) in cells.items()}
+    both = "from golden_before as b join golden_after as a on a.entity_id = b.entity_id"
+    measures = ", ".join(
+        f"count(case when {test} then 1 end) as cells_{i}, min(case when {test} then a.entity_id end) as first_{i}"
+        for i, test in enumerate(differs.values())
+    )
+    [row] = engine.rows(f"select {measures} {both}")
+    firsts = {field: row[f"first_{i}"] for i, field in enumerate(cells) if row[f"cells_{i}"]}
+    old, new = (_golden(engine, side, firsts.values()) for side in ("before", "after"))
+    examples = [
+        Example(
+            kind="changed",
+            entity_id=entity_id,
+            field=field,
+            before=_shown(old[entity_id].get(field)),
+            after=_shown(new[entity_id].get(field)),
+        )
+        for field, entity_id in firsts.items()
+    ]
+    return {field: row[f"cells_{i}"] for i, field in enumerate(cells) if field in firsts}, examples
+
+
+def _event_examples(engine: Engine, snapshot: int, kinds: list[str]) -> list[Example]:
+    events = [
+        row
+        for kind in kinds
+        for row in engine.rows(f"""
+            select event, entity_id, other_entity_id from id_events
+            where snapshot = {snapshot} and event = {text(kind)}
+            order by entity_id, other_entity_id
+            limit {_EXAMPLES}
+        """)
+    ]
+    ids = {row[column] for row in events for column in ("entity_id", "other_entity_id") if row[column]}
+    old, new = (_golden(engine, side, ids) for side in ("before", "after"))
+    # A merge is judged by its two sides as they were, and a split by its two sides as they will be.
+    sides = {kind: new | old if kind == "merged" else old | new for kind in kinds}
+    return [
+        Example(
+            kind=row["event"],
+            entity_id=row["entity_id"],
+            other_entity_id=row["other_entity_id"],
+            before=_label(sides[row["event"]].get(row["entity_id"])),
+            after=_label(sides[row["event"]].get(row["other_entity_id"])),
+        )
+        for row in events
+    ]
+
+
+def _golden(engine: Engine, side: str, ids: Collection[str]) -> dict[str, dict[str, Any]]:
+    rows = engine.rows(f"select * from golden_{side} where entity_id in ({texts(ids)})") if ids else []
+    return {row.pop("entity_id"): row for row in rows}
+
+
+def _label(golden: dict[str, Any] | None) -> str | None:
+    if golden is None:
+        return None
+    values = [value for field, value in golden.items() if value and field != "source_ids"]
+    records = golden["source_ids"]
+    more = f" and {len(records) - 1:,} more" if len(records) > 1 else ""
+    return f"{_shown(values[:_LABEL_VALUES])} ({records[0]}{more})"
+
+
+def _shown(value: Any) -> str | None:
+    if isinstance(value, dict):
+        return _shown(list(value.values()))
+    if isinstance(value, list):
+        return ", ".join(filter(None, map(_shown, value)))
+    return None if value is None else str(value)
