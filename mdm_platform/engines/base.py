@@ -9,6 +9,7 @@ from typing import Any, Self
 import pyarrow as pa
 
 BatchFunction = Callable[[pa.RecordBatch], pa.RecordBatch]
+GroupFunction = Callable[[pa.Table], pa.Table]
 
 
 class Engine(ABC):
@@ -49,6 +50,10 @@ class Engine(ABC):
         """Create a table by passing a query's rows through a picklable function, which may change their number."""
 
     @abstractmethod
+    def map_groups(self, table: str, sql: str, by: str, function: GroupFunction, schema: pa.Schema) -> None:
+        """Like `map_batches`, with one call for all the rows that share an integer. Meant for few, large groups."""
+
+    @abstractmethod
     def number(self, table: str, sql: str, *, order_by: Sequence[str], column: str) -> None:
         """Create a table from a query, with a BIGINT column that counts its rows from 1 in a total order."""
 
@@ -58,6 +63,10 @@ class Engine(ABC):
 
     @abstractmethod
     def close(self) -> None: ...
+
+    def native(self, expression: str) -> str:
+        """An expression in this engine's own dialect, for SQL that Splink runs."""
+        return expression
 
     def rows(self, sql: str) -> list[dict[str, Any]]:
         return list(self.arrow(sql).to_pylist())

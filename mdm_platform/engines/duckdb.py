@@ -8,7 +8,7 @@ import duckdb
 import pyarrow as pa
 
 from mdm_platform.config.engine import Limits
-from mdm_platform.engines.base import BatchFunction, Engine
+from mdm_platform.engines.base import BatchFunction, Engine, GroupFunction
 from mdm_platform.engines.sql import text, texts
 
 _BATCH_ROWS = 100_000
@@ -68,6 +68,16 @@ class DuckDBEngine(Engine):
         with self.connection.cursor() as reader:
             for batch in reader.sql(sql).to_arrow_reader(_BATCH_ROWS):
                 self.connection.from_arrow(pa.Table.from_batches([function(batch)])).insert_into("_mapped")
+        self._kinds.pop("_mapped")
+        self._adopt(table, built="_mapped")
+
+    def map_groups(self, table: str, sql: str, by: str, function: GroupFunction, schema: pa.Schema) -> None:
+        self.create("_grouped", sql)
+        self.register("_mapped", schema.empty_table())
+        for row in self.rows(f"select distinct {by} from _grouped"):
+            group = self.arrow(f"select * from _grouped where {by} = {row[by]}")
+            self.connection.from_arrow(function(group)).insert_into("_mapped")
+        self.drop("_grouped")
         self._kinds.pop("_mapped")
         self._adopt(table, built="_mapped")
 

@@ -1,0 +1,5 @@
+"""Clustering: groups records into entities, from scores, exact rules and stewards' decisions."""
+
+from mdm_platform.stages.clustering.stage import cluster
+
+__all__ = ["cluster"]

@@ -1,0 +1,107 @@
+"""Splits the work into connected components, and merges within each. One output row is one record."""
+
+from functools import partial
+from typing import Any
+
+from mdm_platform.config.entities import EntityType
+from mdm_platform.engines import Engine
+from mdm_platform.engines.sql import text
+from mdm_platform.stages.clustering.agglomeration import CLUSTERS, agglomerate
+from mdm_platform.stages.clustering.components import connected_components
+from mdm_platform.stages.linkage import Linkage
+from mdm_platform.stages.linkage.mixture import Mixture
+from mdm_platform.stages.linkage.recipes import comparable
+
+#: Components are dealt into batches of about this many edges.
+_BATCH_EDGES = 100_000
+
+#: Sparse records can add up to a match though no two of them make one, so components reach below the threshold.
+_REACH = 3
+
+#: A pair this far below the threshold is evidence against its cluster, and not just a lack of evidence.
+_DISAGREEMENT = 10
+
+
+def cluster(engine: Engine, entity: EntityType, linkage: Linkage) -> dict[str, Any]:
+    """Create `clusters`, `links` and `cluster_health`."""
+    engine.create("decided", """
+        select least(l._rid, r._rid) as left_rid, greatest(l._rid, r._rid) as right_rid, d.decision
+        from decided_pairs as d
+        join standardized as l on l.source = d.left_source and l.source_id = d.left_id
+        join standardized as r on r.source = d.right_source and r.source_id = d.right_id""")  # fmt: skip
+    engine.view("attractions", f"""
+        select left_rid as a, right_rid as b from scored where weight >= {linkage.merge_weight - _REACH}
+        union all select left_rid, right_rid from exact_links
+        union all select left_rid, right_rid from decided where decision = 'match'""")  # fmt: skip
+    connected_components(engine, "attractions", "components")
+    merge = partial(agglomerate, Mixture.of(linkage.recipe, linkage.model.lookalike_priors), linkage.merge_weight)
+    batches = engine.count("attractions") // _BATCH_EDGES + 1
+    engine.map_groups("merged", _edges_sql(entity, linkage, batches), "batch", merge, CLUSTERS)
+    engine.create("clusters", """
+        select s._rid, coalesce(m.cluster, s._rid) as cluster
+        from standardized as s left join merged as m on m._rid = s._rid""")  # fmt: skip
+    _explain_clusters(engine, linkage.merge_weight)
+    engine.drop("attractions", "components", "merged", "decided", "inner_pairs")
+    return engine.rows("""
+        select count(*) as clusters, count(*) filter (where size = 1) as singletons,
+            coalesce(max(size), 0) as largest_cluster
+        from (select count(*) as size from clusters group by cluster)""")[0]
+
+
+def exclusive_values(entity: EntityType, linkage_exclusive: list[str]) -> list[str]:
+    """SQL over a standardized record for each value of which an entity holds at most one."""
+    return [
+        *(
+            f"case when source = {text(name)} then source_id end"
+            for name, source in entity.sources.items()
+            if source.unique
+        ),
+        *(comparable(entity, field) for field in entity.matching.never_differ),
+        *linkage_exclusive,
+    ]
+
+
+def _edges_sql(entity: EntityType, linkage: Linkage, batches: int) -> str:
+    """Everything known about pairs inside one component. A pair may have a row from each kind of evidence."""
+    names = [comparison.name for comparison in linkage.recipe.comparisons]
+    evidence = "".join(f", level_{name}, weight_{name}" for name in names)
+    blank = ", cast(0 as double)" + ", cast(-1 as tinyint), cast(0 as float)" * len(names)
+    values = exclusive_values(entity, linkage.recipe.exclusive)
+    codes = "".join(
+        f", case when {value} is null then 0 else cast(abs(hash({value}) % 4611686018427387904) as bigint) + 1 end as x{number}"
+        for number, value in enumerate(values)
+    )
+    sides = "".join(f", l.x{n} as exclusive{n}_l, r.x{n} as exclusive{n}_r" for n in range(len(values)))
+    return f"""
+        with edges as (
+            select left_rid, right_rid, true as scored, false as ruled, false as decided, false as veto, weight{evidence}
+            from scored
+            union all select left_rid, right_rid, false, true, false, false{blank} from exact_links
+            union all select left_rid, right_rid, false, false, decision = 'match', decision <> 'match'{blank} from decided),
+        nodes as (select c.node, c.component{codes} from components as c join standardized as s on s._rid = c.node)
+        select e.*, l.component, l.component % {batches} as batch{sides}
+        from edges as e join nodes as l on l.node = e.left_rid join nodes as r on r.node = e.right_rid
+        where l.component = r.component"""
+
+
+def _explain_clusters(engine: Engine, merge_weight: float) -> None:
+    inside = (
+        "join merged as l on l._rid = p.left_rid join merged as r on r._rid = p.right_rid and r.cluster = l.cluster"
+    )
+    engine.create("inner_pairs", f"""
+        select l.cluster, p.left_rid, p.right_rid, p.reason, p.weight, p.probability from (
+            select left_rid, right_rid, 'model' as reason, weight, probability from scored
+            union all select left_rid, right_rid, rule, null, null from exact_links
+            union all select left_rid, right_rid, 'steward', null, null from decided where decision = 'match') as p
+        {inside}""")  # fmt: skip
+    engine.create("links", f"""
+        select left_rid, right_rid, reason, probability from inner_pairs
+        where weight is null or weight >= {merge_weight - _REACH}""")  # fmt: skip
+    engine.create("cluster_health", f"""
+        with sizes as (select cluster, count(*) as size from merged group by cluster having count(*) > 2),
+        opinions as (
+            select cluster, count(*) filter (where weight is null) as ruled,
+                avg(case when weight < {merge_weight - _DISAGREEMENT} then 1.0 else 0.0 end) as disagreement
+            from inner_pairs group by cluster)
+        select s.cluster, s.size, cast(case when o.ruled > 0 then 0 else o.disagreement end as double) as disagreement
+        from sizes as s join opinions as o on o.cluster = s.cluster""")  # fmt: skip

@@ -1,0 +1,5 @@
+"""Linkage: finds the pairs of records that may be one entity, and weighs the evidence for each."""
+
+from mdm_platform.stages.linkage.stage import STORED, Linkage, link
+
+__all__ = ["STORED", "Linkage", "link"]

@@ -1,0 +1,219 @@
+"""Expectation-maximisation over a sample of compared pairs, held close to the recipe's expectations.
+
+Plain EM finds whatever class of pairs agrees most, be it a town or a household. Here look-alikes have classes
+of their own, every estimate starts from and is shrunk towards a prior, and a source without duplicates makes
+its records compete.
+"""
+
+from dataclasses import dataclass
+
+import numpy as np
+from numpy.typing import NDArray
+
+from mdm_platform.stages.linkage.mixture import Floats, Mixture
+from mdm_platform.stages.linkage.model import Model, Parameters
+from mdm_platform.stages.linkage.recipe import Comparison, Recipe
+
+Integers = NDArray[np.int64]
+
+_ROUNDS = 25
+
+#: How many imagined matches, random pairs and records stand behind the priors.
+_PRIOR_MATCHES = 60
+_PRIOR_PAIRS = 3000
+_PRIOR_RECORDS = 200
+
+#: A level is never taken to be rarer among random pairs than this share of its prior.
+LEAST_U = 1 / 8
+
+
+@dataclass(frozen=True)
+class Sample:
+    """Compared pairs. The two-dimensional arrays have a row for each comparison."""
+
+    left: Integers
+    right: Integers
+    left_source: Integers
+    right_source: Integers
+    levels: Integers
+    frequencies: Floats
+    """The term frequency of the values where it counts, and otherwise the least u."""
+    fine: Floats
+    """What the graded comparison adds within its step."""
+
+
+@dataclass(frozen=True)
+class Population:
+    sources: list[str]
+    sizes: list[int]
+    unique: list[bool]
+    sampled: float
+    """The share of all candidate pairs that the sample holds."""
+
+    @property
+    def pairs(self) -> float:
+        return (sum(self.sizes) + _PRIOR_RECORDS) ** 2 / 2
+
+
+def starting_model(recipe: Recipe, model: Model) -> Model:
+    """The model that the recipe expects, before any pair has been seen."""
+    matches = (model.size + _PRIOR_RECORDS) / 2
+    prior = float(np.log2(matches / ((model.size + _PRIOR_RECORDS) ** 2 / 2)))
+    return model.model_copy(
+        update={
+            "prior": prior,
+            "lookalike_priors": {sort.name: prior + float(np.log2(sort.rate)) for sort in recipe.lookalikes},
+            "comparisons": {c.name: _expected(c, model.size) for c in recipe.comparisons},
+        }
+    )
+
+
+def _expected(comparison: Comparison, size: int) -> Parameters:
+    """The more records there are, the rarer a value that only two of them hold."""
+    u = [min(lv.u, (1000 * lv.u + 0.3) / (size + 1000)) if lv.exact else lv.u for lv in comparison.levels]
+    return Parameters(m=[level.m for level in comparison.levels], u=u)
+
+
+def estimate(
+    recipe: Recipe, start: Model, candidates: Sample, strangers: Sample, population: Population
+) -> tuple[Model, Floats]:
+    """Return the fitted model, and each candidate's probability of being a match."""
+    model, contest = start, _Contest(candidates, population)
+    for _ in range(_ROUNDS):
+        odds, lookalikes = _odds(recipe, model, candidates, population)
+        matched = contest.probabilities(odds / (1 + lookalikes.sum(axis=0)))
+        alike = (1 - matched) * lookalikes / (1 + lookalikes.sum(axis=0))
+        stranger_odds, stranger_lookalikes = _odds(recipe, model, strangers, population)
+        unrelated = 1 / (1 + stranger_odds + stranger_lookalikes.sum(axis=0))
+        comparisons = {
+            comparison.name: _refit(
+                comparison,
+                start.comparisons[comparison.name],
+                _tally(comparison, candidates.levels[row], matched),
+                _tally(comparison, strangers.levels[row], unrelated),
+                _tally(comparison, candidates.levels[row], 1 - matched - alike.sum(axis=0))
+                / population.sampled
+                / population.pairs,
+            )
+            for row, comparison in enumerate(recipe.comparisons)
+        }
+        model = model.model_copy(
+            update={"comparisons": comparisons, **_priors(recipe, candidates, population, matched, alike)}
+        )
+    return model, matched
+
+
+def _odds(recipe: Recipe, model: Model, sample: Sample, population: Population) -> tuple[Floats, Floats]:
+    """The odds against strangers of a match, and of each sort of look-alike."""
+    weights = np.zeros(sample.levels.shape)
+    for row, comparison in enumerate(recipe.comparisons):
+        learnt, levels = model.comparisons[comparison.name], sample.levels[row]
+        u = np.maximum(np.array(learnt.u)[levels], sample.frequencies[row])
+        weights[row] = np.where(levels < 0, 0, np.log2(np.array(learnt.m)[levels] / u))
+    by_sources = np.array(
+        [
+            [model.source_priors.get(":".join(sorted((a, b))), 0.0) for b in population.sources]
+            for a in population.sources
+        ]
+    )
+    total = model.prior + by_sources[sample.left_source, sample.right_source] + sample.fine + weights.sum(axis=0)
+    return np.exp2(total), Mixture.of(recipe, model.lookalike_priors).lookalike_odds(weights)
+
+
+class _Contest:
+    """A record matches at most one record of a unique source. Belief propagation shares out the probability."""
+
+    def __init__(self, sample: Sample, population: Population) -> None:
+        unique, sources = np.array(population.unique), len(population.sources)
+        self._sides = (unique[sample.right_source], unique[sample.left_source])
+        contests = np.concatenate(
+            [sample.left * sources + sample.right_source, sample.right * sources + sample.left_source]
+        )
+        self._contests = np.unique(contests, return_inverse=True)[1]
+        self._bound = np.concatenate(self._sides)
+        self._room = np.ones(len(contests))
+
+    def probabilities(self, odds: Floats) -> Floats:
+        odds, count = np.minimum(odds, 2.0**40), len(odds)
+        for _ in range(4 if self._bound.any() else 0):
+            claims = np.tile(odds, 2) * np.roll(self._room, count)
+            rivals = np.maximum(np.bincount(self._contests, claims)[self._contests] - claims, 0)
+            self._room = np.where(self._bound, 1 / (1 + rivals), 1)
+        odds = odds * self._room[:count] * self._room[count:]
+        return odds / (1 + odds)
+
+
+def _tally(comparison: Comparison, levels: Integers, shares: Floats) -> Floats:
+    return np.bincount(levels + 1, shares, len(comparison.levels) + 1)[1:].astype(np.float64)
+
+
+def _refit(
+    comparison: Comparison, prior: Parameters, matches: Floats, strangers: Floats, near_misses: Floats
+) -> Parameters:
+    """`near_misses` are the unrelated candidates, as a share of all pairs: a floor for levels too rare to sample."""
+    prior_m, prior_u = np.array(prior.m), np.array(prior.u)
+    fixed = np.array([level.fixed for level in comparison.levels])
+    exact = np.array([level.exact for level in comparison.levels])
+    m = (matches + _PRIOR_MATCHES * prior_m) / (matches.sum() + _PRIOR_MATCHES)
+    u = (strangers + _PRIOR_PAIRS * prior_u) / (strangers.sum() + _PRIOR_PAIRS)
+    u = np.where(exact, prior_u, np.maximum(np.maximum(u, near_misses), prior_u * LEAST_U))
+    m = np.maximum(m, prior_m / 16)
+    u = np.maximum(u, m / 2**comparison.limit)
+    m = np.maximum(m, u / 2**comparison.limit)
+    m = _in_order(comparison, m, u, matches)
+    return Parameters(m=np.where(fixed, prior_m, m).tolist(), u=np.where(fixed, prior_u, u).tolist())
+
+
+def _in_order(comparison: Comparison, m: Floats, u: Floats, matches: Floats) -> Floats:
+    """More agreement never weighs less, and disagreement never counts in favour."""
+    ratios = m / u
+    steps = [index for index, level in enumerate(comparison.levels) if level.step]
+    if steps:
+        ratios[steps] = np.maximum.accumulate(ratios[steps])
+    else:
+        ratios[-1] = min(ratios[-1], 1)
+        ratios[:-1] = np.maximum(ratios[:-1], ratios[-1])
+    return np.minimum(ratios * u, 1)
+
+
+def _priors(
+    recipe: Recipe, sample: Sample, population: Population, matched: Floats, alike: Floats
+) -> dict[str, object]:
+    matches = matched.sum() / population.sampled + _PRIOR_RECORDS / 2
+    prior = float(np.log2(matches / population.pairs))
+    lookalikes = {}
+    for sort, found in zip(recipe.lookalikes, alike.sum(axis=1) / population.sampled, strict=True):
+        rate = np.clip((found + sort.rate * _PRIOR_RECORDS / 2) / matches, sort.least, sort.most)
+        lookalikes[sort.name] = prior + float(np.log2(rate))
+    return {
+        "prior": prior,
+        "lookalike_priors": lookalikes,
+        "source_priors": _source_priors(sample, population, matched, prior),
+    }
+
+
+def _source_priors(sample: Sample, population: Population, matched: Floats, prior: float) -> dict[str, float]:
+    """Some pairs of sources overlap more than others. A unique source's record is only taken while it is free."""
+    count = len(population.sources)
+    if count == 1:
+        return {}
+    low, high = np.minimum(sample.left_source, sample.right_source), np.maximum(sample.left_source, sample.right_source)
+    found = np.bincount(low * count + high, matched, count * count).reshape(count, count) / population.sampled
+    priors = {}
+    for a, b in zip(*np.triu_indices(count), strict=True):
+        if a == b and population.unique[a]:
+            continue
+        free = [
+            max(population.sizes[side] - found[a, b], population.sizes[side] / 10)
+            if population.unique[other]
+            else population.sizes[side]
+            for side, other in ((a, b), (b, a))
+        ]
+        pairs = free[0] * free[1] / (2 if a == b else 1)
+        odds = (
+            (found[a, b] + 5) / (pairs + 5 / 2**prior / 8 + _PRIOR_RECORDS**2 / 8)
+            if found[a, b] > 50
+            else (found[a, b] + 5) / (pairs + 5 / 2**prior)
+        )
+        priors[f"{population.sources[a]}:{population.sources[b]}"] = float(np.log2(odds)) - prior
+    return priors

@@ -1,0 +1,95 @@
+"""Turns standardized records into the features that keys and comparisons read. One row is one record."""
+
+import jellyfish
+import pyarrow as pa
+
+from mdm_platform.engines import Engine
+from mdm_platform.stages.linkage.frequencies import token_weight
+from mdm_platform.stages.linkage.recipe import Recipe
+from mdm_platform.stages.linkage.similarity import WEIGHT_STEPS
+from mdm_platform.standardizers.emails import free_mail_domains
+from mdm_platform.standardizers.nicknames import nickname_roots
+
+NAME_FORMS = pa.schema([("value", pa.string()), ("sound", pa.string()), ("roots", pa.list_(pa.string()))])
+
+#: How many of a name's rarest tokens serve as blocking keys.
+_RAREST = 16
+
+
+def raw_features_sql(recipe: Recipe, standardized: str = "standardized") -> str:
+    """The features that need no model."""
+    columns = [f"{sql} as {feature}" for feature, sql in recipe.features.items()]
+    columns += [f"list_sort(list_distinct({sql})) as {vector}_tokens" for vector, sql in recipe.vectors.items()]
+    return f"select _rid, source, {', '.join(columns)} from {standardized}"
+
+
+def build_raw_features(engine: Engine, recipe: Recipe) -> None:
+    if "domain" in recipe.features:
+        engine.register("free_mail_domains", pa.table({"value": sorted(free_mail_domains())}))
+    engine.create("raw_features", raw_features_sql(recipe))
+
+
+def build_features(engine: Engine, recipe: Recipe, model_size: int) -> None:
+    """Create `features` from `raw_features` and the model's tables."""
+    if recipe.name_forms:
+        names = " union ".join(f"select {feature} as value from raw_features" for feature in recipe.name_forms)
+        engine.map_batches("name_forms", f"select value from ({names}) where value is not null", name_forms, NAME_FORMS)
+    engine.create("features", features_sql(recipe, model_size))
+    engine.drop("raw_features", "name_forms")
+
+
+def name_forms(batch: pa.RecordBatch) -> pa.RecordBatch:
+    names, roots = batch.column(0).to_pylist(), nickname_roots()
+    sounds = [jellyfish.metaphone(name.replace(" ", "")) or None for name in names]
+    return pa.record_batch([names, sounds, [sorted(roots[n]) if n in roots else None for n in names]], NAME_FORMS)
+
+
+def features_sql(recipe: Recipe, model_size: int, raw: str = "raw_features") -> str:
+    """Generic values become missing, and names and texts get what the model knows about them."""
+    columns = {feature: f"r.{feature}" for feature in ["_rid", "source", *recipe.features]}
+    joins = []
+    for feature in [*recipe.identifying, *recipe.dates]:
+        joins.append(f"left join {_generic(feature)} as g_{feature} on g_{feature}.value = r.{feature}")
+        columns[feature] = f"case when g_{feature}.value is null then r.{feature} end"
+        if several := recipe.identifying.get(feature):
+            joins.append(
+                f"left join ({_specific_values(feature, several, raw)}) as s_{feature} on s_{feature}._rid = r._rid"
+            )
+            columns[feature] = f"coalesce({columns[feature]}, s_{feature}.kept[1])"
+            columns[several] = f"s_{feature}.kept"
+    for feature in recipe.name_forms:
+        joins.append(f"left join name_forms as n_{feature} on n_{feature}.value = r.{feature}")
+        columns |= {f"{feature}_{form}": f"n_{feature}.{form}" for form in ("sound", "roots")}
+    for vector in recipe.vectors:
+        joins.append(f"left join ({_vectors(vector, model_size, raw)}) as v_{vector} on v_{vector}._rid = r._rid")
+        columns |= {f"{vector}_{measure}": f"v_{vector}.{measure}" for measure in ("codes", "norm", "rarest")}
+    return (
+        f"select {', '.join(f'{sql} as {column}' for column, sql in columns.items())} from {raw} as r {' '.join(joins)}"
+    )
+
+
+def _generic(feature: str) -> str:
+    return f"(select value from generic_values where feature = '{feature}')"
+
+
+def _specific_values(feature: str, several: str, raw: str) -> str:
+    return f"""
+        select _rid, list_sort(list(value)) as kept
+        from (select _rid, unnest({several}) as value from {raw} where {several} is not null)
+        where value not in {_generic(feature)} group by _rid"""
+
+
+def _vectors(vector: str, model_size: int, raw: str) -> str:
+    """A token seen once, or never, cannot bring records together, so it is not among the rarest."""
+    return f"""
+        with tokens as (select _rid, unnest({vector}_tokens) as value from {raw}),
+        weighed as (
+            select t._rid, t.value, coalesce(w.weight, {token_weight("1", model_size)}) as weight,
+                w.weight is not null as repeated
+            from tokens as t left join (select * from token_weights where feature = '{vector}') as w on w.value = t.value)
+        select _rid, list(cast(abs(hash(value) % 1000000000000) as bigint) * {WEIGHT_STEPS} + weight) as codes,
+            sqrt(greatest(sum(weight * weight), 1)) as norm,
+            list_transform(
+                list_sort(list(cast({2 * WEIGHT_STEPS} - weight as varchar) || value) filter (where repeated))[1:{_RAREST}],
+                lambda ranked: substr(ranked, 4)) as rarest
+        from weighed group by _rid"""

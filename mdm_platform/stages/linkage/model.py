@@ -1,0 +1,86 @@
+"""A model: everything learnt from the data, stored as JSON beside Parquet tables of values.
+
+model.json holds no personal value. The tables do, each in a column named `value`.
+"""
+
+import hashlib
+import json
+from pathlib import Path
+from typing import Self
+
+from pydantic import BaseModel
+
+from mdm_platform.config.entities import EntityType
+from mdm_platform.engines import Engine
+
+#: Engine tables that belong to a model.
+MODEL_TABLES = ("term_frequencies", "generic_values", "token_weights")
+
+#: Raised when recipes change, so that stored models are trained afresh.
+RECIPE_VERSION = 1
+
+
+class Parameters(BaseModel):
+    m: list[float]
+    u: list[float]
+
+
+class Model(BaseModel):
+    version: int
+    fingerprint: str
+    """Of the settings that the model was trained under."""
+    records: dict[str, int]
+    """How many each source held."""
+    comparisons: dict[str, Parameters] = {}
+    prior: float = 0
+    """Log2 odds that two random records match."""
+    source_priors: dict[str, float] = {}
+    """What a pair of sources, written `a:b` in sorted order, adds to the prior."""
+    lookalike_priors: dict[str, float] = {}
+    """Log2 odds that two random records are each sort of look-alike."""
+    merge_weight: float = 0
+    review_weight: float = 0
+    notes: list[str] = []
+    """What training had to correct or could not learn."""
+
+    @property
+    def size(self) -> int:
+        return sum(self.records.values())
+
+    @classmethod
+    def read(cls, folder: Path) -> Self:
+        return cls.model_validate_json((folder / "model.json").read_bytes())
+
+    def write(self, engine: Engine, folder: Path) -> None:
+        for table in MODEL_TABLES:
+            engine.write(f"select * from {table}", folder / table)
+        (folder / "model.json").write_text(self.model_dump_json(indent=1), encoding="utf-8")
+
+    def outdated(self, entity: EntityType, records: dict[str, int]) -> str | None:
+        """Why this model no longer suits the project, if it does not."""
+        if self.fingerprint != fingerprint(entity):
+            return "the matching settings changed"
+        for source, count in records.items():
+            if count > 2 * self.records.get(source, 0) and (source not in self.records or count > self.size / 10):
+                return "the data outgrew the model"
+        return None
+
+
+def read_tables(engine: Engine, folder: Path) -> None:
+    for table in MODEL_TABLES:
+        engine.read(table, folder / table)
+
+
+def fingerprint(entity: EntityType) -> str:
+    settings = [
+        RECIPE_VERSION,
+        entity.kind,
+        [
+            (name, field.type, field.placeholders)
+            for name, field in entity.fields.items()
+            if field.type != "passthrough"
+        ],
+        sorted((name, source.unique, sorted(source.columns.items())) for name, source in entity.sources.items()),
+        entity.matching.model_dump(include={"method", "blocking", "max_block_size", "phonetic", "nicknames"}),
+    ]
+    return hashlib.sha256(json.dumps(settings).encode()).hexdigest()[:16]

@@ -1,0 +1,150 @@
+"""Scores pairs with Splink. One output row is one pair, with each comparison's level and weight."""
+
+import math
+from functools import partial
+from typing import Any
+
+import numpy as np
+import pyarrow as pa
+
+from mdm_platform.engines import Engine
+from mdm_platform.engines.sql import text
+from mdm_platform.stages.linkage.mixture import Floats, Mixture, probability
+from mdm_platform.stages.linkage.model import Model, Parameters
+from mdm_platform.stages.linkage.recipe import Comparison, Recipe
+
+#: Bits for each unit of similarity, which tell apart the pairs on one step of a graded comparison.
+_FINE_SLOPE = 16
+
+_NUDGE = 1e-8
+
+
+def splink_settings(recipe: Recipe, model: Model, engine: Engine) -> dict[str, Any]:
+    return {
+        "link_type": "dedupe_only",
+        "unique_id_column_name": "_rid",
+        "probability_two_random_records_match": 1 / (1 + 2**-model.prior),
+        "retain_matching_columns": False,
+        "retain_intermediate_calculation_columns": True,
+        "comparisons": [_splink_comparison(comparison, model, engine) for comparison in recipe.comparisons],
+    }
+
+
+def _splink_comparison(comparison: Comparison, model: Model, engine: Engine) -> dict[str, Any]:
+    levels: list[dict[str, Any]] = [
+        {"sql_condition": engine.native(comparison.missing), "label_for_charts": "missing", "is_null_level": True}
+    ]
+    for level, (m, u) in zip(comparison.levels, _distinct(model.comparisons[comparison.name]), strict=True):
+        condition = level.condition if level.condition == "ELSE" else engine.native(level.condition)
+        levels.append(
+            {"sql_condition": condition, "label_for_charts": level.label, "m_probability": m, "u_probability": u}
+        )
+        if level.frequency_of:
+            levels[-1] |= {
+                "tf_adjustment_column": level.frequency_of,
+                "tf_minimum_u_value": u,
+                "disable_tf_exact_match_detection": True,
+            }
+    return {
+        "output_column_name": comparison.name,
+        "comparison_description": comparison.label,
+        "comparison_levels": levels,
+    }
+
+
+def _distinct(learnt: Parameters) -> list[tuple[float, float]]:
+    """Splink returns levels only along with every compared value. A nudge lets a weight name its level instead."""
+    return [(m * (1 - _NUDGE * place), u) for place, (m, u) in enumerate(zip(learnt.m, learnt.u, strict=True), 1)]
+
+
+def frequency_features(recipe: Recipe) -> list[str]:
+    return sorted({level.frequency_of for c in recipe.comparisons for level in c.levels if level.frequency_of})
+
+
+def open_linker(engine: Engine, recipe: Recipe, model: Model, features: str = "features") -> tuple[Any, Any]:
+    """A Splink linker over the engine's features, and its backend."""
+    from splink import Linker
+
+    api = engine.splink_api()
+    linker = Linker(
+        api.register(features), splink_settings(recipe, model, engine), log_level=None, validate_settings=False
+    )
+    for feature in frequency_features(recipe):
+        engine.view(
+            f"frequency_of_{feature}",
+            f"select value as {feature}, frequency as tf_{feature} from term_frequencies where feature = '{feature}'",
+        )
+        linker.table_management.register_term_frequency_lookup(api.register(f"frequency_of_{feature}"), feature)
+    return linker, api
+
+
+def score(engine: Engine, recipe: Recipe, model: Model, pairs: str, into: str) -> None:
+    """Score a table of (left_rid, right_rid).
+
+    `level_*` is the index of a comparison's level in the recipe, or -1 where a value is missing. `weight` is the
+    log2 odds of a match: the prior and every `weight_*`, less the doubt that look-alikes raise.
+    """
+    linker, api = open_linker(engine, recipe, model)
+    engine.view("splink_pairs", f"select 0 as match_key, left_rid as join_key_l, right_rid as join_key_r from {pairs}")
+    linker.table_management.register_blocked_pairs_for_predict(api.register("splink_pairs"))
+    predictions = linker.inference.predict(warning_mode="never")
+    evidence = evidence_sql(recipe, model, predictions.physical_name)
+    engine.map_batches(
+        into, evidence, partial(weigh, Mixture.of(recipe, model.lookalike_priors)), scored_schema(recipe)
+    )
+    api.delete_tables_created_by_splink_from_db()
+
+
+def evidence_sql(recipe: Recipe, model: Model, predictions: str, features: str = "features") -> str:
+    """Splink's predictions in our own terms."""
+    columns, fine = [], "0"
+    for comparison in recipe.comparisons:
+        name = comparison.name
+        adjusted = any(level.frequency_of for level in comparison.levels)
+        cases = " ".join(
+            f"when abs(mw_{name} - cast({math.log2(m / u)} as double)) < {_NUDGE / 2} then {index}"
+            for index, (m, u) in enumerate(_distinct(model.comparisons[name]))
+        )
+        level = f"case {cases} else -1 end"
+        weight = f"mw_{name} + mw_tf_adj_{name}" if adjusted else f"mw_{name}"
+        columns += [f"cast({level} as tinyint) as level_{name}", f"cast({weight} as float) as weight_{name}"]
+    sides = ["source"]
+    if graded := recipe.graded:
+        sides += ["name_codes", "name_norm", "joined", "sort_name"]
+        step = f"(least(floor({graded.similarity} * 10), 9) + 0.5) / 10"
+        fine = f"coalesce({_FINE_SLOPE} * ({graded.similarity} - {step}), 0)"
+    priors = " ".join(f"when {text(pair)} then {bits}" for pair, bits in model.source_priors.items())
+    sources = (
+        f"case least(source_l, source_r) || ':' || greatest(source_l, source_r) {priors} else 0 end" if priors else "0"
+    )
+    kept = ", ".join(f"l.{side} as {side}_l, r.{side} as {side}_r" for side in sides)
+    taken = ", ".join(["p._rid_l", "p._rid_r", "p.match_weight", *(f"p.{c}" for c in _splink_columns(recipe))])
+    return f"""
+        select _rid_l as left_rid, _rid_r as right_rid, cast(match_weight + {sources} + {fine} as double) as weight,
+            {", ".join(columns)}
+        from (select {taken}, {kept} from {predictions} as p
+            join {features} as l on l._rid = p._rid_l join {features} as r on r._rid = p._rid_r)"""
+
+
+def _splink_columns(recipe: Recipe) -> list[str]:
+    columns = [f"mw_{c.name}" for c in recipe.comparisons]
+    return columns + [f"mw_tf_adj_{c.name}" for c in recipe.comparisons if any(lv.frequency_of for lv in c.levels)]
+
+
+def weigh(mixture: Mixture, evidence: pa.RecordBatch) -> pa.RecordBatch:
+    # Rounding keeps the last bits of floating point, which differ between engines, out of the result.
+    weight = np.round(evidence["weight"].to_numpy() - mixture.doubt(field_weights(evidence)), 3)
+    weighed = evidence.set_column(evidence.schema.get_field_index("weight"), "weight", pa.array(weight))
+    return weighed.append_column("probability", pa.array(probability(weight)))
+
+
+def field_weights(pairs: pa.RecordBatch | pa.Table) -> Floats:
+    columns = [pairs[name].to_numpy() for name in pairs.schema.names if name.startswith("weight_")]
+    return np.array(columns, dtype=np.float64).reshape(len(columns), pairs.num_rows)
+
+
+def scored_schema(recipe: Recipe) -> pa.Schema:
+    columns = [("left_rid", pa.int64()), ("right_rid", pa.int64()), ("weight", pa.float64())]
+    for comparison in recipe.comparisons:
+        columns += [(f"level_{comparison.name}", pa.int8()), (f"weight_{comparison.name}", pa.float32())]
+    return pa.schema([*columns, ("probability", pa.float64())])

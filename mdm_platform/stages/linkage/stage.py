@@ -1,0 +1,118 @@
+"""Runs linkage for one entity type: features, candidates, a model, scores and exact links."""
+
+import math
+from collections.abc import Callable
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+from mdm_platform.config.entities import EntityType
+from mdm_platform.engines import Engine
+from mdm_platform.stages.linkage.blocking import find_candidates, find_second_candidates, keys_for
+from mdm_platform.stages.linkage.exact import exact_links
+from mdm_platform.stages.linkage.features import build_features, build_raw_features
+from mdm_platform.stages.linkage.frequencies import learn_frequencies
+from mdm_platform.stages.linkage.model import Model, fingerprint, read_tables
+from mdm_platform.stages.linkage.recipe import Recipe
+from mdm_platform.stages.linkage.recipes import recipe_for
+from mdm_platform.stages.linkage.scoring import score, scored_schema
+from mdm_platform.stages.linkage.training import train
+
+#: The tables that a snapshot keeps.
+STORED = ("scored", "pairs")
+
+
+@dataclass(frozen=True)
+class Linkage:
+    recipe: Recipe
+    model: Model
+    model_folder: Path
+    trained: bool
+    merge_weight: float
+    summary: dict[str, Any]
+
+
+def link(
+    engine: Engine,
+    entity: EntityType,
+    *,
+    model: Path | None,
+    scratch: Path,
+    previous: Callable[[str], Path | None] | None = None,
+    retrain: bool = False,
+) -> Linkage:
+    """Create `scored`, `pairs` and `exact_links` from `standardized`.
+
+    `model` is the latest stored model, which is used unless it is outdated or `retrain` is set.
+    """
+    recipe = recipe_for(entity)
+    counts = engine.rows("select source, count(*) as records from standardized group by source")
+    records = {row["source"]: row["records"] for row in sorted(counts, key=lambda row: row["source"])}
+    stored = Model.read(model) if model else None
+    reason = "it was asked for" if retrain else stored.outdated(entity, records) if stored else "there was no model"
+    unique = [name for name, source in entity.sources.items() if source.unique]
+
+    build_raw_features(engine, recipe)
+    if model and stored and not reason:
+        current, folder = stored, model
+        read_tables(engine, folder)
+    else:
+        current = Model(version=stored.version + 1 if stored else 1, fingerprint=fingerprint(entity), records=records)
+        folder = scratch / "model"
+        learn_frequencies(engine, recipe, current.size)
+    build_features(engine, recipe, current.size)
+    by_key = find_candidates(engine, keys_for(recipe, current.size), entity.matching.max_block_size, unique)
+    if reason:
+        current = train(engine, entity, recipe, current)
+        current.write(engine, folder)
+
+    merge_weight = _weight(entity.matching.merge_threshold, current.merge_weight)
+    review_weight = min(_weight(entity.matching.review_threshold, current.review_weight), merge_weight)
+    _score_candidates(engine, recipe, current, merge_weight, unique)
+    engine.create("pairs", _pairs_sql(review_weight))
+    generic = exact_links(engine, entity)
+    summary = {
+        "model_version": current.version,
+        "trained_because": reason,
+        "training_notes": current.notes,
+        "candidate_pairs": engine.count("scored"),
+        "pairs": engine.count("pairs"),
+        "exact_links": engine.count("exact_links"),
+        "pairs_by_key": by_key,
+        "generic_values": _generic_counts(engine, recipe) | {rule: count for rule, count in generic.items() if count},
+        "merge_threshold": round(1 / (1 + 2**-merge_weight), 4),
+        "review_threshold": round(1 / (1 + 2**-review_weight), 4),
+    }
+    engine.drop("features", "candidates")
+    return Linkage(recipe, current, folder, bool(reason), merge_weight, summary)
+
+
+def _weight(threshold: float | None, learnt: float) -> float:
+    return learnt if threshold is None else math.log2(threshold / (1 - threshold))
+
+
+def _score_candidates(engine: Engine, recipe: Recipe, model: Model, merge_weight: float, unique: list[str]) -> None:
+    if not recipe.comparisons or not engine.count("candidates"):
+        engine.register("scored", scored_schema(recipe).empty_table())
+        return
+    score(engine, recipe, model, "candidates", "scored")
+    find_second_candidates(engine, merge_weight, unique)
+    if engine.count("candidates"):
+        score(engine, recipe, model, "candidates", "scored_second")
+        engine.create("scored", "select * from scored union all select * from scored_second")
+        engine.drop("scored_second")
+
+
+def _pairs_sql(review_weight: float) -> str:
+    return f"""
+        select l.source as left_source, l.source_id as left_id, r.source as right_source, r.source_id as right_id,
+            s.probability, s.weight, s.left_rid, s.right_rid
+        from scored as s
+        join standardized as l on l._rid = s.left_rid join standardized as r on r._rid = s.right_rid
+        where s.weight >= {review_weight}"""
+
+
+def _generic_counts(engine: Engine, recipe: Recipe) -> dict[str, int]:
+    labels = {comparison.name: comparison.label for comparison in recipe.comparisons}
+    counts = engine.rows("select feature, count(*) as found from generic_values group by feature order by feature")
+    return {labels.get(row["feature"], row["feature"]): row["found"] for row in counts}

@@ -1,0 +1,97 @@
+"""Trains a model without labels, on a bounded sample of pairs that Splink compares."""
+
+import math
+
+import numpy as np
+
+from mdm_platform.config.entities import EntityType
+from mdm_platform.engines import Engine
+from mdm_platform.stages.linkage.estimation import LEAST_U, Population, Sample, estimate, starting_model
+from mdm_platform.stages.linkage.mixture import Floats, Mixture
+from mdm_platform.stages.linkage.model import Model, Parameters
+from mdm_platform.stages.linkage.recipe import Recipe
+from mdm_platform.stages.linkage.scoring import field_weights, score
+
+_CANDIDATES = 120_000
+_STRANGERS = 40_000
+
+
+def train(engine: Engine, entity: EntityType, recipe: Recipe, blank: Model) -> Model:
+    """Fit `blank` to `features` and `candidates`."""
+    start = starting_model(recipe, blank)
+    total = engine.count("candidates")
+    if not total:
+        return start.model_copy(update={"notes": ["No two records looked alike, so the default weights apply."]})
+    _draw_pairs(engine, blank.size, every=math.ceil(total / _CANDIDATES))
+    sources = sorted(blank.records)
+    candidates, strangers = _compare(engine, recipe, start, sources)
+    population = Population(
+        sources,
+        [blank.records[source] for source in sources],
+        [entity.sources[source].unique for source in sources],
+        sampled=max(len(candidates.left), 1) / total,
+    )
+    model, matched = estimate(recipe, start, candidates, strangers, population)
+    return _with_thresholds(_checked(recipe, start, model), matched)
+
+
+def _draw_pairs(engine: Engine, size: int, every: int) -> None:
+    """Arithmetic on ranks stands in for chance, so that any engine and row order draw the same pairs."""
+    each = max(min(_STRANGERS // size, size // 2, 40), 1)
+    partners = ", ".join(
+        f"(_rid * {7919 + 104 * turn} + (_rid * _rid) % 1009 * 31 + {turn * 611953}) % {size} + 1"
+        for turn in range(each)
+    )
+    engine.create("drawn", f"""
+        select left_rid, right_rid, true as candidate from candidates where (left_rid + left_rid // 7) % {every} = 0
+        union all
+        select distinct least(_rid, partner), greatest(_rid, partner), false from (
+            select _rid, unnest([{partners}]) as partner from features where _rid % {math.ceil(size / _STRANGERS)} = 0)
+        where partner <> _rid""")  # fmt: skip
+
+
+def _compare(engine: Engine, recipe: Recipe, start: Model, sources: list[str]) -> tuple[Sample, Sample]:
+    """With m at 1 and u at its least, the weights that Splink returns reveal each pair's term frequencies."""
+    probe = start.model_copy(
+        update={
+            "comparisons": {
+                name: Parameters(m=[1.0] * len(learnt.u), u=[u * LEAST_U for u in learnt.u])
+                for name, learnt in start.comparisons.items()
+            }
+        }
+    )
+    score(engine, recipe, probe, "(select distinct left_rid, right_rid from drawn)", "drawn_scores")
+    samples = [_sample(engine, recipe, probe, sources, condition) for condition in ("d.candidate", "not d.candidate")]
+    engine.drop("drawn", "drawn_scores")
+    return samples[0], samples[1]
+
+
+def _sample(engine: Engine, recipe: Recipe, probe: Model, sources: list[str], condition: str) -> Sample:
+    pairs = engine.arrow(f"""
+        select s.*, l.source as left_source, r.source as right_source
+        from drawn as d join drawn_scores as s on s.left_rid = d.left_rid and s.right_rid = d.right_rid
+        join features as l on l._rid = d.left_rid join features as r on r._rid = d.right_rid
+        where {condition} order by s.left_rid, s.right_rid""")
+    weights = field_weights(pairs)
+    doubt = Mixture.of(recipe, probe.lookalike_priors).doubt(weights)
+    levels = [pairs[f"level_{comparison.name}"].to_numpy() for comparison in recipe.comparisons]
+    left_source, right_source = (
+        np.searchsorted(sources, pairs[side].to_numpy()).astype(np.int64) for side in ("left_source", "right_source")
+    )
+    return Sample(
+        left=pairs["left_rid"].to_numpy(),
+        right=pairs["right_rid"].to_numpy(),
+        left_source=left_source,
+        right_source=right_source,
+        levels=np.array(levels, dtype=np.int64).reshape(weights.shape),
+        frequencies=np.exp2(-weights),
+        fine=np.round(pairs["weight"].to_numpy() + doubt - probe.prior - weights.sum(axis=0), 2),
+    )
+
+
+def _checked(recipe: Recipe, start: Model, model: Model) -> Model:
+    return model
+
+
+def _with_thresholds(model: Model, matched: Floats) -> Model:
+    return model.model_copy(update={"merge_weight": 0.0, "review_weight": -4.0})
