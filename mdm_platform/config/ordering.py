@@ -22,6 +22,9 @@ def ordering_sql(order_by: str, fields: Mapping[str, Field]) -> str:
         if (field := fields.get(column.name)) and field.type in _TYPED:
             cleaned = exp.column(f"{column.name}__clean", quoted=True)
             column.replace(exp.TryCast(this=cleaned, to=exp.DataType.build(_TYPED[field.type])))
+    for term in order.expressions:
+        # An expression that fails on one record would stop the run, with that record's value in its message.
+        term.set("this", exp.Try(this=term.this))
     return ", ".join(term.sql("duckdb", comments=False) for term in order.expressions)
 
 
@@ -51,7 +54,7 @@ def _parse(order_by: str, fields: Mapping[str, Field]) -> "exp.Order":
     from sqlglot import exp
 
     try:
-        (order,) = sqlglot.parse(f"order by {order_by}", read="duckdb", into=exp.Order)
+        (order,) = sqlglot.Dialect.get_or_raise("duckdb").parse_into(exp.Order, f"order by {order_by}")
     except (sqlglot.errors.SqlglotError, ValueError):
         order = None
     if not isinstance(order, exp.Order) or not order.expressions:
@@ -63,7 +66,4 @@ def _parse(order_by: str, fields: Mapping[str, Field]) -> "exp.Order":
         if column.name.lower() not in known or column.table:
             raise ValueError(not_one_of(column.sql("duckdb"), known.values(), "a field"))
         column.replace(exp.column(known[column.name.lower()], quoted=True))
-    # A failed cast would stop the run, with a record's value in its message.
-    for cast in reversed(list(order.find_all(exp.Cast))):
-        cast.replace(exp.TryCast(this=cast.this, to=cast.to))
     return order
