@@ -4,7 +4,7 @@ from typing import Annotated, Literal, Self
 
 from pydantic import StringConstraints, field_validator, model_validator
 
-from mdm_platform.config.base import Names, Section
+from mdm_platform.config.base import Names, Region, Section
 from mdm_platform.config.cloud import BigQuerySource
 
 
@@ -25,6 +25,10 @@ class Feed(Section):
     """The column that flags a deleted row."""
     query: str | None = None
     """SQL over the file, which it calls `file`. Its rows are loaded in place of the file's."""
+    region: Region | None = None
+    """Overrides the project's region for this source."""
+    date_order: Literal["day_first", "month_first"] | None = None
+    """How to read 01/02/2024, where the column's other values do not tell. The default is the region's way."""
     renamed: dict[str, str] = {}
     """For each column that older loads knew by another name, that former name."""
     encoding: str | None = None
@@ -70,10 +74,6 @@ class Source(Feed):
     """The column with the time at which a record was created."""
     updated: str | None = None
     """The column with the time at which a record was last changed."""
-    region: str | None = None
-    """Overrides the project's region for this source."""
-    date_order: Literal["day_first", "month_first"] | None = None
-    """How to read 01/02/2024, where neither the column's other values nor the region tell."""
     references: dict[str, str] = {}
     """For each column that holds another source's key, that source."""
     admission: Literal["automatic", "steward"] = "automatic"

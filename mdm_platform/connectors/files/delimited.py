@@ -124,7 +124,7 @@ def _parse_regular(block: str, line: int, layout: _Layout) -> pa.RecordBatch | N
         table = pyarrow.csv.read_csv(
             pa.py_buffer(data),
             pyarrow.csv.ReadOptions(column_names=positions, block_size=len(data) + 1, use_threads=False),
-            pyarrow.csv.ParseOptions(layout.delimiter, newlines_in_values=True, ignore_empty_lines=False),
+            pyarrow.csv.ParseOptions(delimiter=layout.delimiter, newlines_in_values=True, ignore_empty_lines=False),
             pyarrow.csv.ConvertOptions(column_types=dict.fromkeys(positions, pa.string()), check_utf8=False),
         )
     except pa.ArrowInvalid:

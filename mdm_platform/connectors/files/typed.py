@@ -1,7 +1,8 @@
 """Typed and nested Arrow columns, as Parquet and warehouses give them, written as faithful text."""
 
 import json
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
+from itertools import chain
 from pathlib import Path
 
 import pyarrow as pa
@@ -18,11 +19,14 @@ def read_parquet(path: Path) -> Iterator[pa.RecordBatch]:
         groups = (file.metadata.row_group(number) for number in range(file.num_row_groups))
         check_columns(file.metadata.num_columns)
         check_expansion(path.stat().st_size, sum(group.total_byte_size for group in groups))
-        yield as_text(pa.RecordBatch.from_pylist([], file.schema_arrow))
-        line = 1
-        for batch in file.iter_batches(BATCH_ROWS):
-            yield as_text(batch, line)
-            line += len(batch)
+        yield from as_texts(chain([pa.RecordBatch.from_pylist([], file.schema_arrow)], file.iter_batches(BATCH_ROWS)))
+
+
+def as_texts(batches: Iterable[pa.RecordBatch]) -> Iterator[pa.RecordBatch]:
+    line = 1
+    for batch in batches:
+        yield as_text(batch, line)
+        line += len(batch)
 
 
 def as_text(batch: pa.RecordBatch, first_line: int = 1) -> pa.RecordBatch:
@@ -49,7 +53,9 @@ def column_as_text(column: pa.Array) -> pa.Array:
     if pa.types.is_time(kind):
         return _times(column)
     if pa.types.is_binary(kind) or pa.types.is_large_binary(kind) or pa.types.is_fixed_size_binary(kind):
-        return pa.array([value and value.decode(errors="backslashreplace") for value in column.to_pylist()], pa.string())
+        return pa.array(
+            [value and value.decode(errors="backslashreplace") for value in column.to_pylist()], pa.string()
+        )
     return column.cast(pa.string())
 
 

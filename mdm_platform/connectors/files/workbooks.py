@@ -1,16 +1,12 @@
 """Excel workbooks."""
 
-import re
-import zipfile
 from collections.abc import Iterator, Sequence
 from pathlib import Path
 
 import fastexcel
 import pyarrow as pa
-import pyarrow.compute as pc
 
-from mdm_platform.connectors.files.headers import HEAD_ROWS, column_names, count_expected, filled, find_header
-from mdm_platform.connectors.files.limits import MAX_SHEET_CELLS, MAX_WORKBOOK_BYTES, check_expansion
+from mdm_platform.connectors.files.headers import HEAD_ROWS, column_names, find_header
 from mdm_platform.connectors.files.rows import line_numbers, text_batch
 from mdm_platform.connectors.files.typed import without_midnight
 from mdm_platform.errors import InputError
@@ -25,4 +21,6 @@ def read_workbook(path: Path, sheet: str | None, expected: Sequence[str]) -> Ite
     rows = [[cell or "" for cell in row.values()] for row in cells.slice(0, HEAD_ROWS).to_pylist()]
     position = find_header(rows, expected)
     body = cells.slice(position + 1)
-    yield text_batch(column_names(rows[position]), [without_midnight(c) for c in body.columns], line_numbers(position + 2, len(body)))
+    yield text_batch(
+        column_names(rows[position]), [without_midnight(c) for c in body.columns], line_numbers(position + 2, len(body))
+    )

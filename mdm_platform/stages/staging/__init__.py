@@ -1,0 +1,19 @@
+"""From files to loads, and from loads to the `records` table."""
+
+from mdm_platform.stages.staging.erasure import erase_from_load
+from mdm_platform.stages.staging.landing import Landing, date_in_path, discover, load_landed, unloaded
+from mdm_platform.stages.staging.loading import load_batches, load_files
+from mdm_platform.stages.staging.records import stage_facts, stage_records
+
+__all__ = [
+    "Landing",
+    "date_in_path",
+    "discover",
+    "erase_from_load",
+    "load_batches",
+    "load_files",
+    "load_landed",
+    "stage_facts",
+    "stage_records",
+    "unloaded",
+]

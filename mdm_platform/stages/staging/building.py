@@ -1,0 +1,164 @@
+"""Turns gathered rows into a stored load."""
+
+import hashlib
+import json
+import secrets
+from dataclasses import dataclass
+from datetime import datetime
+from functools import cached_property
+from pathlib import Path
+from typing import Any
+
+from mdm_platform.config.sources import Feed, Source
+from mdm_platform.connectors.files import column_id, find_column
+from mdm_platform.engines import Engine
+from mdm_platform.errors import InputError
+from mdm_platform.stages.staging.intake import Intake
+from mdm_platform.stages.staging.keys import key_rows, settle_keys
+from mdm_platform.stages.staging.rejects import list_rejects
+from mdm_platform.store import Store, files
+from mdm_platform.store.loads import Details, Load, NewLoad, Stamp
+
+
+def reading_of(feed: Feed) -> dict[str, Any]:
+    """The settings that shape a load. After a change in one, the same file is a different load."""
+    shaping = {"key", "mode", "version", "deleted", "query", "encoding", "delimiter", "sheet"}
+    return feed.model_dump(mode="json", include=shaping, exclude_defaults=True)
+
+
+@dataclass(frozen=True)
+class Origin:
+    label: str
+    stamps: list[Stamp]
+    file_hash: str | None
+
+
+@dataclass(frozen=True)
+class Building:
+    """A load in the making. Its methods need the writer lock."""
+
+    store: Store
+    name: str
+    feed: Feed
+    as_of: datetime
+    complete: bool
+    origin: Origin
+    scratch: Path
+
+    @cached_property
+    def known(self) -> list[Load]:
+        return self.store.loads.all(self.name)
+
+    @cached_property
+    def before(self) -> Load | None:
+        """The load that this one follows in time."""
+        return next((load for load in reversed(self.known) if not load.withdrawn and load.as_of <= self.as_of), None)
+
+    def is_same_file(self) -> bool:
+        if not self.before or not self.origin.file_hash:
+            return False
+        details = self.before.details
+        return details.file_hash == self.origin.file_hash and details.settings == reading_of(self.feed)
+
+    def repeat(self) -> Load:
+        """Record that the rows of the load before came again."""
+        before = self.before
+        assert before
+        details = before.details.model_copy(update=self._provenance())
+        if (before.as_of, before.complete, before.details) == (self.as_of, self.complete, details):
+            return before
+        files.share(before.folder, self.scratch / "repeat")
+        changes = {
+            "as_of": self.as_of,
+            "complete": self.complete,
+            "details": details,
+            "folder": self.scratch / "repeat",
+        }
+        return self.store.loads.add(NewLoad.model_validate(dict(before) | changes))
+
+    def store_rows(self, intake: Intake, region: str | None) -> Load:
+        engine, folder, part = intake.engine, self.scratch / "load", secrets.randbits(62)
+        key_columns = self.feed.key or self._content_columns(intake)
+        key_rows(intake, self.feed, key_columns)
+        list_rejects(intake, intake.malformed, self.feed, self.store.erasures.is_erased(self.name, "value", {}))
+        engine.view("accepted", "select * from keyed where _fault is null")
+        accepted = engine.count("accepted")
+        if not accepted and engine.count("intake") > 1:
+            reason = engine.scalar("select min(_fault) from keyed")
+            raise InputError(f"Every row of {self.origin.label} is unusable: {reason}. Check the file and mdm.yaml.")
+        settle_keys(intake, self.feed, self.name, region)
+        cells = "".join(f", c{position}" for position in range(len(intake.columns)))
+        erased = self._is_erased(intake)
+        engine.write(
+            f"select {part}::bigint as _part, _key, _digest, _version{cells} from settled where not {erased}",
+            folder / "rows",
+        )
+        engine.write("select file, line, reason from rejects order by all", folder / "rejects")
+        engine.write(f"select {part}::bigint as _part, reject, is_key, digest from clues", folder / "clues")
+        engine.read("stored", folder / "rows")
+        content_hash = self._content_hash(intake)
+        if self.before and self.before.content_hash == content_hash:
+            return self.repeat()
+        row_count, erased_rows = engine.count("stored"), engine.scalar(f"select count(*) from settled where {erased}")
+        details = Details(
+            **self._provenance(),
+            columns=intake.columns,
+            key_columns=key_columns,
+            part=part,
+            news_since=self._write_news(engine, folder, row_count),
+            has_clues=engine.count("clues") > 0,
+            repeated_rows=accepted - row_count - erased_rows,
+            erased_rows=erased_rows,
+        )
+        return self.store.loads.add(
+            NewLoad(
+                name=self.name,
+                as_of=self.as_of,
+                content_hash=content_hash,
+                complete=self.complete,
+                details=details,
+                row_count=row_count,
+                reject_count=engine.count("rejects"),
+                folder=folder,
+            )
+        )
+
+    def _provenance(self) -> dict[str, Any]:
+        label, stamps, file_hash = self.origin.label, self.origin.stamps, self.origin.file_hash
+        return {"origin": label, "stamps": stamps, "file_hash": file_hash, "settings": reading_of(self.feed)}
+
+    def _content_columns(self, intake: Intake) -> list[str]:
+        """The columns that a derived key is made from. They stay those of the first load, so that a column
+        added later does not give every record a new key."""
+        for load in sorted(self.known, key=lambda load: load.id):
+            earlier, columns = load.details.settings, load.details.key_columns
+            alike = "key" not in earlier and earlier.get("query") == self.feed.query and not load.withdrawn
+            if alike and 2 * sum(bool(find_column(column, intake.columns)) for column in columns) > len(columns):
+                return columns
+        flag = self.feed.deleted and find_column(self.feed.deleted, intake.columns)
+        return [column for column in intake.columns if column != flag]
+
+    def _is_erased(self, intake: Intake) -> str:
+        columns = self.feed.columns if isinstance(self.feed, Source) else {}
+        fields = {field: intake.cell(column) for field, column in columns.items()}
+        return self.store.erasures.is_erased(self.name, "_key", fields)
+
+    def _content_hash(self, intake: Intake) -> str:
+        """The same for the same rows, in any order and any format."""
+        totals = intake.engine.rows("""
+            select (select sum(_digest)::varchar from stored),
+                (select sum(md5_number_lower(concat_ws(' ', file, line, reason)))::varchar from rejects),
+                (select sum(md5_number_lower(digest))::varchar from clues)
+        """)
+        described = [reading_of(self.feed), sorted(map(column_id, intake.columns)), list(totals[0].values())]
+        return hashlib.sha256(json.dumps(described, sort_keys=True).encode()).hexdigest()
+
+    def _write_news(self, engine: Engine, folder: Path, row_count: int) -> int | None:
+        if self.before is None:
+            return None
+        engine.read("earlier", self.before.folder / "rows")
+        engine.create("new_keys", "select _key from stored anti join earlier using (_key, _digest)")
+        if 2 * engine.count("new_keys") > row_count:
+            return None
+        engine.write("select * from stored semi join new_keys using (_key)", folder / "news")
+        return self.before.details.part

@@ -1,0 +1,84 @@
+"""Gathers the rows of a load's files in one table, before any of them is judged."""
+
+import re
+from collections.abc import Iterable, Sequence
+
+import pyarrow as pa
+
+from mdm_platform.config.base import not_one_of
+from mdm_platform.connectors.files import LINE, Malformed, Piece, column_id, find_column
+from mdm_platform.connectors.files.limits import check_columns
+from mdm_platform.engines import DuckDBEngine
+from mdm_platform.errors import InputError
+
+
+class Intake:
+    """Fills the table `intake`: `_file`, `_line`, and column n as `c<n>`. Files may order and spell columns freely."""
+
+    def __init__(self, engine: DuckDBEngine) -> None:
+        self.engine = engine
+        self.files: list[str] = []
+        self.columns: list[str] = []
+        self.malformed: list[tuple[int, Malformed]] = []
+        engine.create("intake", "select 0::integer as _file, 0::bigint as _line limit 0")
+
+    def add(self, file: str, pieces: Iterable[Piece], needed: Sequence[str]) -> None:
+        number = len(self.files)
+        self.files.append(file)
+        seen: dict[str, None] = {}
+        for piece in pieces:
+            if isinstance(piece, Malformed):
+                self.malformed.append((number, piece))
+            else:
+                seen.update(dict.fromkeys(piece.schema.names[:-1]))
+                self._insert(number, piece)
+        require_columns(file, list(seen), needed)
+
+    def cell(self, column: str) -> str:
+        return cell_of(column, self.columns)
+
+    def _insert(self, file: int, batch: pa.RecordBatch) -> None:
+        *names, _ = batch.schema.names
+        positions = {name: position for position, name in enumerate(self.columns)}
+        others = [column for column in self.columns if column not in names]
+        for name in (name for name in names if name not in positions):
+            if known := find_column(name, others):
+                positions[name] = positions[known]
+                others.remove(known)
+            else:
+                positions[name] = self._add_column(name)
+        arriving = pa.table(batch).rename_columns([*(f"c{positions[name]}" for name in names), LINE])
+        self.engine.connection.register("arriving", arriving)
+        self.engine.connection.execute(f"insert into intake by name select {file} as _file, * from arriving")
+        self.engine.connection.unregister("arriving")
+
+    def _add_column(self, name: str) -> int:
+        position = len(self.columns)
+        self.columns.append(name)
+        check_columns(len(self.columns))
+        self.engine.connection.execute(f"alter table intake add column c{position} varchar")
+        return position
+
+
+def cell_of(column: str, columns: Sequence[str]) -> str:
+    """SQL for a column of a load, which is null if the load lacks it."""
+    found = find_column(column, columns)
+    return f"c{columns.index(found)}" if found else "cast(null as varchar)"
+
+
+def require_columns(origin: str, columns: Sequence[str], needed: Sequence[str]) -> None:
+    """JSON with no rows has no columns to miss, and a null object hides the columns inside it."""
+    missing = [
+        name
+        for name in dict.fromkeys(needed)
+        if columns and not find_column(name, columns) and not any(name.startswith(f"{other}.") for other in columns)
+    ]
+    if not missing:
+        return
+    problem = f"{origin} has no column {', '.join(map(repr, missing))}, which mdm.yaml names."
+    if sum(column_id(column) == column_id(missing[0]) for column in columns) > 1:
+        problem += " Several columns differ from it only in case or spacing: spell one exactly."
+    # A file that lost its header has personal values for names, and messages reach logs.
+    elif len(missing) < len(set(needed)) and not any(re.search(r"@|\d{3}", column) for column in columns):
+        problem += " " + not_one_of(missing[0], columns, "among its columns")
+    raise InputError(f"{problem} Restore the column, or change mdm.yaml. Nothing was loaded.")

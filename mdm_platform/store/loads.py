@@ -1,0 +1,161 @@
+"""The catalogue of loads. Each load is a folder of stored tables:
+
+- `rows`: one row for each key, with `_part`, `_key`, `_digest`, `_version`, and column n as the text `c<n>`.
+- `news`: those of `rows` that differ from the load before, which spares runs from reading old loads whole.
+- `rejects`: `file`, `line` and `reason` of each row that could not be loaded.
+- `clues`: hashes of a rejected row's cells, which tell the record that it stands for.
+"""
+
+from collections import defaultdict
+from collections.abc import Callable, Iterator
+from contextlib import AbstractContextManager, contextmanager
+from datetime import datetime
+from pathlib import Path
+from threading import local
+from typing import Any
+
+import sqlalchemy as sa
+from pydantic import BaseModel, ConfigDict
+
+from mdm_platform.store import files, schema, scratch
+
+_ROWS = schema.loads
+
+
+class Stamp(BaseModel):
+    """Tells a file from its other versions without reading it."""
+
+    model_config = ConfigDict(frozen=True)
+
+    path: str
+    """Relative to the state folder."""
+    size: int
+    modified_ns: int
+
+
+class Details(BaseModel):
+    model_config = ConfigDict(frozen=True)
+
+    origin: str
+    """The files' names, or what else the rows came from."""
+    stamps: list[Stamp] = []
+    file_hash: str | None = None
+    settings: dict[str, Any]
+    """Those of the feed's settings that shaped the rows."""
+    columns: list[str]
+    key_columns: list[str]
+    """The declared key, or the columns from whose content it was derived."""
+    part: int
+    """The `_part` of its rows. A load that repeats the one before shares that one's files and number."""
+    news_since: int | None = None
+    """The part that `news` was compared with, if that table is there."""
+    has_clues: bool = False
+    repeated_rows: int = 0
+    """Rows left out as exact copies or older versions of another."""
+    erased_rows: int = 0
+
+
+class NewLoad(BaseModel):
+    model_config = ConfigDict(frozen=True)
+
+    name: str
+    as_of: datetime
+    content_hash: str
+    complete: bool
+    """It is a full extract: a record that it lacks is deleted."""
+    details: Details
+    row_count: int
+    reject_count: int
+    folder: Path
+
+
+class Load(NewLoad):
+    id: int
+    loaded_at: datetime
+    withdrawn: bool = False
+
+
+class _Provisional(local):
+    folder: Path | None = None
+
+    def __init__(self) -> None:
+        self.loads: list[Load] = []
+
+
+class Loads:
+    """Adding needs the writer lock."""
+
+    def __init__(self, database: sa.Engine, folder: Path) -> None:
+        self._database = database
+        self.folder = folder
+        self._provisional = _Provisional()
+
+    def all(self, name: str | None = None) -> list[Load]:
+        """In the order in which they apply, with withdrawn loads and repeats."""
+        query = sa.select(_ROWS) if name is None else sa.select(_ROWS).where(_ROWS.c.name == name)
+        with self._database.connect() as connection:
+            rows = connection.execute(query).mappings().all()
+        stored = [Load.model_validate({**row, "folder": self.folder / str(row["id"])}) for row in rows]
+        provisional = [load for load in self._provisional.loads if name in (None, load.name)]
+        return sorted([*stored, *provisional], key=lambda load: (load.as_of, load.id))
+
+    def in_force(self, name: str | None = None) -> list[Load]:
+        """The loads that make one feed's rows, or every feed's, each feed's in order.
+
+        A repeat of the load before is left out. It is on record all the same, because it counts again
+        once a late load comes between the two.
+        """
+        feeds: dict[str, list[Load]] = defaultdict(list)
+        for load in (load for load in self.all(name) if not load.withdrawn):
+            loads = feeds[load.name]
+            loads[:] = [other for other in loads if other.as_of < load.as_of or not _is_read_again(other, load)]
+            if not loads or loads[-1].details.part != load.details.part or load.complete > loads[-1].complete:
+                loads.append(load)
+        return [load for loads in feeds.values() for load in loads]
+
+    def add(self, new: NewLoad) -> Load:
+        """Takes over the new load's folder."""
+        with self._database.connect() as connection:
+            last = connection.scalar(sa.select(sa.func.max(_ROWS.c.id))) or 0
+        number = last + len(self._provisional.loads) + 1
+        load = Load(**dict(new), id=number, loaded_at=schema.now())
+        if self._provisional.folder is None:
+            return self._commit([load])[0]
+        load = load.model_copy(update={"folder": new.folder.rename(self._provisional.folder / str(number))})
+        self._provisional.loads.append(load)
+        return load
+
+    @contextmanager
+    def provisional(self) -> Iterator[Callable[[], None]]:
+        """Loads added inside are seen by this thread alone, and vanish unless the function yielded is called.
+
+        That call stores them all or none, and moves their folders: ask for them again afterwards.
+        """
+        with self._scratch() as folder:
+            self._provisional.folder = folder
+            try:
+                yield self._keep
+            finally:
+                self._provisional.folder, self._provisional.loads = None, []
+
+    def _scratch(self) -> AbstractContextManager[Path]:
+        return scratch.working_folder(self.folder.parent / "scratch")
+
+    def _keep(self) -> None:
+        self._commit(self._provisional.loads)
+        self._provisional.loads = []
+
+    def _commit(self, loads: list[Load]) -> list[Load]:
+        stored = [load.model_copy(update={"folder": self.folder / str(load.id)}) for load in loads]
+        with self._database.begin() as connection:
+            for built, load in zip(loads, stored, strict=True):
+                connection.execute(_ROWS.insert().values(load.model_dump(exclude={"folder"})))
+                files.remove(load.folder)
+                files.move_into_place(built.folder, load.folder)
+        return stored
+
+
+def _is_read_again(earlier: Load, later: Load) -> bool:
+    """Whether the later load holds the very same files under new settings, and so takes the other's place."""
+    old, new = earlier.details, later.details
+    return bool(old.stamps) and old.settings != new.settings and set(old.stamps) <= set(new.stamps)

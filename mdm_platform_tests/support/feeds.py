@@ -1,0 +1,53 @@
+"""A project with one source, for tests of loads and staging."""
+
+from datetime import datetime
+
+from mdm_platform.config.project import Project, Settings
+from mdm_platform.stages.staging import load_files, stage_records
+from mdm_platform.store import Store
+
+
+def day(number):
+    return datetime(2024, 1, number)
+
+
+class OneSource:
+    """The source `crm`, whose columns are id, name and city unless the settings say otherwise."""
+
+    def __init__(self, folder, engine, **settings):
+        self.folder, self.engine = folder, engine
+        folder.mkdir(exist_ok=True)
+        self.configure(**settings)
+        self.store = Store.open(self.project)
+
+    def configure(self, **settings):
+        source = {"key": "id", "columns": {"name": "name", "city": "city"}} | settings
+        fields = dict.fromkeys(source["columns"], "text")
+        entity = {"kind": "person", "fields": fields, "sources": {"crm": source}}
+        self.project = Project(self.folder, Settings.model_validate({"entities": {"contact": entity}}))
+        self.entity = self.project.settings.entities["contact"]
+
+    def write(self, name, text):
+        path = self.folder / name
+        path.parent.mkdir(parents=True, exist_ok=True)
+        path.write_text(text, encoding="utf-8")
+        return path
+
+    def load(self, text, on=1, *, complete=None, file="crm.csv"):
+        files = [self.write(file, text)]
+        source, settings = self.entity.sources["crm"], self.project.settings
+        return load_files(self.store, "crm", source, files, day(on), complete=complete, settings=settings)
+
+    def stage(self):
+        self.summary = stage_records(self.engine, self.entity, {"crm": self.store.loads.in_force("crm")})
+        return self.engine.rows("select * from records order by _rid")
+
+    def values(self, column="name"):
+        return {record["source_id"]: record[column] for record in self.stage()}
+
+    def rejects(self):
+        self.stage()
+        return {row["line"]: row["reason"] for row in self.engine.rows("select line, reason from rejects")}
+
+    def in_force(self):
+        return [load.id for load in self.store.loads.in_force("crm")]
