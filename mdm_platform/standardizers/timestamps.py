@@ -29,7 +29,7 @@ def timestamp_sql(value: str, order: str) -> str:
         when {matches(written, "[0-9]{12,13}")} then make_timestamp(cast({written} as bigint) * 1000)
         when {matches(written, "[0-9]{5}(?:[.][0-9]+)?")}
             then timestamp '1899-12-30' + to_seconds(round(cast({written} as double) * 86400))
-        else {_parsed(widened, [*numeric, *_SPELT_OUT])} end"""
+        when regexp_matches({written}, '[0-9]') then {_parsed(widened, [*numeric, *_SPELT_OUT])} end"""
 
 
 def _parsed(value: str, dates: list[str]) -> str:

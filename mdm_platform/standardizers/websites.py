@@ -17,6 +17,7 @@ _PATH_PREFIXES = terms("internet", "path_prefixes")
 _SUBDOMAIN_HOSTS = terms("internet", "subdomain_hosts")
 _NO_SITE = terms("internet", "placeholder_sites")
 _NO_ADDRESS = placeholders.IN_DETAILS | {"http", "https", "www", "http www", "https www", "no website"}
+_RESERVED_ENDINGS = (".example", ".test")
 _ADDRESS = re.compile(r"(?<![\w.-])((?:[\w-]{1,63}\.){1,10}[\w-]{2,63})(?![\w.-]*@)(?::[0-9]+)?(/[^\s,;|#]*)?")
 
 
@@ -41,7 +42,8 @@ def clean_website(value: str, _: str) -> Cleaned:
         domain = ".".join(host.split(".")[-3:])
     elif domain in _SHARED_HOSTS and (page := _page(address[2] or "")):
         domain = f"{domain}/{page}"
-    return {"clean": domain, "valid": _suffixes().publicsuffix(host, accept_unknown=False) is not None}
+    known = _suffixes().publicsuffix(host, accept_unknown=False) or host.endswith(_RESERVED_ENDINGS)
+    return {"clean": domain, "valid": bool(known)}
 
 
 def _page(path: str) -> str | None:
