@@ -12,6 +12,7 @@ from mdm_platform.cli.options import console
 #: The modules of this package that define commands, in the order of `mdm --help`.
 _MODULES: list[str] = [
     "init",
+    "export",
     "decide",
     "schema",
 ]

@@ -3,7 +3,7 @@
 from mdm_platform.stages.staging.erasure import erase_from_load
 from mdm_platform.stages.staging.landing import Landing, date_in_path, discover, load_landed, unloaded
 from mdm_platform.stages.staging.loading import load_batches, load_files
-from mdm_platform.stages.staging.records import stage_facts, stage_records
+from mdm_platform.stages.staging.records import stage_facts, stage_records, stage_rejects
 
 __all__ = [
     "Landing",
@@ -15,5 +15,6 @@ __all__ = [
     "load_landed",
     "stage_facts",
     "stage_records",
+    "stage_rejects",
     "unloaded",
 ]

@@ -1,0 +1,53 @@
+"""Reads the tables of a snapshot as users see them."""
+
+from collections.abc import Iterator
+from contextlib import contextmanager
+
+import pyarrow as pa
+
+from mdm_platform.config.base import not_one_of
+from mdm_platform.config.project import Project
+from mdm_platform.engines import DuckDBEngine
+from mdm_platform.engines.sql import names
+from mdm_platform.errors import InputError
+from mdm_platform.store import Snapshot, Store
+from mdm_platform.tables import FACTS, PUBLISHED
+
+_BATCH_ROWS = 50_000
+#: What each table is sorted by. Any other is sorted by all its columns from the left.
+_ORDER = {
+    "golden": ("entity_id",),
+    "golden_history": ("entity_id", "valid_from"),
+    "crosswalk": ("source", "source_id"),
+}
+
+
+@contextmanager
+def open_table(
+    project: Project, store: Store, snapshot: Snapshot, table: str, entity: str | None = None
+) -> Iterator[pa.RecordBatchReader]:
+    """A published or fact table without its internal columns, in an order that never varies."""
+    if table not in (*PUBLISHED, *project.settings.facts):
+        raise InputError(not_one_of(table, [*PUBLISHED, *project.settings.facts], "a table"))
+    owner = project.entity_name(entity) if table in PUBLISHED else FACTS
+    if not snapshot.has(owner, table):
+        raise InputError(f"Snapshot {snapshot.number} has no such table yet. `mdm run` makes it.")
+    with store.scratch() as scratch, DuckDBEngine(scratch, project.settings.limits) as engine:
+        engine.read("stored", snapshot.table(owner, table))
+        columns = [column for column in engine.schema("stored").names if not column.startswith("_")]
+        query = f"select {names(columns)} from stored"
+        if table == "rejects" and project.settings.facts:
+            query += f" union all select {names(columns)} from {_rejected_facts(engine, project, store, snapshot)}"
+        order = names(_ORDER.get(table, columns))
+        yield engine.connection.sql(f"{query} order by {order}").to_arrow_reader(_BATCH_ROWS)
+
+
+def _rejected_facts(engine: DuckDBEngine, project: Project, store: Store, snapshot: Snapshot) -> str:
+    """Fact tables belong to no entity type, so their rejects are listed with those of each."""
+    from mdm_platform.stages.staging import stage_rejects
+
+    pinned = set(snapshot.manifest.pins.loads)
+    stage_rejects(
+        engine, {name: [load for load in store.loads.all(name) if load.id in pinned] for name in project.settings.facts}
+    )
+    return "rejects"
