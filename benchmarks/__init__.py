@@ -1,0 +1,1 @@
+"""Measures speed and accuracy. Not part of the installed package."""
