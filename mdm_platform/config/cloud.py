@@ -1,16 +1,82 @@
-"""Warehouses and buckets that a project reads from and publishes to."""
+"""Warehouses and buckets that a project reads from and publishes to. Credentials never belong here."""
+
+import re
+from datetime import date
+from typing import Annotated, Any, Literal, Self
+
+from pydantic import AfterValidator, NonNegativeInt, PositiveInt, StringConstraints, model_validator
 
 from mdm_platform.config.base import Section
 
+_PROJECT = r"(?:[a-z0-9.-]+:)?[a-z][a-z0-9-]*"
+_DATASET = rf"(?:{_PROJECT}\.)?[A-Za-z0-9_]+"
+
+
+def _shaped(pattern: str, advice: str) -> AfterValidator:
+    def check(value: str) -> str:
+        if not re.fullmatch(pattern, value):
+            raise ValueError(advice)
+        return value
+
+    return AfterValidator(check)
+
+
+ProjectId = Annotated[str, _shaped(_PROJECT, "give the project's ID, such as acme-data, and not its name or number")]
+DatasetName = Annotated[str, _shaped(_DATASET, "write this as dataset or project.dataset")]
+TableName = Annotated[str, _shaped(rf"{_DATASET}\.[\w -]+", "write this as dataset.table or project.dataset.table")]
+BucketPath = Annotated[str, _shaped(r"gs://[a-z0-9._-]+(?:/[^*?\[\]#\n]*)?", "write this as gs://bucket/folder")]
+Column = Annotated[str, _shaped(r"\w+", "give the name of a top-level column")]
+
 
 class BigQuerySource(Section):
-    table: str | None = None
+    """Rows in BigQuery. `bigquery: crm.contacts` is short for `bigquery: {table: crm.contacts}`."""
+
+    table: TableName | None = None
+    """A table or view."""
     query: str | None = None
+    """One SELECT statement in GoogleSQL, in place of `table`."""
+    partitioned: bool = False
+    """Load each day of the table's time partitions by itself, and again only when it changes."""
+    since: date | None = None
+    """The first partition to load."""
+    watermark: Column | None = None
+    """The date or time column that rises whenever a row changes. Only newer rows are read."""
+    overlap_minutes: NonNegativeInt = 60
+    """How far behind the last watermark to read again, for rows that were committed late."""
+
+    @model_validator(mode="before")
+    @classmethod
+    def _from_table(cls, value: Any) -> Any:
+        return {"table": value} if isinstance(value, str) else value
+
+    @model_validator(mode="after")
+    def _settings_agree(self) -> Self:
+        if bool(self.table) == bool(self.query):
+            raise ValueError("give either `table` or `query`")
+        if self.partitioned and (self.query or self.watermark):
+            raise ValueError("`partitioned` reads a table's own partitions, so it takes no `query` or `watermark`")
+        if self.since and not self.partitioned:
+            raise ValueError("`since` names the first partition, so it needs `partitioned: true`")
+        return self
 
 
 class Google(Section):
-    project: str | None = None
+    """How to reach Google Cloud. Credentials come from the environment."""
+
+    project: ProjectId | None = None
+    """The project that runs and pays for jobs. The default is that of the credentials."""
+    location: Annotated[str, StringConstraints(pattern=r"^[A-Za-z0-9-]+$")] | None = None
+    """Where to create the dataset to publish to, such as `EU`, if it does not exist."""
+    maximum_bytes_billed: PositiveInt | None = None
+    """BigQuery refuses, without charge, a statement that would bill more."""
 
 
 class Publish(Section):
-    duckdb: str | None = None
+    """Where to keep copies of the current snapshot."""
+
+    duckdb: Annotated[str, StringConstraints(min_length=1)] | Literal[False] | None = None
+    """A DuckDB file, or `false`. Without another destination, the default is master.duckdb in the state folder."""
+    bigquery: DatasetName | None = None
+    """A BigQuery dataset."""
+    gcs: BucketPath | None = None
+    """A gs:// folder for Parquet files."""
