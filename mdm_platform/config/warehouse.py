@@ -1,0 +1,70 @@
+"""What an entity type must do without to be resolved inside BigQuery."""
+
+from typing import TYPE_CHECKING
+
+from mdm_platform.config.base import Place, SettingError
+from mdm_platform.config.entities import EntityType
+
+if TYPE_CHECKING:
+    from mdm_platform.config.project import Settings
+
+#: The field types that SQL alone can clean.
+IDENTIFIER_TYPES = ("email", "phone", "identifier")
+
+
+def check_warehouse(settings: "Settings") -> None:
+    inside = {name for name, entity in settings.entities.items() if entity.in_warehouse}
+    for name, entity in settings.entities.items():
+        if name in inside:
+            if not settings.publish.bigquery:
+                raise SettingError("this needs a dataset in `publish.bigquery`", "entities", name, "in_warehouse")
+            _check_matching(entity, ("entities", name))
+            _check_sources(entity, ("entities", name, "sources"))
+        for source_name, source in entity.sources.items():
+            for column, target in source.references.items():
+                if settings.owners[target] != name and inside & {name, settings.owners[target]}:
+                    raise _crosses_over("entities", name, "sources", source_name, "references", column)
+    for name, facts in settings.facts.items():
+        for column, target in facts.references.items():
+            if settings.owners[target] in inside:
+                raise _crosses_over("facts", name, "references", column)
+
+
+def _check_matching(entity: EntityType, place: Place) -> None:
+    if entity.matching.method != "exact":
+        raise SettingError("this needs `matching.method: exact`", *place, "in_warehouse")
+    if entity.matching.never_differ:
+        raise _unavailable(*place, "matching", "never_differ")
+    for setting in ("merge_list", "never_merge_list"):
+        if getattr(entity.stewardship, setting):
+            raise _unavailable(*place, "stewardship", setting)
+    for index, rule in enumerate(entity.matching.always_link):
+        for field in rule.fields:
+            if entity.fields[field].type not in IDENTIFIER_TYPES:
+                message = f"in the warehouse, rules compare only {', '.join(IDENTIFIER_TYPES)}, and '{field}' is none"
+                raise SettingError(message, *place, "matching", "always_link", index)
+
+
+def _check_sources(entity: EntityType, place: Place) -> None:
+    for name, source in entity.sources.items():
+        if not source.bigquery or not source.key:
+            raise SettingError("with `in_warehouse`, every source needs `bigquery` and `key`", *place, name)
+        used = {
+            "unique": source.unique,
+            "query": source.query,
+            "admission": source.admission == "steward",
+            "bigquery": source.bigquery.partitioned or source.bigquery.watermark,
+        }
+        for setting in filter(used.get, used):
+            if setting == "bigquery":
+                message = "the warehouse reads all of a source each time, so leave out `partitioned` and `watermark`"
+                raise SettingError(message, *place, name, setting)
+            raise _unavailable(*place, name, setting)
+
+
+def _unavailable(*place: str | int) -> SettingError:
+    return SettingError("this is not available with `in_warehouse`. Remove one of the two.", *place)
+
+
+def _crosses_over(*place: str | int) -> SettingError:
+    return SettingError("references cannot enter or leave an `in_warehouse` type. Join to its crosswalk.", *place)
