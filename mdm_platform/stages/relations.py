@@ -45,7 +45,8 @@ def resolve_references(
     referenced = _referenced_sources(settings, entity_name)
     if not referenced:
         return References([], {})
-    columns, orphaned, joins = {}, [], []
+    columns, orphaned = {}, []
+    joins: list[str] = []
     for other, sources in referenced.items():
         found = []
         for source in sources:
@@ -70,7 +71,8 @@ def rekey_facts(engine: Engine, settings: Settings, facts_name: str, crosswalks:
     """Creates `rekeyed`: each row of `facts`, with an entity ID for each reference. An orphan's ID is null."""
     references = settings.facts[facts_name].references
     columns = [column for column in engine.schema("facts").names if not column.startswith("_")]
-    ids, orphaned, joins = {}, [], []
+    ids, orphaned = {}, []
+    joins: list[str] = []
     for column, source in references.items():
         key, alias = f"facts.{name(column)}", f"target_{len(joins)}"
         joins.append(_join_crosswalk(engine, crosswalks[settings.owners[source]], source, key, alias))

@@ -1,5 +1,6 @@
 import pytest
 
+from mdm_platform.errors import InputError
 from mdm_platform_tests.support.golden import entity_type, golden_of, lineage_of, override, record
 
 ADDRESS = {"street": "address", "city": "city", "zip": "postcode"}
@@ -176,6 +177,13 @@ def test_a_sum_is_exact_and_names_every_supplier(engine):
     golden = golden_of(engine, entity, records)
     assert [golden[key]["spend"] for key in amounts] == ["0.3", "1200", "0", None]
     assert lineage_of(engine, "spend") == [("a:E0", "sum"), ("a:E1", "sum")]
+
+
+def test_a_sum_refuses_a_passthrough_value_that_it_would_have_to_leave_out(engine):
+    entity = entity_type({"spend": field("passthrough", "sum")})
+    records = [record("a:1", spend="n/a"), record("a:2", spend="5"), record("b:1", spend="1,200")]
+    with pytest.raises(InputError, match="b:1"):
+        golden_of(engine, entity, records)
 
 
 def test_the_latest_primary_is_preferred_wherever_it_has_a_value(engine):

@@ -5,6 +5,7 @@ from dataclasses import dataclass, field
 from mdm_platform.config.entities import EntityType
 from mdm_platform.engines import Engine
 from mdm_platform.engines.sql import name, text
+from mdm_platform.errors import InputError
 from mdm_platform.stages.survivorship.cells import Cell
 from mdm_platform.stages.survivorship.contests import Contest
 from mdm_platform.stages.survivorship.rules import Score, any_present, ballots, comparable, scores
@@ -137,6 +138,13 @@ def _collect(engine: Engine, contest: Contest, order: list[Score], outcome: Outc
 def _add_up(engine: Engine, cell: Cell, outcome: Outcome) -> None:
     # Decimals, because a sum of doubles depends on the order of its rows.
     amount = f"try_cast({cell.number} as decimal(38, 10))"
+    unreadable = f"{cell.present} and not {cell.invalid} and {amount} is null"
+    if example := engine.scalar(f"select min(source || ':' || source_id) from {MEMBERS} where {unreadable}"):
+        raise InputError(
+            f"The field '{cell.column}' cannot be summed: in the record {example} it is not a plain number of up to "
+            "28 digits. Correct the value, add it to the field's `placeholders`, or give the field the type `number`, "
+            "which reads thousands separators and decimal commas."
+        )
     table = outcome.new_table(cell.column)
     engine.create(
         table,
