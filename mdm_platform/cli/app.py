@@ -11,9 +11,16 @@ from mdm_platform.cli.options import console
 
 #: The modules of this package that define commands, in the order of `mdm --help`.
 _MODULES: list[str] = [
+    "run",
     "init",
+    "demo",
+    "ui",
     "export",
     "decide",
+    "lookup",
+    "history",
+    "erase",
+    "backup",
     "schema",
 ]
 

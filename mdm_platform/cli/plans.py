@@ -37,7 +37,7 @@ def _sources(entity: EntityPlan) -> Table:
 
 
 def _example(example: Example) -> Text:
-    before, after = _printable(example.before), _printable(example.after)
+    before, after = printable(example.before), printable(example.after)
     if example.field:
         detail = f"{example.field}: {before} -> {after}"
     elif example.other_entity_id:
@@ -47,7 +47,7 @@ def _example(example: Example) -> Text:
     return Text.assemble((f"  {example.kind:9}", "cyan"), (f"{example.entity_id} ", "dim"), detail)
 
 
-def _printable(value: str | None) -> str:
+def printable(value: str | None) -> str:
     """Values may hold line breaks and terminal escapes."""
     if not value:
         return "(blank)"

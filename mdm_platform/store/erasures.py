@@ -57,6 +57,11 @@ class Erasures:
             connection.execute(_ROWS.insert().values(row))
             connection.execute(schema.erasure_marks.insert(), [asdict(mark) for mark in marks])
 
+    def recount(self, load_id: int, rows: int) -> None:
+        """The gate must not take erased rows for rows that the next extract has lost."""
+        with self._database.begin() as connection:
+            connection.execute(schema.loads.update().where(schema.loads.c.id == load_id).values(row_count=rows))
+
     def finish(self, erasure_id: int) -> None:
         with self._database.begin() as connection:
             connection.execute(_ROWS.update().where(_ROWS.c.id == erasure_id).values(work=None))

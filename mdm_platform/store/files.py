@@ -37,12 +37,17 @@ def write_text(destination: Path, content: str) -> None:
     move_into_place(partial, destination)
 
 
+def keep_out_of_git(folder: Path) -> None:
+    """Stored state is full of personal values, and projects are kept in version control."""
+    write_text(folder / ".gitignore", "*\n")
+
+
 def share(folder: Path, destination: Path) -> None:
     """Copy a folder by hard links. That is safe because stored files are replaced, and never written in place."""
-    shutil.copytree(folder, destination, copy_function=_link)
+    shutil.copytree(folder, destination, copy_function=link)
 
 
-def _link(file: str, destination: str) -> None:
+def link(file: str, destination: str) -> None:
     try:
         os.link(file, destination)
     except OSError:  # Network shares and container mounts may have no hard links.

@@ -43,11 +43,16 @@ class Held:
         with self._database.begin() as connection:
             connection.execute(_ROWS.delete())
 
-    def withdraw(self, loads: Collection[int]) -> None:
-        """Give up on a held run and on these loads."""
+    def abandon(self, held: HeldRun) -> None:
+        """End a hold by withdrawing its loads."""
+        loads = schema.loads.update().where(schema.loads.c.id.in_(held.loads), ~schema.IS_SUBMITTED)
         with self._database.begin() as connection:
-            connection.execute(schema.loads.update().where(schema.loads.c.id.in_(loads)).values(withdrawn=True))
+            connection.execute(loads.values(withdrawn=True))
             connection.execute(_ROWS.delete())
+
+    def set_withdrawn(self, loads: Collection[int], withdrawn: bool) -> None:
+        with self._database.begin() as connection:
+            connection.execute(schema.loads.update().where(schema.loads.c.id.in_(loads)).values(withdrawn=withdrawn))
 
     def withdraw_superseded(self) -> None:
         """Withdraw each held load that a later full extract replaces, so that it leaves no trace in records' ages."""
@@ -63,4 +68,6 @@ class Held:
             later.c.as_of >= loads.c.as_of,
         )
         with self._database.begin() as connection:
-            connection.execute(loads.update().where(loads.c.id.in_(held.loads), replaced).values(withdrawn=True))
+            connection.execute(
+                loads.update().where(loads.c.id.in_(held.loads), replaced, ~schema.IS_SUBMITTED).values(withdrawn=True)
+            )

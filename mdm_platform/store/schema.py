@@ -5,7 +5,7 @@ Times are naive UTC. No row holds an absolute path, so the state folder can move
 
 from datetime import UTC, datetime
 
-from sqlalchemy import JSON, BigInteger, Boolean, Column, DateTime, Integer, MetaData, Table, Text
+from sqlalchemy import JSON, BigInteger, Boolean, Column, DateTime, Integer, MetaData, Table, Text, exists
 
 
 def now() -> datetime:
@@ -73,6 +73,9 @@ submissions = Table(
     Column("load_id", Integer),
     sqlite_autoincrement=True,
 )
+
+#: Whether a load holds submitted records. Nobody can send those again, so they are withdrawn only by name.
+IS_SUBMITTED = exists().where(submissions.c.load_id == loads.c.id)
 
 #: At most one row: the last run, if the gate held it.
 held_run = Table(

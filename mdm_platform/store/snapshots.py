@@ -100,6 +100,12 @@ class Snapshots:
             raise InputError(f"There is no snapshot {number}. The latest is {current.number}.")
         return found
 
+    def time_before(self, time: datetime) -> datetime:
+        """When the last snapshot before a time was made, even if it has been pruned."""
+        query = sa.select(sa.func.max(_ROWS.c.created_at)).where(_ROWS.c.created_at < time)
+        with self._database.connect() as connection:
+            return connection.scalar(query) or datetime.min
+
     def draft(self, scratch: Path) -> Draft:
         """Begin the successor of the current snapshot, inside a folder from `Store.scratch`."""
         parent = self.current()
@@ -117,8 +123,9 @@ class Snapshots:
         summaries: dict[str, dict[str, Any]] | None = None,
         checks: list[dict[str, Any]] | None = None,
         restores: int | None = None,
+        ends_hold: bool = True,
     ) -> Snapshot:
-        """Make a draft current, unless its parent no longer is. This also ends any hold.
+        """Make a draft current, unless its parent no longer is.
 
         A rollback withdraws the loads that it does not pin, in the same transaction.
         """
@@ -137,7 +144,7 @@ class Snapshots:
                 raise MdmError("Another run or an erasure finished first, so this run published nothing. Run again.")
             files.remove(published.folder)
             files.move_into_place(draft.folder, published.folder)
-            self._commit(manifest)
+            self._commit(manifest, ends_hold)
         return published
 
     def prune(self, numbers: Collection[int]) -> None:
@@ -150,16 +157,17 @@ class Snapshots:
         with self._writer_lock:
             files.keep_only(self.folder, {snapshot.number for snapshot in self.all()})
 
-    def _commit(self, manifest: Manifest) -> None:
+    def _commit(self, manifest: Manifest, ends_hold: bool) -> None:
         pinned = schema.loads.c.id.in_(sa.bindparam("pinned", manifest.pins.loads, literal_execute=True))
         newest = sa.select(sa.func.max(schema.loads.c.as_of)).where(pinned).scalar_subquery()
         with self._database.begin() as connection:
             connection.execute(
                 _ROWS.insert().values(number=manifest.number, created_at=manifest.created_at, data_as_of=newest)
             )
-            connection.execute(schema.held_run.delete())
+            if ends_hold:
+                connection.execute(schema.held_run.delete())
             if manifest.restores:
-                connection.execute(schema.loads.update().values(withdrawn=~pinned))
+                connection.execute(schema.loads.update().values(withdrawn=~pinned & ~schema.IS_SUBMITTED))
 
     def _last(self, column: sa.Column[int]) -> int:
         with self._database.connect() as connection:

@@ -1,6 +1,7 @@
 """A project's stored state: a folder of immutable Parquet, and a control database that says which of it counts."""
 
 import secrets
+from collections.abc import Collection
 from contextlib import AbstractContextManager
 from functools import cached_property
 from pathlib import Path
@@ -73,6 +74,16 @@ class Store:
                 catalogued = set(connection.scalars(sa.select(schema.loads.c.id)))
             files.keep_only(self.root / "loads", catalogued)
 
+    def prune(self, numbers: Collection[int]) -> None:
+        """Delete snapshots, with what was derived from them and the models that only they used."""
+        with self._writer_lock:
+            self.snapshots.prune(numbers)
+            left = self.snapshots.all()
+            files.keep_only(self.cache, {snapshot.number for snapshot in left})
+            for folder in self.models.folder.glob("*"):
+                pinned = [snapshot.manifest.pins.models.get(folder.name, 0) for snapshot in left]
+                files.keep_only(folder, {*pinned, max(files.numbered(folder), default=0)})
+
 
 def _pair_up(root: Path, database: sa.Engine) -> tuple[str, str]:
     """The state's ID and erasure key. With the wrong database, a sweep would take every snapshot for debris."""
@@ -101,8 +112,7 @@ def _begin_state(root: Path, database: sa.Engine) -> tuple[str, str]:
             f"Set {URL_VARIABLE} as it was for the last run, or restore a backup. Nothing was removed."
         )
     state_id, erasure_key = uuid4().hex, secrets.token_hex(32)
-    # The state is full of personal values, and projects are kept in version control.
-    files.write_text(root / ".gitignore", "*\n")
+    files.keep_out_of_git(root)
     files.write_text(root / ID_FILE, state_id)
     with database.begin() as connection:
         connection.execute(schema.state.insert().values(id=state_id, erasure_key=erasure_key))

@@ -15,7 +15,8 @@ def too_many_changes(gate: Gate, source: str, changes: SourceChanges) -> Iterato
     if changed > gate.max_changed_records and changed / changes.before > gate.max_changed_share:
         yield (
             f"{source}: {changes.deleted:,} records would be deleted and {changes.reidentified:,} would change ID, "
-            f"{changed / changes.before:.0%} of {changes.before:,} (gate.max_changed_share is {gate.max_changed_share})."
+            f"{changed / changes.before:.0%} of {changes.before:,} "
+            f"(gate.max_changed_share is {gate.max_changed_share})."
         )
 
 

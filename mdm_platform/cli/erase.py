@@ -1,0 +1,90 @@
+"""`mdm erase`."""
+
+import getpass
+import sys
+from typing import TYPE_CHECKING, Annotated
+
+import typer
+
+from mdm_platform.cli.options import HERE, EntityOption, ProjectOption, console, output, parse_record
+from mdm_platform.cli.state import open_state, refresh_copies
+from mdm_platform.errors import InputError, MdmError
+
+if TYPE_CHECKING:
+    from mdm_platform.stewardship.erase import Survey
+    from mdm_platform.store import Store
+
+_SHOWN_VALUES = 4
+
+
+def register(app: typer.Typer) -> None:
+    app.command()(erase)
+
+
+def erase(
+    record: Annotated[str | None, typer.Argument(metavar="SOURCE:ID", help="Any record of the entity.")] = None,
+    yes: Annotated[bool, typer.Option("--yes", help="Do not ask first.")] = False,
+    who: Annotated[str | None, typer.Option(help="Who erases, for the log.", show_default="your user name")] = None,
+    log: Annotated[bool, typer.Option("--log", help="List the erasures so far.")] = False,
+    project: ProjectOption = HERE,
+    entity: EntityOption = None,
+) -> None:
+    """Remove a record's whole entity from everything stored, and keep its records out of later loads."""
+    from mdm_platform.stewardship import erase as erasing
+
+    opened, store = open_state(project)
+    if log:
+        _show_log(store)
+        return
+    if record is None:
+        raise InputError("Name a record of the entity to erase, such as crm:1042.")
+    named = parse_record(record)
+    if entity and opened.entity_of(named[0]) != opened.entity_name(entity):
+        raise InputError(f"The source '{named[0]}' does not feed '{entity}'. Nothing was erased.")
+    if opened.settings.entities[opened.entity_of(named[0])].in_warehouse:
+        raise InputError(
+            f"'{named[0]}' is resolved in the warehouse. Delete the rows from its source tables, then run."
+        )
+    if erasing.finish_erasures(opened, store):
+        console.print("Finished an erasure that had been interrupted.")
+        refresh_copies(opened, store)
+    # Runs go on while someone reads the question, so the answer counts only for the records that were shown.
+    confirmed = None if yes else _confirmed(erasing.survey(opened, store, named))
+    with store.writer_lock():
+        survey = erasing.survey(opened, store, named)
+        if confirmed is None:
+            _show(survey, with_values=False)
+        elif confirmed.values.keys() != survey.values.keys():
+            raise MdmError("A run has changed this entity's records meanwhile. Nothing was erased. Try again.")
+        erasing.erase(opened, store, survey, who or getpass.getuser())
+        console.print("Erased. Your source files, merge lists, exports and backups are not touched.")
+        refresh_copies(opened, store)
+
+
+def _confirmed(survey: "Survey") -> "Survey":
+    _show(survey, with_values=True)
+    console.print("Erase these from every load and snapshot? This cannot be undone. [y/N] ", end="")
+    if sys.stdin.readline().strip().lower() not in ("y", "yes"):
+        raise MdmError("Nothing was erased. Answer yes, or give --yes.")
+    return survey
+
+
+def _show(survey: "Survey", *, with_values: bool) -> None:
+    """Nobody watches a script, and its output goes to logs."""
+    from mdm_platform.cli.plans import printable
+
+    members = survey.members
+    console.print(f"{survey.scope.entity} {members.entity_id or '(not yet published)'}:")
+    for record, values in survey.values.items():
+        note = " (not live)" if record in survey.scope.records else " (earlier versions only; now someone else)"
+        shown = f"  {', '.join(values[:_SHOWN_VALUES])}" if with_values else ""
+        console.print(f"  {printable(':'.join(record) + shown)}{'' if record in members.live else note}")
+
+
+def _show_log(store: "Store") -> None:
+    for erasure in store.erasures.all():
+        unfinished = "" if erasure.work is None else "  (unfinished: the next run completes it)"
+        output.print(
+            f"{erasure.id:>4}  {erasure.erased_at:%Y-%m-%d %H:%M}  {erasure.who}: "
+            f"{erasure.entity}, records: {erasure.record_count:,}{unfinished}"
+        )

@@ -1,0 +1,82 @@
+"""Reads loads by field, and removes an entity from them."""
+
+from collections.abc import Iterator, Mapping
+from dataclasses import dataclass
+
+from mdm_platform.config.project import Settings
+from mdm_platform.config.sources import Facts, Feed, Source
+from mdm_platform.engines.sql import text
+from mdm_platform.stages.staging.intake import cell_of
+from mdm_platform.stages.staging.timeline import former_or_current
+from mdm_platform.stewardship.erase.rewriting import Rewriter
+from mdm_platform.stewardship.erase.scope import Scope, among
+from mdm_platform.store import Store
+from mdm_platform.store.loads import Load
+
+
+@dataclass(frozen=True)
+class StoredLoad:
+    load: Load
+    feed: Feed
+
+    def cell(self, column: str) -> str:
+        columns = self.load.details.columns
+        return cell_of(former_or_current(self.feed, column, columns) or "", columns)
+
+    @property
+    def fields(self) -> dict[str, str]:
+        columns = self.feed.columns if isinstance(self.feed, Source) else {}
+        return {field: self.cell(column) for field, column in columns.items()}
+
+    @property
+    def references(self) -> dict[str, str]:
+        """For each cell that holds a source's key, that source."""
+        references = self.feed.references if isinstance(self.feed, Source | Facts) else {}
+        return {self.cell(column): source for column, source in references.items()}
+
+
+def stored_loads(settings: Settings, store: Store) -> Iterator[StoredLoad]:
+    """Every load in order, including those of sources that have since left mdm.yaml."""
+    sources = {name: source for entity in settings.entities.values() for name, source in entity.sources.items()}
+    feeds: dict[str, Feed] = {**sources, **settings.facts}
+    for load in store.loads.all():
+        yield StoredLoad(load, feeds.get(load.name) or Feed())
+
+
+def version_of(fields: Mapping[str, str]) -> str:
+    """SQL for a digest of a row's field values. Columns that feed no field do not make a new version."""
+    named = "".join(f", {text(field)} || '=' || {value}" for field, value in sorted(fields.items()))
+    return f"md5(concat_ws(chr(31), ''{named}))"
+
+
+def erase_from_loads(settings: Settings, store: Store, scope: Scope, rewriter: Rewriter) -> None:
+    """A fact about the entity goes whole. Another entity's record loses only its reference."""
+    for stored in stored_loads(settings, store):
+        load = stored.load
+        erased = [among("_key", scope.keys_in(load.name))]
+        erased += [
+            f"(_key = {text(former.record[1])} and {among(version_of(stored.fields), former.versions)})"
+            for former in scope.overwritten
+            if former.record[0] == load.name
+        ]
+        referring = {cell: among(cell, scope.keys_in(source)) for cell, source in stored.references.items()}
+        if isinstance(stored.feed, Facts):
+            erased += referring.values()
+        blanked = {cell: f"case when not {test} then {cell} end" for cell, test in referring.items()}
+        _erase_clues(load, scope, rewriter)
+        for table in (load.folder / "news", load.folder / "rows"):
+            if table.is_dir():
+                alter = " or ".join(referring.values()) or "false"
+                rewriter.rewrite(table, drop=" or ".join(erased), alter=alter, values=blanked)
+        rewriter.engine.read("stored", load.folder / "rows")
+        if (left := rewriter.engine.count("stored")) != load.row_count:
+            store.erasures.recount(load.id, left)
+
+
+def _erase_clues(load: Load, scope: Scope, rewriter: Rewriter) -> None:
+    """A rejected row leaves only hashes of its cells, but a hash of a known value gives it away."""
+    if load.details.has_clues and (keys := scope.keys_in(load.name)):
+        rewriter.engine.read("stored", load.folder / "clues")
+        digests = ", ".join(f"md5({text(key)})" for key in keys)
+        rewriter.engine.create("own_rejects", f"select reject from stored where is_key and digest in ({digests})")
+        rewriter.rewrite(load.folder / "clues", drop="reject in (select reject from own_rejects)")

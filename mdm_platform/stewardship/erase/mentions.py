@@ -1,0 +1,78 @@
+"""Finds the entity's values where no key leads to them: in models and in what stewards wrote."""
+
+import re
+from collections.abc import Iterable, Iterator
+from pathlib import Path
+from typing import Any
+
+import pyarrow as pa
+
+from mdm_platform.engines import Engine
+from mdm_platform.engines.sql import name, text
+from mdm_platform.store import Store
+
+# Shorter texts turn up inside unrelated words.
+_DISTINCTIVE = 5
+_SHORTEST = 3
+
+
+def words(value: str) -> list[str]:
+    return re.findall(r"[^\W_]+", value.lower())
+
+
+def mentions(note: str, value: str) -> bool:
+    """Whatever the case and punctuation."""
+    if len(squeezed := "".join(words(value))) >= _DISTINCTIVE or not squeezed.isascii():
+        return squeezed in "".join(words(note))
+    return len(squeezed) >= _SHORTEST and f" {' '.join(words(value))} " in f" {' '.join(words(note))} "
+
+
+def texts_in(data: Any) -> Iterator[str]:
+    if isinstance(data, str):
+        yield data
+    elif isinstance(data, dict | list):
+        for item in data.values() if isinstance(data, dict) else data:
+            yield from texts_in(item)
+
+
+def model_tables(store: Store, entity: str) -> list[Path]:
+    return sorted({part.parent for part in (store.models.folder / entity).rglob("*.parquet")})
+
+
+def private_values(engine: Engine, store: Store, entity: str, own: set[str]) -> list[str]:
+    """Those that no record of `others` has. A shared value stays, as models need to know that it is common."""
+    candidates = {*_in_models(engine, store, entity, own), *_in_decisions(store, own)}
+    if not candidates:
+        return []
+    columns = [field.name for field in engine.schema("others") if field.type == pa.string() and field.name != "_hash"]
+    engine.create("other_texts", f"select lower(concat_ws(' ', {', '.join(map(name, columns))})) as t from others")
+    return sorted(value for value in candidates if words(value) and not _is_shared(engine, value))
+
+
+def _in_models(engine: Engine, store: Store, entity: str, own: set[str]) -> Iterable[str]:
+    known = text(" ".join(f"{value.lower()} {''.join(words(value))}" for value in own))
+    for table in model_tables(store, entity):
+        engine.read("stored", table)
+        if "value" in engine.schema("stored").names:
+            parts = r"regexp_extract_all(lower(value), '[\p{L}\p{N}]+')"
+            foreign = f"list_filter({parts}, lambda word: not contains({known}, word))"
+            yield from (
+                row["value"] for row in engine.rows(f"select distinct value from stored where len({foreign}) = 0")
+            )
+
+
+def _in_decisions(store: Store, own: set[str]) -> Iterable[str]:
+    written = " | ".join(
+        note for row in store.decisions.all() for note in texts_in([row.why, row.payload.get("replaced")])
+    )
+    return [value for value in {*own, *(word for value in own for word in words(value))} if mentions(written, value)]
+
+
+def _is_shared(engine: Engine, value: str) -> bool:
+    tests = [
+        f"regexp_matches(t, '\\b{word}\\b')"
+        if word.isascii() and len(word) < _DISTINCTIVE
+        else f"contains(t, '{word}')"
+        for word in words(value)
+    ]
+    return bool(engine.rows(f"select 1 from other_texts where {' and '.join(tests)} limit 1"))
