@@ -67,7 +67,8 @@ class Alignment:
         same_fact = bool(facts[0]) and facts[0] == facts[1]
         different_facts = all(facts) and not same_fact
         wording = len({*column.words} & {*other.words}) / max(len({*column.words, *other.words}), 1)
-        overlap = 0 if column.is_counter or other.is_counter else column.overlap(other)
+        counters = field_type in _BROAD_TYPES and (column.is_counter or other.is_counter)
+        overlap = 0 if counters else column.overlap(other)
         score = 0.1 + 2 * same_fact + wording + 2 * overlap
         if field_type not in _BROAD_TYPES:
             # A birthplace is not a home town, nor a middle name a first name.
@@ -75,7 +76,7 @@ class Alignment:
             return 0 if is_special or (field_type == "date" and different_facts) else score
         declared = column in self.declared and other in self.declared
         if field_type == "identifier":
-            alike = column.shape == other.shape and not (column.is_counter or other.is_counter or different_facts)
+            alike = column.shape == other.shape and not (counters or different_facts)
             named = any(role_of(each) == "identifier" for each in (meaning, other_meaning))
             return score if same_fact or overlap >= 0.05 or (declared and alike and (alone or named)) else 0
         shares_values = overlap >= 0.5 and field_type != "number" and not different_facts

@@ -54,6 +54,8 @@ def infer_kind(sources: list[list[Column]], meanings: Meanings) -> Kind:
 
 
 def _signs(columns: list[Column], meanings: Meanings) -> list[tuple[Kind, float]]:
+    # Coordinates that many rows share are those of a town, not of a site.
+    columns = [column for column in columns if meanings[column] != "latitude" or column.variety > 0.3]
     named = [column for column in columns if role_of(meanings[column]).endswith("name")]
     held = Counter(meanings[column] for column in columns)
     signs: list[tuple[Kind, float]] = []
@@ -79,7 +81,7 @@ def _sign_of_names(names: Column, columns: list[Column], meanings: Meanings) -> 
     if organizations < 0.1 and _read_like_people(names):
         # Given names from other languages are not in the dictionary.
         return "person", 3.5 if held & {"email", "organization_name"} else 2
-    if not held & {"address", "city", "country", "postcode", "phone", "email", "latitude"}:
+    if not held & {"address", "city", "country", "postcode", "phone", "email", "longitude"}:
         return ("organization", 1.5) if organizations >= 0.2 else ("product", 1.5)
     return ("location", 2) if held & {"address", "latitude"} else ("organization", 2)
 

@@ -1,6 +1,5 @@
 """Turns files into the settings of an entity type."""
 
-import glob
 from collections.abc import Mapping
 from dataclasses import dataclass
 from pathlib import Path
@@ -83,4 +82,4 @@ def _start_from(entity: EntityType, alignment: Alignment, types: Types) -> None:
 def _path(folder: Path, file: Path) -> str:
     """Relative where the file is inside the project, so that the two can move together."""
     file, folder = file.parent.resolve() / file.name, folder.resolve()
-    return glob.escape((file.relative_to(folder) if file.is_relative_to(folder) else file).as_posix())
+    return (file.relative_to(folder) if file.is_relative_to(folder) else file).as_posix()

@@ -61,6 +61,10 @@ def _is_given_name(value: str) -> bool:
     return phrase(value) in nickname_roots()
 
 
+def _is_given_and_family(value: str) -> bool:
+    return is_person(value) and _is_given_name(words(value)[0])
+
+
 def _is_address(value: str) -> bool:
     found = words(value)
     return len(found) >= 3 and found[0][0].isdigit() and any(word in addresses.STREET_TYPES for word in found[2:6])
@@ -111,7 +115,7 @@ def bears_out(role: str, column: Column) -> bool:
         return True
     if role == "region" and _holds_countries(column):
         return False
-    if role == "family_name" and column.share(is_person) >= 0.3:
+    if role == "family_name" and column.share(_is_given_and_family) >= 0.3:
         return False
     if role in ("region", "name", "organization_name", "identifier") and is_flag(column):
         return False

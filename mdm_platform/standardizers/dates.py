@@ -37,6 +37,8 @@ def clean_date(value: str, order: str) -> Cleaned:
     written = fold(value.translate(_UNIT_CHARACTERS)).strip()
     if found := _YEAR_LAST.match(written) or _COMPACT_YEAR_LAST.match(written):
         first, second, year = int(found[1]), int(found[2]), _year(found[3])
+        if first == second == 0 and len(found[3]) == 2:
+            return None
         if not order and first != second and max(first, second) <= 12:
             return {"clean": f"{year:04}", "valid": False}
         day_first = order == "day_first" if order else first > 12

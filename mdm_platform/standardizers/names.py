@@ -21,8 +21,10 @@ _RANKS = terms("names", "ranks")
 _PARTICLES = terms("names", "particles")
 _STAND_INS = placeholders.IN_NAMES | terms("names", "stand_in_phrases")
 _STAND_IN_WORDS = terms("names", "stand_in_words")
-_GIVEN_STAND_IN_WORDS = _STAND_IN_WORDS - terms("names", "borne_given_names")
-_FAMILY_STAND_IN_WORDS = _STAND_IN_WORDS - terms("names", "borne_names")
+_BORNE_GIVEN = terms("names", "borne_given_names")
+_BORNE_FAMILY = terms("names", "borne_family_names")
+_GIVEN_STAND_IN_WORDS = _STAND_IN_WORDS - _BORNE_GIVEN
+_FAMILY_STAND_IN_WORDS = _STAND_IN_WORDS - _BORNE_FAMILY
 # What a program writes for a missing value, but also what an upper-case export makes of Null and Na.
 _MAYBE_MISSING = frozenset({"NULL", "null", "NA", "NaN", "nan", "NIL", "nil"})
 
@@ -59,7 +61,8 @@ def spelling(parts: list[str]) -> str:
 
 
 def clean_person_name(value: str, _: str) -> Cleaned:
-    if _is_stand_in(value, _STAND_IN_WORDS):
+    doubtful = _is_stand_in(value, _STAND_IN_WORDS)
+    if doubtful and not _could_be_borne(words(value)):
         return None
     name = _read_unspaced(value) or _read(value, whole=2)
     given, family = _given_and_family(name)
@@ -67,7 +70,7 @@ def clean_person_name(value: str, _: str) -> Cleaned:
     first, _, middle = spelling(given).partition(" ")
     return {
         "clean": clean,
-        "valid": _is_plausible(value, clean) and clean not in FILLERS,
+        "valid": _is_plausible(value, clean) and clean not in FILLERS and not doubtful,
         "given": first or None,
         "middle": middle or None,
         "family": spelling(family) or None,
@@ -102,6 +105,11 @@ def _is_stand_in(value: str, stand_in_words: frozenset[str]) -> bool:
     if " ".join(lettered) in _STAND_INS:
         return True
     return all(word in stand_in_words for word in lettered)
+
+
+def _could_be_borne(found: list[str]) -> bool:
+    """Whether two stand-in words are also a given and a family name, as in Cash Guest."""
+    return len(found) == 2 and found[0] in _BORNE_GIVEN and found[1] in _BORNE_FAMILY
 
 
 def _is_plausible(value: str, clean: str) -> bool:

@@ -18,7 +18,7 @@ _SUBDOMAIN_HOSTS = terms("internet", "subdomain_hosts")
 _NO_SITE = terms("internet", "placeholder_sites")
 _NO_ADDRESS = placeholders.IN_DETAILS | {"http", "https", "www", "http www", "https www", "no website"}
 _RESERVED_ENDINGS = (".example", ".test")
-_ADDRESS = re.compile(r"(?<![\w.-])((?:[\w-]{1,63}\.){1,10}[\w-]{2,63})(?![\w.-]*@)(?::[0-9]+)?(/[^\s,;|#]*)?")
+_ADDRESS = re.compile(r"(?<![\w.@-])((?:[\w-]{1,63}\.){1,10}[\w-]{2,63})(?![\w.-]*@)(?::[0-9]+)?(/[^\s,;|#]*)?")
 
 
 @cache
