@@ -14,6 +14,7 @@ _MODULES: list[str] = [
     "run",
     "init",
     "demo",
+    "status",
     "ui",
     "export",
     "decide",

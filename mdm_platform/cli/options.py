@@ -26,11 +26,9 @@ EntityOption = Annotated[
 
 
 def parse_record(reference: str) -> tuple[str, str]:
-    """Split `SOURCE:ID` at its first colon, so that an ID may hold more."""
-    source, _, source_id = reference.partition(":")
-    if not source or not source_id:
-        raise InputError(f"'{reference}' does not name a record. Write SOURCE:ID, such as crm:1042.")
-    return source, source_id
+    from mdm_platform.stewardship.decisions.kinds import Record
+
+    return Record.parse(reference)
 
 
 def parse_time(text: str) -> datetime:

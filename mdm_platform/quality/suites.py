@@ -12,6 +12,8 @@ from mdm_platform.engines.sql import name
 from mdm_platform.quality.checks import Check
 from mdm_platform.quality.expectations import own_checks
 
+_NO_REJECTS = Check("no_rejects", "Every row could be loaded. See `mdm export rejects`.", "rejects", severity="warning")
+
 
 def entity_suite(entity: EntityType, table: str) -> list[Check]:
     """The checks of the stage that makes this table, with the user's own after ours."""
@@ -19,7 +21,15 @@ def entity_suite(entity: EntityType, table: str) -> list[Check]:
 
 
 def facts_suite() -> list[Check]:
-    return [_conserved("rows_conserved", "Re-keying neither adds nor loses a row.", "rekeyed", "facts")]
+    return [
+        Check(
+            "rows_conserved",
+            "Re-keying neither adds nor loses a row.",
+            "(select count(*) as made from rekeyed) as counted",
+            "abs(made - (select count(*) from facts))",
+        ),
+        _NO_REJECTS,
+    ]
 
 
 def _records(entity: EntityType) -> list[Check]:
@@ -32,7 +42,7 @@ def _records(entity: EntityType) -> list[Check]:
             "staged",
             "abs(live_keys - (select count(*) from records) - (select count(*) from pending))",
         ),
-        Check("no_rejects", "Every row could be loaded. See `mdm export rejects`.", "rejects", severity="warning"),
+        _NO_REJECTS,
     ]
 
 
@@ -133,12 +143,6 @@ _SUITES: dict[str, Callable[[EntityType], list[Check]]] = {
 
 def _unique(label: str, description: str, table: str, key: str) -> Check:
     return Check(label, description, f"(select 1 as one from {table} group by {key} having count(*) > 1) as repeated")
-
-
-def _conserved(label: str, description: str, table: str, origin: str) -> Check:
-    return Check(
-        label, description, f"(select count(*) as n from {table}) as made", f"abs(n - (select count(*) from {origin}))"
-    )
 
 
 def _once_each(label: str, description: str, table: str, filled: str = "_rid") -> Check:

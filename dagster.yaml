@@ -1,0 +1,1 @@
+mdm_platform/orchestration/dagster.yaml

@@ -1,0 +1,45 @@
+"""The Python API: a project's Dagster definitions, and its published tables."""
+
+from datetime import UTC, datetime
+from os import PathLike
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+if TYPE_CHECKING:
+    import pyarrow as pa
+    from dagster import Definitions
+
+
+def build_definitions(project: str | PathLike[str]) -> "Definitions":
+    """The assets, checks, job, sensor and schedule of the project in that folder.
+
+    Add them to your own code location with `Definitions.merge`, and let your assets depend on `snapshot`.
+    """
+    from mdm_platform.config.loading import load_project
+    from mdm_platform.orchestration.building import project_definitions
+
+    return project_definitions(load_project(Path(project)))
+
+
+def read_table(
+    project: str | PathLike[str],
+    table: str,
+    *,
+    entity: str | None = None,
+    snapshot: int | None = None,
+    as_of: datetime | None = None,
+) -> "pa.Table":
+    """A published table, or a re-keyed fact table, with the rows and columns that `mdm export` gives.
+
+    It comes from the current snapshot, unless a number or a time chooses another. A naive time is in UTC.
+    """
+    from mdm_platform.config.loading import load_project
+    from mdm_platform.pipeline.published import open_table
+    from mdm_platform.store import Store
+
+    opened = load_project(Path(project))
+    store = Store.open(opened)
+    if as_of is not None and as_of.tzinfo:
+        as_of = as_of.astimezone(UTC).replace(tzinfo=None)
+    with open_table(opened, store, store.snapshots.get(snapshot, as_of=as_of), table, entity) as reader:
+        return reader.read_all()

@@ -1,0 +1,99 @@
+"""Shows a run as it goes, and sums it up."""
+
+import shlex
+from collections.abc import Iterable, Iterator
+from pathlib import Path
+from typing import Any
+
+from rich.text import Text
+
+from mdm_platform.cli.options import console
+from mdm_platform.config.project import Project
+from mdm_platform.pipeline.results import Observer, Outcome, StageResult
+from mdm_platform.store.loads import Load
+from mdm_platform.tables import FACTS
+
+
+class Progress(Observer):
+    def __init__(self, project: Project, entity: str | None = None) -> None:
+        """A run covers every entity type. `entity` narrows only what is shown."""
+        self._project = project
+        self._shown = [project.entity_name(entity)] if entity else [*project.settings.entities, FACTS]
+        self._results: list[StageResult] = []
+
+    def loaded(self, loads: Iterable[Load]) -> None:
+        for load in loads:
+            rejects = f", {load.reject_count:,} rejected" if load.reject_count else ""
+            self._line(True, "loading", load.name, f"{load.row_count:>11,} rows from {load.details.origin}{rejects}")
+
+    def stage_finished(self, result: StageResult) -> None:
+        if result.reused or result.entity not in self._shown:
+            return
+        self._results.append(result)
+        step, subject = ("re-keying", result.stage) if result.entity == FACTS else (result.stage, result.entity)
+        passed = f"{sum(check.passed for check in result.checks)}/{len(result.checks)} checks"
+        detail = f"{result.summary['rows']:>11,} rows {result.summary['seconds']:>6.1f} s  {passed}"
+        self._line(not result.blocks, step, subject, detail)
+
+    def run_finished(self, outcome: Outcome) -> None:
+        number = outcome.snapshot.number
+        if not outcome.published:
+            console.print(f"Nothing is new. Snapshot {number} is still current.", style="bold")
+            return
+        console.print(f"\nPublished snapshot {number}.", style="bold green")
+        for entity in dict.fromkeys(result.entity for result in self._results):
+            stages = {result.stage: result.summary for result in self._results if result.entity == entity}
+            for line in _facts_lines(stages) if entity == FACTS else _entity_lines(entity, stages):
+                console.print(line)
+        self.show_warnings()
+        console.print(f"\nThe tables are in {_short(outcome.snapshot.folder)}. Next:")
+        for command, purpose in self._next_steps():
+            console.print(Text.assemble(f"  {command}  ", (f"# {purpose}", "dim")))
+
+    def show_warnings(self) -> None:
+        for check in (check for result in self._results for check in result.checks if not check.passed):
+            console.print(Text.assemble(("Warning: ", "yellow"), str(check)))
+
+    def _next_steps(self) -> list[tuple[str, str]]:
+        folder = _short(self._project.root)
+        where = "" if folder == "." else f" --project {shlex.quote(folder)}"
+        which = f" --entity {self._shown[0]}" if len(self._project.settings.entities) > 1 else ""
+        return [
+            (f"mdm export golden{where}{which}", "one record for each entity"),
+            (f"mdm export crosswalk{where}{which}", "each source record's lasting ID"),
+            (f"mdm serve{where}", "search and review"),
+            (f"mdm ui{where}", "Dagster"),
+        ]
+
+    def _line(self, good: bool, step: str, subject: str, detail: str) -> None:
+        mark = ("ok    ", "green") if good else ("failed", "bold red")
+        console.print(Text.assemble(mark, f" {step:16}{subject:14}", (detail, "dim")))
+
+
+def _entity_lines(entity: str, stages: dict[str, dict[str, Any]]) -> Iterator[str]:
+    staging, linkage, identity = stages["staging"], stages["linkage"], stages["identity"]
+    yield f"{entity}: {staging['records']:,} records are {identity['entities']:,} entities."
+    events = {event: identity[event] for event in ("created", "merged", "split", "restored", "retired")}
+    yield f"  IDs: {_counted(events) or 'no change'}."
+    if staging["pending"]:
+        yield f"  {staging['pending']:,} records wait for a steward."
+    if reason := linkage["trained_because"]:
+        yield f"  Trained a new model, because {reason}."
+        yield from (f"    {note}" for note in linkage["training_notes"])
+    if generic := _counted(linkage["generic_values"]):
+        yield f"  Generic values, which link nobody: {generic}."
+    if orphans := stages["survivorship"].get("orphaned_references"):
+        yield f"  {orphans:,} records refer to a key that does not exist."
+
+
+def _facts_lines(tables: dict[str, dict[str, Any]]) -> Iterator[str]:
+    for name, summary in tables.items():
+        yield f"{name}: {summary['rows']:,} rows re-keyed, with {summary['orphans']:,} orphans."
+
+
+def _counted(counts: dict[str, int]) -> str:
+    return ", ".join(f"{count:,} {label}" for label, count in counts.items() if count)
+
+
+def _short(path: Path) -> str:
+    return str(path.relative_to(Path.cwd()) if path.is_relative_to(Path.cwd()) else path)

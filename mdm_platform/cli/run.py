@@ -1,0 +1,139 @@
+"""`mdm resolve`, `mdm run` and `mdm plan`."""
+
+from collections.abc import Iterator
+from contextlib import contextmanager
+from dataclasses import replace
+from datetime import UTC, datetime
+from functools import partial
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated, Literal
+
+import typer
+
+from mdm_platform.cli.init import FieldOption, KeyOption, KindOption, RegionOption, UniqueOption, choices_from
+from mdm_platform.cli.options import HERE, EntityOption, ProjectOption, console, output, parse_time
+from mdm_platform.errors import InputError
+
+if TYPE_CHECKING:
+    from mdm_platform.config.project import Project
+
+AcceptOption = Annotated[bool, typer.Option("--accept", help="Publish a result that the safety gate would hold.")]
+FullOption = Annotated[bool, typer.Option("--full", help="Rescore everything with the stored model.")]
+EngineOption = Annotated[
+    Literal["duckdb", "spark"] | None, typer.Option("--engine", help="Overrides the engine in mdm.yaml.")
+]
+
+
+def register(app: typer.Typer) -> None:
+    for command in (resolve, run, plan):
+        app.command()(command)
+
+
+def resolve(
+    files: Annotated[list[Path], typer.Argument(metavar="FILE...", help="Each file is a source, named after it.")],
+    project: ProjectOption = HERE,
+    entity: EntityOption = None,
+    kind: KindOption = None,
+    key: KeyOption = None,
+    field: FieldOption = None,
+    unique: UniqueOption = None,
+    region: RegionOption = None,
+    as_of: Annotated[
+        str | None, typer.Option("--as-of", metavar="TIME", help="When the files were extracted.", show_default="now")
+    ] = None,
+    accept: AcceptOption = False,
+    engine: EngineOption = None,
+) -> None:
+    """Turn files into golden records. Call it again with newer files of the same names, and the IDs last."""
+    _warm_up()
+    from mdm_platform.cli.running import load_and_run
+    from mdm_platform.config.project import CONFIG_FILE
+    from mdm_platform.pipeline.intake import load_extracts
+    from mdm_platform.profiling import add_sources, create_project
+
+    choices = choices_from(kind, key, field, unique, region)
+    time = parse_time(as_of) if as_of else datetime.now(UTC).replace(tzinfo=None)
+    with _settings_undone_on_wrong_input(project):
+        if (project / CONFIG_FILE).exists():
+            for note in add_sources(_open(project), files, choices, entity):
+                console.print(note)
+        else:
+            proposal = create_project(project, files, choices)
+            console.print(f"Wrote {project / CONFIG_FILE} for entities of kind {proposal.kind}.")
+        load = partial(load_extracts, files=files, as_of=time)
+        load_and_run(_open(project, engine), load, entity=entity, full=False, accept=accept)
+
+
+def run(
+    project: ProjectOption = HERE,
+    entity: EntityOption = None,
+    full: FullOption = False,
+    accept: AcceptOption = False,
+    engine: EngineOption = None,
+) -> None:
+    """Load what is new, and materialize the Dagster assets."""
+    _warm_up()
+    from mdm_platform.cli.running import load_and_run
+    from mdm_platform.pipeline.intake import load_new
+
+    load_and_run(_open(project, engine), load_new, entity=entity, full=full, accept=accept)
+
+
+def plan(
+    project: ProjectOption = HERE, entity: EntityOption = None, full: FullOption = False, engine: EngineOption = None
+) -> None:
+    """Show what `mdm run` would change. Nothing is stored."""
+    _warm_up()
+    from mdm_platform.cli.plans import show_plan
+    from mdm_platform.cli.progress import Progress
+    from mdm_platform.pipeline.running import plan_project
+
+    opened = _open(project, engine)
+    progress = Progress(opened, entity)
+    planned = plan_project(opened, progress, full=full)
+    if planned is None:
+        output.print("Nothing is new, so a run would change nothing.")
+        return
+    progress.show_warnings()
+    console.print()
+    show_plan(
+        planned.model_copy(update={"entities": {entity: planned.entities[entity]}}) if entity else planned, output
+    )
+    if planned.reasons:
+        output.print("The safety gate would hold this run:", *planned.reasons, sep="\n  ")
+
+
+def _warm_up() -> None:
+    """Great Expectations loads on another core while this process imports the rest."""
+    from mdm_platform.quality import validator
+
+    validator.start()
+
+
+def _open(folder: Path, engine: str | None = None) -> "Project":
+    from mdm_platform.config.loading import load_project
+
+    project = load_project(folder)
+    return replace(project, settings=project.settings.model_copy(update={"engine": engine})) if engine else project
+
+
+@contextmanager
+def _settings_undone_on_wrong_input(folder: Path) -> Iterator[None]:
+    """Settings that were inferred from wrong input would overrule the options of the next attempt."""
+    from mdm_platform.config.project import CONFIG_FILE
+    from mdm_platform.profiling.projects import SCHEMA_FILE
+    from mdm_platform.store.files import write_text
+
+    settings = folder / CONFIG_FILE
+    before = settings.read_bytes() if settings.is_file() else None
+    try:
+        yield
+    except InputError:
+        if settings.is_file() and before is None:
+            settings.unlink()
+            (folder / SCHEMA_FILE).unlink(missing_ok=True)
+            console.print(f"Removed {settings} again. To edit it before a run, write it with `mdm init`.")
+        elif before is not None and settings.read_bytes() != before:
+            write_text(settings, before.decode())
+            console.print(f"Put {settings} back as it was.")
+        raise

@@ -1,0 +1,67 @@
+"""What `mdm resolve`, `run` and `demo` do once their arguments are read."""
+
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+
+from filelock import Timeout
+
+from mdm_platform.cli.options import console
+from mdm_platform.cli.plans import show_plan
+from mdm_platform.cli.progress import Progress
+from mdm_platform.config.project import Project
+from mdm_platform.errors import CheckFailedError, RunHeldError
+from mdm_platform.orchestration.building import materialize
+from mdm_platform.orchestration.resources import Master
+from mdm_platform.pipeline.running import writing
+from mdm_platform.stewardship.plan import Plan
+from mdm_platform.store import Store
+from mdm_platform.store.loads import Load
+
+Loader = Callable[[Project, Store], list[Load]]
+
+
+class _Keeping(Progress):
+    """Stores the run's loads once every stage has been able to read them."""
+
+    keep_loads: Callable[[], None]
+
+    def checks_passed(self) -> None:
+        self.keep_loads()
+
+
+def load_and_run(project: Project, load: Loader, *, entity: str | None, full: bool, accept: bool) -> None:
+    """Wrong input, whether a file or a stage reveals it, leaves no load behind."""
+    progress, store = _Keeping(project, entity), Store.open(project)
+    _say_if_waiting(store)
+    with writing(project, store), store.loads.provisional() as keep:
+        progress.keep_loads = keep
+        with console.status("Loading"):
+            progress.loaded(load(project, store))
+        if store.held.get():
+            # Only a stored extract can supersede a held one.
+            keep()
+        try:
+            with _showing_hold(store), console.status("Resolving"):
+                materialize(Master(project, store, progress), full=full, accept=accept)
+        except CheckFailedError:
+            keep()
+            raise
+
+
+def _say_if_waiting(store: Store) -> None:
+    try:
+        with store.writer_lock().acquire(timeout=0):
+            pass
+    except Timeout:
+        console.print("Waiting for another run to finish.")
+
+
+@contextmanager
+def _showing_hold(store: Store) -> Iterator[None]:
+    try:
+        yield
+    except RunHeldError:
+        if held := store.held.get():
+            console.print()
+            show_plan(Plan.model_validate(held.report), console)
+        raise

@@ -1,0 +1,57 @@
+"""Puts a project's Dagster definitions together."""
+
+import dagster as dg
+
+from mdm_platform.config.project import Project
+from mdm_platform.orchestration.instance import COMMAND_LINE, fail_abandoned_runs, open_instance
+from mdm_platform.orchestration.loads import loads_asset
+from mdm_platform.orchestration.resolution import STEP, resolution_assets
+from mdm_platform.orchestration.resources import Master
+from mdm_platform.orchestration.specs import source_specs
+from mdm_platform.orchestration.triggers import landing_sensor, schedule
+from mdm_platform.pipeline.results import Observer
+from mdm_platform.store import Store
+
+JOB = "update_master"
+
+
+def project_definitions(project: Project) -> dg.Definitions:
+    store = Store.open(project)
+    assets = _after_loading(project)
+    job = dg.define_asset_job(
+        JOB,
+        selection=assets,
+        executor_def=dg.in_process_executor,
+        description="Loads what is new, resolves it, and publishes the result.",
+    )
+    return dg.Definitions(
+        assets=[*source_specs(project), loads_asset(project, store), *assets],
+        jobs=[job],
+        sensors=[landing_sensor(project, store, JOB)],
+        schedules=[schedule(project, JOB)],
+        resources=_resources(Master(project, store, Observer())),
+    )
+
+
+def materialize(master: Master, *, full: bool, accept: bool) -> None:
+    """Materialize the assets in this process, from the loads that are there. The caller holds the writer lock."""
+    with open_instance(master.store) as instance:
+        fail_abandoned_runs(instance, master.store, COMMAND_LINE)
+        dg.materialize(
+            _after_loading(master.project),
+            instance=instance,
+            resources=_resources(master),
+            run_config={
+                "ops": {STEP: {"config": {"full": full, "accept": accept, "load": False}}},
+                "loggers": {"console": {"config": {"log_level": "CRITICAL"}}},
+            },
+            tags=COMMAND_LINE,
+        )
+
+
+def _after_loading(project: Project) -> list[dg.AssetsDefinition]:
+    return [resolution_assets(project)]
+
+
+def _resources(master: Master) -> dict[str, object]:
+    return {"mdm": master}
