@@ -42,7 +42,8 @@ def _snapshot_lines(snapshot: Snapshot, entities: Sequence[str]) -> Iterator[str
         stages = manifest.summaries[entity]
         pending = stages["staging"]["pending"]
         waiting = f", {pending:,} more records waiting for a steward" if pending else ""
-        yield f"  {entity}: {stages['identity']['rows']:,} records, {stages['identity']['entities']:,} entities{waiting}"
+        ids = stages["identity"]
+        yield f"  {entity}: {ids['rows']:,} records, {ids['entities']:,} entities{waiting}"
     checks = map(CheckResult.model_validate, manifest.checks)
     yield from (f"  Warning: {check}" for check in checks if not check.passed)
 

@@ -46,13 +46,19 @@ class Run:
         """Run and check each stage. A result that blocks publication is yielded, and then raised."""
         settings = self._project.settings
         stale = self.inputs.stale_entities(self._base)
-        for name in settings.entities:
-            yield from self._run_stages(name, IDENTIFYING) if name in stale else self._inherit_entity(name)
-        for name in stale:
-            yield from self._run_stages(name, MERGING)
-        stale = self.inputs.stale_facts(self._base)
+        stale_facts = self.inputs.stale_facts(self._base)
+        if self.is_needed:
+            kept_facts = [f"{FACTS}/{name}" for name in settings.facts if name not in stale_facts]
+            for folder in [*settings.entities.keys() - stale, *kept_facts]:
+                self.draft.inherit(folder)
+        for stages in (IDENTIFYING, MERGING):
+            for name in settings.entities:
+                if name in stale:
+                    yield from self._run_stages(name, stages)
+                else:
+                    yield from (self._reuse(name, stage.name) for stage in stages)
         for name in settings.facts:
-            yield from self._rekey(name) if name in stale else self._inherit_facts(name)
+            yield from self._rekey(name) if name in stale_facts else [self._reuse(FACTS, name)]
         self._passed = True
 
     @contextmanager
@@ -131,18 +137,9 @@ class Run:
         if faults:
             raise CheckFailedError("\n".join([f"A check failed after {stage}, so nothing was published.", *faults]))
 
-    def _inherit_entity(self, name: str) -> Iterator[StageResult]:
+    def _reuse(self, entity: str, stage: str) -> StageResult:
         assert self._base is not None
-        if self.is_needed:
-            self.draft.inherit(name)
-        for stage in STAGES:
-            yield self._record(StageResult.stored_in(self._base, name, stage.name))
-
-    def _inherit_facts(self, name: str) -> Iterator[StageResult]:
-        assert self._base is not None
-        if self.is_needed:
-            self.draft.inherit(f"{FACTS}/{name}")
-        yield self._record(StageResult.stored_in(self._base, FACTS, name))
+        return self._record(StageResult.stored_in(self._base, entity, stage))
 
     def _record(self, result: StageResult) -> StageResult:
         self._results.append(result)

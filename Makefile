@@ -1,0 +1,58 @@
+# Only python3 (3.11 to 3.13) and make are needed. The first target that needs .venv creates it from uv.lock.
+PYTHON ?= python3
+BIN := .venv/bin
+TESTS := mdm_platform_tests
+export UV := $(CURDIR)/.tools/uv/bin/uv
+# --inexact keeps the extras that other targets have installed.
+SYNC := $(UV) sync --frozen --inexact --compile-bytecode
+# Each of these folders of tests has a target of its own.
+SLOW := system browser gcp spark postgres install
+
+.PHONY: demo ui install test lint format lock test-system test-browser test-gcp test-install
+
+demo: install  ## Create and resolve the sample project in ./demo
+	$(BIN)/mdm demo --project demo
+
+ui: install  ## Open Dagster on the project of `make demo`
+	$(BIN)/mdm ui --project demo
+
+install: .venv/.synced  ## Create .venv, with `mdm` in .venv/bin
+
+test: install  ## The quick tests
+	$(BIN)/pytest -n auto $(SLOW:%=--ignore=$(TESTS)/%)
+
+test-system: install  ## Real processes: the command line, Dagster's daemon, killed runs
+	$(BIN)/pytest $(TESTS)/system
+
+test-browser: install  ## The steward's pages. Needs chromium on the PATH
+	$(BIN)/pytest $(TESTS)/browser
+
+test-gcp: install  ## Google's clients, against emulators on loopback
+	bash $(TESTS)/gcp/emulators/install.sh
+	$(BIN)/pytest $(TESTS)/gcp
+
+test-install: install  ## The built wheel and a git URL, in clean environments
+	$(BIN)/pytest $(TESTS)/install
+
+lint: install  ## Style, types and layers
+	$(SYNC) --all-extras
+	$(UV) lock --check
+	$(BIN)/ruff format --check
+	$(BIN)/ruff check
+	$(BIN)/mypy
+	$(BIN)/lint-imports
+
+format: install
+	$(BIN)/ruff check --fix-only
+	$(BIN)/ruff format
+
+lock: | $(UV)  ## After editing the dependencies in pyproject.toml
+	$(UV) lock
+
+.venv/.synced: uv.lock | $(UV)
+	$(SYNC)
+	touch $@
+
+$(UV):
+	$(PYTHON) -m venv .tools/uv
+	.tools/uv/bin/pip install --quiet --disable-pip-version-check "uv>=0.14,<0.15"
