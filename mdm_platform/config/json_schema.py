@@ -10,7 +10,7 @@ def json_schema() -> str:
     schema = Settings.model_json_schema()
     definitions = schema["$defs"]
     # These sections may be written as the value of their main setting alone.
-    for section, setting in (("Field", "type"), ("ExactRule", "fields")):
+    for section, setting in (("Field", "type"), ("ExactRule", "fields"), ("BigQuerySource", "table")):
         definitions[section] = _or_shorthand(definitions[section], setting)
     header = {"$schema": "https://json-schema.org/draft/2020-12/schema"}
     return json.dumps(header | schema | {"title": "mdm.yaml"}, indent=2) + "\n"
