@@ -1,7 +1,6 @@
 """The field type of each column, given what it means and the kind of entity."""
 
 from collections import defaultdict
-from typing import cast
 
 from mdm_platform.config.fields import FIELD_TYPES, FieldType, Kind
 from mdm_platform.connectors.files import column_id
@@ -93,7 +92,7 @@ def _of_thing(column: Column, meaning: str, kind: Kind) -> FieldType:
 
 
 def _as_type(role: str) -> FieldType:
-    return cast("FieldType", role) if role in FIELD_TYPES else "passthrough"
+    return role if role in FIELD_TYPES else "passthrough"
 
 
 def _descriptive_type(column: Column) -> FieldType:

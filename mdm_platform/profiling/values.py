@@ -21,7 +21,8 @@ _is_link = re.compile(
 _is_host = re.compile(r"(?i)(?:^|[/\s.])[\w-]+\.[a-z]{2,}(?:$|[/\s:?,;])").search
 _is_lettered_postcode = re.compile(r"(?i)[a-z]{1,2}\d[a-z\d]? \d[a-z]{2}|[a-z]\d[a-z] \d[a-z]\d|\d{5}-\d{4}").fullmatch
 _is_written_as_phone = re.compile(
-    r"(?:\+\d[\d ()./-]{7,18}|(?:1[ -])?\(?\d{3}\)?[ ./-]{1,2}\d{3}[ .-]\d{4}|\(?0\d{1,4}\)?[ /-][\d -]{6,12})(?: ?(?:x|ext).*)?"
+    r"(?:\+\d[\d ()./-]{7,18}|(?:1[ -])?\(?\d{3}\)?[ ./-]{1,2}\d{3}[ .-]\d{4}"
+    r"|\(?0\d{1,4}\)?[ /-][\d -]{6,12})(?: ?(?:x|ext).*)?"
 ).fullmatch
 is_code = re.compile(r"(?=.*\d)[\w ./#:{}+-]{1,64}").fullmatch
 

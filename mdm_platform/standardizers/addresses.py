@@ -146,8 +146,8 @@ def _shortcut(_: str) -> Shortcut:
                     || ' ' || {translated("kind", types)} || coalesce(' unit ' || unit, '')"""
             },
         ),
-        unless=f"""{has_phrase("street", {*_SPELLINGS, "pobox"})} or regexp_matches(street, '(?:str|straat|strasse)( |$)')
-            or regexp_matches(value, '[^ -~]')""",
+        unless=f"""{has_phrase("street", {*_SPELLINGS, "pobox"})}
+            or regexp_matches(street, '(?:str|straat|strasse)(?: |$)') or regexp_matches(value, '[^ -~]')""",
     )
 
 

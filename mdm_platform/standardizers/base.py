@@ -34,6 +34,8 @@ class Standardizer:
     clean: Callable[[str, str], Cleaned]
     shortcut: Callable[[str], Shortcut] | None = None
     parts: Mapping[str, Literal["text", "texts", "flag"]] = field(default_factory=dict)
+    longest: int | None = 2_000
+    """A longer value is no name or address, and is unreadable. This bounds the time that parsing takes."""
 
     @property
     def outputs(self) -> dict[str, Literal["text", "texts", "flag"]]:

@@ -84,6 +84,11 @@ def email_sql(value: str) -> str:
     return f"case when {missing} then null else {_canonical_sql(mailbox, domain)} end"
 
 
+def role_sql(clean: str) -> str:
+    """Whether a clean address is a role mailbox."""
+    return among(without(extract(clean, "^([^@]*)"), _PUNCTUATION.pattern), _ROLES)
+
+
 def _shortcut(_: str) -> Shortcut:
     return Shortcut(
         shape=r"[A-Za-z0-9_-]+(?:\.[A-Za-z0-9_-]+)*(?:\+[A-Za-z0-9_-]*)?@(?:[A-Za-z0-9-]+\.)+[A-Za-z]{2,}",

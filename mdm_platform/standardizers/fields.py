@@ -18,7 +18,7 @@ from mdm_platform.standardizers import (
     text,
     websites,
 )
-from mdm_platform.standardizers.base import Cleaned, Standardizer
+from mdm_platform.standardizers.base import UNREADABLE, Cleaned, Standardizer
 from mdm_platform.standardizers.conventions import Conventions
 
 STANDARDIZERS: Mapping[FieldType, Standardizer] = {
@@ -76,7 +76,10 @@ def own_placeholders(field: Field, convention: str) -> frozenset[str]:
 
 def clean_value(field: Field, convention: str, missing: frozenset[str], value: str) -> Cleaned:
     """`missing` is the field's `own_placeholders`."""
-    cleaned = STANDARDIZERS[field.type].clean(value, convention)
+    standardizer = STANDARDIZERS[field.type]
+    if standardizer.longest and len(value) > standardizer.longest:
+        return UNREADABLE
+    cleaned = standardizer.clean(value, convention)
     return None if not cleaned or cleaned.get("clean") in missing or value in field.placeholders else cleaned
 
 

@@ -199,9 +199,10 @@ def _needs_python(clean: str) -> str:
 
 
 def _person_shortcut(_: str) -> Shortcut:
+    word, initial = "[A-Za-z]{2,}", r"[A-Za-z]\.?"
     in_order = "case when written like '%,%' then split_part(written, ', ', 2) || ' ' || split_part(written, ', ', 1)"
     return Shortcut(
-        shape=r"[A-Za-z]{2,} (?:[A-Za-z]+ |[A-Za-z]\. )?[A-Za-z]{2,}|[A-Za-z]\.? [A-Za-z]{2,}|[A-Za-z]{2,}, [A-Za-z]{2,}",
+        shape=rf"{word} (?:{word} |{initial} )?{word}|{initial} {word}|{word}, {word}",
         steps=(
             {"written": "replace(lower(value), '.', '')"},
             {"clean": f"{in_order} else written end"},

@@ -12,7 +12,7 @@ import phonenumbers
 
 from mdm_platform.standardizers import placeholders
 from mdm_platform.standardizers.base import UNREADABLE, Cleaned, Shortcut, Standardizer
-from mdm_platform.standardizers.expressions import extract, matches, without
+from mdm_platform.standardizers.expressions import among, any_of, extract, matches, without
 from mdm_platform.standardizers.folding import fold, phrase
 
 _FEWEST_DIGITS = 5
@@ -20,7 +20,8 @@ _MOST_DIGITS = 15
 _CODES = frozenset(map(str, phonenumbers.COUNTRY_CODE_TO_REGION_CODE))
 _FILLER = re.compile(f"{placeholders.FILLER_DIGITS}|[0-9]{{0,4}}0{{7,}}|1231231234")
 _EXTENSION = re.compile(r"[ ,;(]{0,3}(?:extension|extn|ext|durchwahl|poste|dw|x|#)[ .:=]{0,3}([0-9]{1,6})\b")
-_NUMBER = re.compile(r"\+?[0-9(][0-9 ()./-]*")
+_NUMBER = re.compile(r"(?:\+[ (]?)?[0-9][0-9 ()./-]*")
+_TEN_DIGITS = re.compile(r"\b[0-9]{3}[ )./-]{1,2}[0-9]{3}[ .-][0-9]{4}\b")
 _STORED_AS_NUMBER = re.compile(r"(\+?[0-9]{7,})\.0")
 _ROUNDED = re.compile(r"[0-9][.,][0-9]+e\+?[0-9]+")
 _KEYPAD_WORD = re.compile(r"(?:1[ -])?\(?8[0-9]{2}\)?[ -][0-9a-z-]{7,9}")
@@ -48,6 +49,10 @@ def _plan(region: str) -> _Plan:
     code = str(metadata.country_code)
     lengths = (10,) if code in ("1", "7") else tuple(metadata.general_desc.possible_length)
     return _Plan(code, (metadata.national_prefix or "").lstrip("0"), lengths)
+
+
+def _plan_of_code(code: str) -> _Plan:
+    return _plan(phonenumbers.region_code_for_country_code(int(code or 0)))
 
 
 def clean_phone(value: str, region: str) -> Cleaned:
@@ -81,7 +86,8 @@ def _split(run: str) -> list[str]:
         too_long = separator == "/" or len(_digits(run)) > _MOST_DIGITS
         if too_long and len(parts) > 1 and all(len(_digits(part)) >= 7 for part in parts if part):
             return [part.strip() for part in parts if part]
-    return [run]
+    several = _TEN_DIGITS.findall(run)
+    return several if len(several) > 1 else [run]
 
 
 def _national(run: str, plan: _Plan) -> tuple[str, bool]:
@@ -91,7 +97,7 @@ def _national(run: str, plan: _Plan) -> tuple[str, bool]:
     if exit_code is not None:
         digits = digits.removeprefix(exit_code)
         code = next((digits[:size] for size in (1, 2, 3) if digits[:size] in _CODES), "")
-        plan = _plan(phonenumbers.region_code_for_country_code(int(code or 0)))
+        plan = _plan_of_code(code)
         digits = digits.removeprefix(code)
     elif not plan.code and re.fullmatch(r"1[ .(-]+[0-9]{3}[ .)-]+[0-9]{3}[ .-][0-9]{4} *", run):
         digits = digits[1:]
@@ -116,17 +122,32 @@ def _has_bare_code(digits: str, plan: _Plan) -> bool:
 def phone_sql(value: str, region: str = "") -> str:
     """The clean form of a cell's first number, or null. Keypad letters and other scripts need Python."""
     plan = _plan(region)
-    lowered = without(f"lower({value})", r"\.0$|^[0-9][.,][0-9]+e\+?[0-9]+$")
-    dialled = without(extract(lowered, r"(\+?[0-9(][0-9 ()./-]*)"), "[^0-9+]")
-    prefixes = [rf"(?:\+|{'|'.join(plan.exits)})(?:{'|'.join(sorted(_CODES))})"]
-    national = without(dialled, rf"^(?:{prefixes[0]})?0*")
-    if bare := "|".join(sorted({plan.code, plan.trunk} - {""})):
-        longest = max(plan.lengths)
-        national = (
-            f"case when length({national}) > {longest} then {without(national, f'^(?:{bare})')} else {national} end"
-        )
-    usable = f"{matches(national, f'[0-9]{{{_FEWEST_DIGITS},{_MOST_DIGITS}}}')}"
+    national = without(_dialled_sql(value), f"^(?:{_exit_pattern(plan)}(?:{any_of(_CODES)}))?0*")
+    if bare := any_of({plan.code, plan.trunk} - {""}):
+        is_long = f"length({national}) > {max(plan.lengths)} and {_country_code_sql(value, plan)} = ''"
+        national = f"case when {is_long} then {without(national, f'^(?:{bare})')} else {national} end"
+    usable = matches(national, f"[0-9]{{{_FEWEST_DIGITS},{_MOST_DIGITS}}}")
     return f"case when {usable} and not {matches(national, _FILLER.pattern)} then {national} end"
+
+
+def phone_valid_sql(value: str, clean: str, region: str = "") -> str:
+    """Whether `clean`, which `phone_sql` made of `value`, has a length that its country uses."""
+    plans = {"": _plan(region)} | {code: _plan_of_code(code) for code in _CODES}
+    usual = [f"{code}:{length}" for code, plan in plans.items() for length in plan.lengths]
+    return among(f"({_country_code_sql(value, _plan(region))} || ':' || cast(length({clean}) as varchar))", usual)
+
+
+def _dialled_sql(value: str) -> str:
+    lowered = without(f"lower({value})", rf"\.0$|^{_ROUNDED.pattern}$")
+    return without(extract(lowered, f"({_NUMBER.pattern})"), "[^0-9+]")
+
+
+def _country_code_sql(value: str, plan: _Plan) -> str:
+    return f"coalesce({extract(_dialled_sql(value), f'^{_exit_pattern(plan)}({any_of(_CODES)})')}, '')"
+
+
+def _exit_pattern(plan: _Plan) -> str:
+    return f"(?:[+]|{any_of(plan.exits)})"
 
 
 def _shortcut(region: str) -> Shortcut:

@@ -61,6 +61,6 @@ def _identifier_shortcut(_: str) -> Shortcut:
     return Shortcut(shape="[ -~]+", steps=({"clean": identifier_sql("value")},), unless="clean is null")
 
 
-TEXT = Standardizer(clean_text, _text_shortcut)
+TEXT = Standardizer(clean_text, _text_shortcut, longest=None)
 CATEGORY = Standardizer(clean_category)
 IDENTIFIER = Standardizer(clean_identifier, _identifier_shortcut)

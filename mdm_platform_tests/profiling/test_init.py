@@ -73,12 +73,14 @@ def test_a_contact_export_needs_no_options(infer, tmp_path):
             "given_name family_name email phone",
         ),
         (
-            "a,b,c,d,e\nMary Lee,m@a.org,(503) 244-7180,9 Mesa Dr,Reno\nJohn Ng,j@a.org,(503) 244-7181,8 Oak St,Provo\n",
+            "a,b,c,d,e\nMary Lee,m@a.org,(503) 244-7180,9 Mesa Dr,Reno\n"
+            "John Ng,j@a.org,(503) 244-7181,8 Oak St,Provo\n",
             "person",
             "person_name email phone address city",
         ),
         (
-            "Company,Contact Name,Website,VAT No,Country\nAcme Ltd,Mary Lee,acme.co.uk,GB12,UK\nVoss AG,Uwe Koch,voss.de,DE34,DE\n",
+            "Company,Contact Name,Website,VAT No,Country\nAcme Ltd,Mary Lee,acme.co.uk,GB12,UK\n"
+            "Voss AG,Uwe Koch,voss.de,DE34,DE\n",
             "organization",
             "organization_name text website identifier country",
         ),

@@ -67,6 +67,10 @@ def test_fillers_that_span_two_fields_are_found(engine):
     assert all(standardize_record(entity, {}, "a", row).items() <= row.items() for row in rows)
 
 
+def test_a_value_too_long_to_be_a_name_is_not_compared(engine):
+    assert cleaned(engine, "person_name", [("a", "dr " * 100_000), ("a", "Ann " + "e" * 2_000)]) == [None, None]
+
+
 def test_a_fields_own_placeholder_is_missing_in_any_spelling(engine):
     field = {"type": "phone", "placeholders": ["503-555-0100"]}
     rows = [("a", "(503) 555-0100"), ("a", "503 555 0100 x1"), ("a", "503-555-0101")]

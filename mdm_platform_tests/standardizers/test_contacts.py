@@ -2,8 +2,8 @@ import pyarrow as pa
 import pytest
 
 from mdm_platform.engines import DuckDBEngine
-from mdm_platform.standardizers.emails import clean_email, email_sql
-from mdm_platform.standardizers.phones import clean_phone, phone_sql
+from mdm_platform.standardizers.emails import clean_email, email_sql, role_sql
+from mdm_platform.standardizers.phones import clean_phone, phone_sql, phone_valid_sql
 from mdm_platform.standardizers.text import clean_identifier, identifier_sql
 from mdm_platform.standardizers.websites import clean_website
 
@@ -33,6 +33,8 @@ PHONES = [
     ("+91 (984)-512-7736", "US", "9845127736"),
     ("020 7946 0958", "GB", "2079460958"),
     ("+44 (0)20 7946 0958", "GB", "2079460958"),
+    ("(+44) 20 7946 0958", "US", "2079460958"),
+    ("+86 138 1234 5670", "US", "13812345670"),
     ("442079460958", "GB", "2079460958"),
     ("020 7946 0958", "", "2079460958"),
     ("0049 30 901820", "", "30901820"),
@@ -70,6 +72,7 @@ def test_every_address_in_a_cell_is_kept():
 
 def test_a_role_mailbox_is_flagged():
     assert [clean_email(address, "")["role"] for address in ["Info@a.org", "ines@a.org"]] == [True, False]
+    assert [in_sql(role_sql("cell"), address) for address in ["front.desk@a.org", "ines@a.org"]] == [True, False]
 
 
 def test_a_mistyped_email_is_comparable_but_invalid():
@@ -85,12 +88,15 @@ def test_domains_that_differ_by_an_accent_stay_apart():
 def test_a_phone_is_reduced_to_its_national_digits(written, region, expected):
     assert clean(clean_phone(written, region)) == expected
     assert in_sql(phone_sql("cell", region), written) == expected
+    valid = in_sql(phone_valid_sql("cell", phone_sql("cell", region), region), written)
+    assert valid == (clean_phone(written, region)["valid"] if expected else None)
 
 
 def test_a_phone_keeps_its_extension_and_further_numbers():
     phone = clean_phone("503-244-7180 x12 / 503-555-0101", "US")
     assert (phone["all"], phone["extension"]) == (["5032447180", "5035550101"], "12")
-    assert clean_phone("5032447180/5035550101", "US")["all"] == ["5032447180", "5035550101"]
+    for written in ["5032447180/5035550101", "(503) 244-7180 (503) 555-0101"]:
+        assert clean_phone(written, "US")["all"] == ["5032447180", "5035550101"]
 
 
 def test_a_phone_without_its_area_code_is_invalid():

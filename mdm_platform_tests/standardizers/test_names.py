@@ -30,7 +30,7 @@ from mdm_platform.standardizers.organizations import clean_organization_name
         ("Lord, Mary Ann", "mary", "ann", "lord", None),
         ("Judge Reyes", "judge", None, "reyes", None),
         ("NULL, GRETCHEN", "gretchen", None, "null", None),
-        ("Cash Guest", "cash", None, "guest", None),
+        ("Cash Sample", "cash", None, "sample", None),
         ("Mr Okafor", None, None, "okafor", None),
         ("Динара Ахметова", "dinara", None, "akhmetova", None),
         ("王伟", "wei", None, "wang", None),

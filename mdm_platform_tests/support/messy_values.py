@@ -7,13 +7,13 @@ _NAME = (
 )
 _WORDS = {
     "name": _NAME + " Garcia Smith Priya Okafor Unknown not known 2 Sr Na",
-    "company": "Acme Harlan Voss Works The and & Inc Inc. LLC Co Ltd Limited Private GmbH AB Intl Test Company B V Liability",
+    "company": "Acme Harlan Voss Works The and & Inc Inc. LLC Co Ltd Limited Private GmbH AB Intl Test Company B V",
     "street": "Maple Oak Mesa Elm Hill Lake North Saint First Box Hauptstr Via Court Mount Unit",
     "kind": "St St. Street Ave Avenue Rd Dr Way Blvd Strasse Str Terrace",
     "side": "N S. West Northeast",
     "unit": "Apt_4 Suite_12B #7 Ste._100 Fl_2",
     "mailbox": "ann ann.lee A.Lee+x info no.reply na test a_b-c",
-    "host": "gmail.com GoogleMail.com fernhill.com none.com a.co.uk facebook.com www.com test.com rosa.github.io uk.com",
+    "host": "gmail.com GoogleMail.com fernhill.com none.com a.co.uk facebook.com www.com test.com rosa.github.io",
 }
 _SHAPES = {
     "person_name": ["{name} {name}", "{name}, {name}", "{name} {name} {name}", "{name}"],

@@ -50,6 +50,8 @@ def _shortcut_sql(values: str, shortcut: Shortcut, field: Field, convention: str
         for part, kind in STANDARDIZERS[field.type].outputs.items()
     )
     regular = f"{matches('value', shortcut.shape)} and not ({shortcut.unless})"
+    if longest := STANDARDIZERS[field.type].longest:
+        regular += f" and length(value) <= {longest}"
     if missing := own_placeholders(field, convention):
         regular += f" and not {among('clean', missing)}"
     return f"select value, coalesce({regular}, false) as regular, {', '.join(outputs)} from ({query}) as steps"
