@@ -54,6 +54,8 @@ class EntityType(Section):
     """Fields whose golden values all come from one record."""
     quality: Quality = Quality()
     stewardship: Stewardship = Stewardship()
+    in_warehouse: bool = False
+    """Resolve IDs inside BigQuery, by exact rules alone. Records never leave it."""
 
     def fields_of(self, *types: FieldType) -> list[str]:
         return [name for name, field in self.fields.items() if field.type in types]

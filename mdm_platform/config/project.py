@@ -11,7 +11,9 @@ from mdm_platform.config.cloud import Google, Publish
 from mdm_platform.config.engine import Limits, Spark
 from mdm_platform.config.entities import EntityType, require_distinct
 from mdm_platform.config.gate import Gate
+from mdm_platform.config.schedule import Cron
 from mdm_platform.config.sources import Facts
+from mdm_platform.config.warehouse import check_warehouse
 from mdm_platform.errors import InputError
 
 CONFIG_FILE = "mdm.yaml"
@@ -32,7 +34,7 @@ class Settings(Section):
     spark: Spark = Spark()
     state: Annotated[str, Field(min_length=1)] = ".mdm"
     """The folder for loads, snapshots and models."""
-    schedule: str = "0 2 * * *"
+    schedule: Cron = "0 2 * * *"
     """When Dagster's schedule runs, as a cron expression in UTC."""
     gate: Gate = Gate()
     google: Google = Google()
@@ -66,6 +68,22 @@ class Settings(Section):
                     raise SettingError(f"this fills the column '{resolved}', so rename the field of that name", *place)
         return self
 
+    @model_validator(mode="after")
+    def _sources_supply_something(self) -> Self:
+        for name, owner in self.owners.items():
+            entity = self.entities[owner]
+            if not entity.sources[name].columns and not entity.sources[name].references:
+                example = f"columns: {{{next(iter(entity.fields))}: Its Column}}"
+                raise SettingError(
+                    f"say which column holds each field: `{example}`", "entities", owner, "sources", name
+                )
+        return self
+
+    @model_validator(mode="after")
+    def _warehouse_can_resolve(self) -> Self:
+        check_warehouse(self)
+        return self
+
 
 def reference_column(entity_name: str) -> str:
     """The golden column that holds the ID of an entity of another type."""
@@ -81,16 +99,27 @@ class Project:
     def state(self) -> Path:
         return self.root / self.settings.state
 
+    @property
+    def local(self) -> "Project":
+        """The project without the entity types that are resolved in the warehouse."""
+        entities = {name: entity for name, entity in self.settings.entities.items() if not entity.in_warehouse}
+        return Project(self.root, self.settings.model_copy(update={"entities": entities}))
+
     def entity_name(self, name: str | None) -> str:
-        """The entity type that `--entity` asks for, which may be left out when there is only one."""
-        names = list(self.settings.entities)
-        if name in names:
-            return name
-        if name is None and len(names) == 1:
-            return names[0]
+        """The local entity type that `--entity` asks for, which may be left out when there is only one."""
+        entities = self.settings.entities
         if name is None:
-            raise InputError(f"Choose an entity type with --entity: {', '.join(names)}.")
-        raise InputError(not_one_of(name, names, f"an entity type in {CONFIG_FILE}"))
+            name, *others = self.local.settings.entities or entities
+            if others and not entities[name].in_warehouse:
+                raise InputError(f"Choose an entity type with --entity: {', '.join([name, *others])}.")
+        if name not in entities:
+            raise InputError(not_one_of(name, entities, f"an entity type in {CONFIG_FILE}"))
+        if entities[name].in_warehouse:
+            raise InputError(
+                f"'{name}' is resolved in BigQuery, and its records are not stored here. "
+                f"Query its tables in the dataset {self.settings.publish.bigquery}."
+            )
+        return name
 
     def entity_of(self, source: str) -> str:
         """The entity type that a source feeds. Source names are unique within a project."""

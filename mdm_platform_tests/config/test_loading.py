@@ -1,6 +1,8 @@
 import pytest
+from dagster import ScheduleDefinition
 
 from mdm_platform.config.loading import MAX_BYTES, load_project, parse_settings
+from mdm_platform.config.project import Project
 from mdm_platform.errors import InputError
 
 VALID = """\
@@ -68,6 +70,9 @@ def mistake_in(text):
         ("spend desc", "lenght(email)", "lenght", "does not exist"),
         ("type: number, survivorship: sum", "type: email, survivorship: sum", "sum", "number or passthrough"),
         ("survivorship: sum", "survivorship: [max, collect]", "survivorship", "collect must come first"),
+        ("region: US", "schedule: 0 25 * * *", "0 25", "as in cron"),
+        ("region: US", "schedule: nightly", "nightly", "as in cron"),
+        ("crm: {columns: {email: Email}, ", "crm: {", "crm", "which column holds each field"),
         ("region: US", "region: UK", "UK", "Did you mean 'GB'?"),
         ("kind: person", "kind:", "kind", "has no value"),
         ("note: passthrough", "email: phone", "email", "already set on line 6"),
@@ -109,6 +114,29 @@ def test_text_that_yaml_could_misread_stays_as_written():
 @pytest.mark.parametrize("name", ["CRM export 2024", "crm-eu", "2024", "顧客", "O'Neil (v1.2)"])
 def test_a_file_stem_can_name_a_source(name):
     assert name in parse_settings(VALID.replace("billing", name)).owners
+
+
+@pytest.mark.parametrize("schedule", ["@daily", "*/15 8-18 * * MON-fri", "0 0 1,15 jan 7", "0 3 L * *", "0 3 * * 1#2"])
+def test_an_accepted_schedule_is_one_that_dagster_takes(schedule):
+    settings = parse_settings(f"schedule: '{schedule}'\n{VALID}")
+    assert ScheduleDefinition(name="s", job_name="job", cron_schedule=settings.schedule).cron_schedule == schedule
+
+
+def test_a_type_resolved_in_the_warehouse_is_not_offered_to_local_commands(tmp_path):
+    visitor = """
+  visitor:
+    kind: person
+    in_warehouse: true
+    fields: {email: email}
+    matching: {method: exact, always_link: [email]}
+    sources: {web: {bigquery: site.visitors, key: id, columns: {email: email}}}
+publish: {bigquery: master}
+facts:"""
+    project = Project(tmp_path, parse_settings(VALID.replace("\nfacts:", visitor)))
+    assert project.entity_name(None) == "contact"
+    assert list(project.local.settings.owners) == ["crm", "billing"]
+    with pytest.raises(InputError, match="dataset master"):
+        project.entity_name("visitor")
 
 
 def test_sources_can_share_settings_through_an_anchor():

@@ -25,8 +25,8 @@ entities:
   company:
     kind: organization
     fields: {note: passthrough}
-    sources: {CRM accounts: {}, erp: {references: {site: sites}}}
-  site: {kind: location, fields: {note: passthrough}, sources: {sites: {}}}
+    sources: {CRM accounts: {columns: {note: Note}}, erp: {references: {site: sites}}}
+  site: {kind: location, fields: {note: passthrough}, sources: {sites: {columns: {note: Note}}}}
 facts:
   orders: {references: {buyer: a}}
   visits: {references: {guest: a, host: erp}}
