@@ -37,10 +37,10 @@ class BigQuerySource(Section):
     """One SELECT statement in GoogleSQL, in place of `table`."""
     partitioned: bool = False
     """Load each day of the table's time partitions by itself, and again only when it changes."""
-    since: date | None = None
-    """The first partition to load."""
     watermark: Column | None = None
     """The date or time column that rises whenever a row changes. Only newer rows are read."""
+    since: date | None = None
+    """With `partitioned` or `watermark`, the first day to read."""
     overlap_minutes: NonNegativeInt = 60
     """How far behind the last watermark to read again, for rows that were committed late."""
 
@@ -55,8 +55,8 @@ class BigQuerySource(Section):
             raise ValueError("give either `table` or `query`")
         if self.partitioned and (self.query or self.watermark):
             raise ValueError("`partitioned` reads a table's own partitions, so it takes no `query` or `watermark`")
-        if self.since and not self.partitioned:
-            raise ValueError("`since` names the first partition, so it needs `partitioned: true`")
+        if self.since and not (self.partitioned or self.watermark):
+            raise ValueError("`since` names the first day to read, so it needs `partitioned` or `watermark`")
         return self
 
 

@@ -39,6 +39,9 @@ def _check_matching(entity: EntityType, place: Place) -> None:
         if getattr(entity.stewardship, setting):
             raise _unavailable(*place, "stewardship", setting)
     for index, rule in enumerate(entity.matching.always_link):
+        if rule.within_days and not all(source.updated or source.created for source in entity.sources.values()):
+            message = "in the warehouse this needs `updated` or `created` in every source"
+            raise SettingError(message, *place, "matching", "always_link", index, "within_days")
         for field in rule.fields:
             if entity.fields[field].type not in IDENTIFIER_TYPES:
                 message = f"in the warehouse, rules compare only {', '.join(IDENTIFIER_TYPES)}, and '{field}' is none"
@@ -49,16 +52,15 @@ def _check_sources(entity: EntityType, place: Place) -> None:
     for name, source in entity.sources.items():
         if not source.bigquery or not source.key:
             raise SettingError("with `in_warehouse`, every source needs `bigquery` and `key`", *place, name)
+        if source.bigquery.partitioned or source.bigquery.watermark:
+            message = "the warehouse reads all of a source each time, so leave out `partitioned` and `watermark`"
+            raise SettingError(message, *place, name, "bigquery")
         used = {
             "unique": source.unique,
             "query": source.query,
             "admission": source.admission == "steward",
-            "bigquery": source.bigquery.partitioned or source.bigquery.watermark,
         }
         for setting in filter(used.get, used):
-            if setting == "bigquery":
-                message = "the warehouse reads all of a source each time, so leave out `partitioned` and `watermark`"
-                raise SettingError(message, *place, name, setting)
             raise _unavailable(*place, name, setting)
 
 

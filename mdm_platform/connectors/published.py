@@ -1,0 +1,85 @@
+"""The tables that every destination gets, and what tells one copy of them from another."""
+
+import hashlib
+import re
+from collections.abc import Iterable
+from dataclasses import dataclass
+from itertools import count
+from pathlib import Path
+from typing import Self
+
+import pyarrow.parquet as pq
+
+from mdm_platform.engines.sql import name, text
+from mdm_platform.store import Snapshot, Store
+from mdm_platform.tables import FACTS
+
+#: Has a row for each of the other tables, which says what snapshot it holds.
+CONTENTS = "mdm_contents"
+
+ENTITY_TABLES = ("golden", "crosswalk", "lineage", "id_events", "golden_history")
+_SOURCE_IDS = """list_transform(source_ids, lambda id:
+    {'source': split_part(id, ':', 1), 'source_id': substr(id, strpos(id, ':') + 1)})"""
+
+
+@dataclass(frozen=True)
+class PublishedTable:
+    query: str
+    """DuckDB SQL over the snapshot's files."""
+    key: str
+    """A column by which rows are replaced in groups. It need not be unique."""
+    rows: int
+
+
+@dataclass(frozen=True)
+class Edition:
+    """A snapshot as it stands. An erasure rewrites snapshots, and a restored backup uses their numbers again."""
+
+    snapshot: Snapshot
+    erasure: int
+    owner: str
+
+    @classmethod
+    def current(cls, store: Store) -> Self:
+        return cls(store.snapshots.get(), store.erasures.last_finished(), store.id)
+
+    @property
+    def id(self) -> str:
+        made = f"{self.owner} {self.snapshot.created_at.isoformat()} {self.erasure}"
+        return f"{self.snapshot.number}-{hashlib.sha256(made.encode()).hexdigest()[:12]}"
+
+    def tables(self) -> dict[str, PublishedTable]:
+        snapshot, tables = self.snapshot, {}
+        for entity in snapshot.entities():
+            for table in ENTITY_TABLES:
+                tables[f"{entity}_{table}"] = _table(snapshot.table(entity, table), is_facts=False)
+        for folder in sorted((snapshot.folder / FACTS).glob("[a-z]*")):
+            tables[f"{folder.name}_rekeyed"] = _table(folder, is_facts=True)
+        return tables
+
+
+def _table(folder: Path, *, is_facts: bool) -> PublishedTable:
+    files = sorted(folder.glob("*.parquet"))
+    columns = [field for field in pq.read_schema(files[0]) if not field.name.startswith("_")]
+    aliases = _plain_names(field.name for field in columns)
+    selected = []
+    for field, alias in zip(columns, aliases, strict=True):
+        value = _SOURCE_IDS if field.name == "source_ids" and not is_facts else name(field.name)
+        selected.append(f"{value} as {name(alias)}")
+    paths = ", ".join(text(str(file)) for file in files)
+    return PublishedTable(
+        query=f"select {', '.join(selected)} from read_parquet([{paths}], hive_partitioning = false)",
+        key=aliases[0] if is_facts else "entity_id",
+        rows=sum(pq.read_metadata(file).num_rows for file in files),
+    )
+
+
+def _plain_names(columns: Iterable[str]) -> list[str]:
+    """Facts keep their files' headers, and BigQuery refuses most punctuation in a column's name."""
+    taken: dict[str, str] = {}
+    for column in columns:
+        plain = column if re.fullmatch(r"\w+", column) else re.sub(r"\W+", "_", column).strip("_") or "column"
+        choices = (plain[:290] + (f"_{number}" if number > 1 else "") for number in count(1))
+        chosen = next(choice for choice in choices if choice.casefold() not in taken)
+        taken[chosen.casefold()] = chosen
+    return list(taken.values())
