@@ -18,6 +18,8 @@ _SPELLINGS = _LEADING_TYPES | STREET_TYPES | _DIRECTIONS | _UNITS | spellings("a
 _NO_ADDRESS = placeholders.IN_DETAILS | terms("addresses", "placeholders")
 
 _UNSPACED = re.compile(f"[{UNSPACED}]")
+_HAN_DIGITS = str.maketrans("〇一二三四五六七八九", "0123456789")
+_HAN_NUMBER = re.compile("[〇一二三四五六七八九十]+")
 _LINE_BREAK = re.compile(r"[,;\n]")
 _BOX = re.compile(r"\b(?:p\.? ?o\.? ?box|post office box|postfach|postbus|pob|box)\b[ .#]*(?=[0-9])")
 _COMPOUND_STREET = re.compile(r"(?<=[a-z]{3})(?:strasse|straat|str)\b")
@@ -35,13 +37,20 @@ def clean_address(value: str, _: str) -> Cleaned:
         return None
     if _UNSPACED.search(value):
         # These name districts and blocks, not a street and a house.
-        return {"clean": phrase(value), "valid": True, "street": phrase(value)}
+        clean = phrase(_HAN_NUMBER.sub(_in_digits, value))
+        return {"clean": clean, "valid": True, "street": clean}
     lines = _lines(value)
     clean = " ".join(word for line in lines for word in line)
     unit = _take_unit(lines)
     number, street = _number_and_street([line for line in lines if line])
     parts = {"number": number, "street": street, "unit": unit, "postcode": _postcode(fold(value), number, unit)}
     return {"clean": clean, "valid": street is not None, **parts}
+
+
+def _in_digits(number: re.Match[str]) -> str:
+    """二十一 and 二一 are both 21."""
+    tens, ten, units = number[0].translate(_HAN_DIGITS).partition("十")
+    return f" {tens or 1}{units or 0} " if ten else f" {tens} "
 
 
 def _lines(value: str) -> list[list[str]]:

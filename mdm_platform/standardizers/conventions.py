@@ -2,7 +2,8 @@
 
 from dataclasses import dataclass
 
-from mdm_platform.standardizers.dates import COMPACT_YEAR_LAST, YEAR_LAST
+from mdm_platform.engines.sql import text
+from mdm_platform.standardizers.dates import year_last
 from mdm_platform.standardizers.expressions import extract, matches
 from mdm_platform.standardizers.vocabulary import meanings, terms
 
@@ -32,14 +33,16 @@ class Votes:
 
 def date_vote_sql(value: str) -> str:
     """The order that one value shows: day_first, month_first, unsure, or null if it does not depend on one."""
-    first, second = (
-        f"try_cast({extract(f'trim({value})', YEAR_LAST, group)} || {extract(value, COMPACT_YEAR_LAST, group)} as int)"
-        for group in (1, 2)
-    )
+    month, only_a_day = "0?[1-9]|1[0-2]", "1[3-9]|2[0-9]|3[01]"
+
+    def written(*pairs: tuple[str, str]) -> str:
+        return f"regexp_matches(trim({value}), {text('|'.join(year_last(*pair) for pair in pairs))})"
+
     return f"""case
-        when {first} = {second} or least({first}, {second}) not between 1 and 12 then null
-        when {first} > 12 then 'day_first' when {second} > 12 then 'month_first'
-        when {first} is not null then '{_UNSURE}' end"""
+        when {written((only_a_day, month))} then 'day_first'
+        when {written((month, only_a_day))} then 'month_first'
+        when {written((month, month))} and not {written(*((f"0?{same}", f"0?{same}") for same in range(1, 13)))}
+            then '{_UNSURE}' end"""
 
 
 def decimal_vote_sql(value: str) -> str:

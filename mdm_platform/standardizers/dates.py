@@ -9,9 +9,14 @@ from mdm_platform.standardizers.expressions import among
 from mdm_platform.standardizers.folding import fold, phrase
 from mdm_platform.standardizers.vocabulary import meanings
 
-#: Two numbers and then a year. Which number is the day is a convention of the column.
-YEAR_LAST = r"^([0-9]{1,2})[-/. ] ?([0-9]{1,2})[-/. ] ?([0-9]{4}|[0-9]{2})(?:$|[ Tt,])"
-COMPACT_YEAR_LAST = r"^([0-3][0-9])([0-3][0-9])((?:19|20)[0-9]{2})$"
+
+def year_last(first: str, second: str) -> str:
+    """A pattern for two numbers and then a year. Which number is the day is a convention of the column."""
+    spaced = f"({first})[-/. ] ?({second})[-/. ] ?([0-9]{{4}}|[0-9]{{2}})(?:$|[ Tt,])"
+    # Without separators, a leading zero is no longer optional.
+    compact = f"({first})({second})((?:19|20)[0-9]{{2}})$".replace("0?", "0")
+    return f"^(?:{spaced}|{compact})"
+
 
 #: Two-digit years below this are in the 2000s, as in spreadsheets. It is fixed so that a rerun gives the same dates.
 CENTURY_PIVOT = 30
@@ -22,8 +27,8 @@ FILLERS = frozenset({"1900-01-01", "1899-12-30", "1899-12-31", "1753-01-01", "11
 _MONTHS = {name: int(number) for name, number in meanings("conventions", "months").items()}
 _SPREADSHEET_EPOCH = date(1899, 12, 30)
 
-_YEAR_LAST = re.compile(YEAR_LAST)
-_COMPACT_YEAR_LAST = re.compile(COMPACT_YEAR_LAST)
+_DAY_OR_MONTH = "0?[0-9]|[1-3][0-9]"
+_YEAR_LAST = re.compile(year_last(_DAY_OR_MONTH, _DAY_OR_MONTH))
 _YEAR_FIRST = re.compile(r"([0-9]{4})(?:[-/. ] ?([0-9]{1,2})(?:[-/. ] ?([0-9]{1,2})(?:[ t,].*)?)?)?[-.]?")
 _COMPACT = re.compile(r"([0-9]{4})([0-9]{2})([0-9]{2})(?:\.0|[ t]?[0-9]{6}z?)?")
 _MONTH_AND_YEAR = re.compile(r"([0-9]{1,2})[-/.]([0-9]{4})")
@@ -35,14 +40,9 @@ _UNIT_CHARACTERS = str.maketrans({"年": "-", "月": "-", "日": "", "년": "-",
 def clean_date(value: str, order: str) -> Cleaned:
     """`order` is day_first or month_first. Without one, a date that needs it is known only by its year."""
     written = fold(value.translate(_UNIT_CHARACTERS)).strip()
-    if found := _YEAR_LAST.match(written) or _COMPACT_YEAR_LAST.match(written):
-        first, second, year = int(found[1]), int(found[2]), _year(found[3])
-        if first == second == 0 and len(found[3]) == 2:
-            return None
-        if not order and first != second and max(first, second) <= 12:
-            return {"clean": f"{year:04}", "valid": False}
-        day_first = order == "day_first" if order else first > 12
-        return _date(year, second, first) if day_first else _date(year, first, second)
+    if found := _YEAR_LAST.match(written):
+        first, second, year = filter(None, found.groups())
+        return _in_order(int(first), int(second), year, order)
     if found := _COMPACT.fullmatch(written) or _YEAR_FIRST.fullmatch(written):
         return _date(*(int(part or 0) for part in found.groups()))
     if found := _MONTH_AND_YEAR.fullmatch(written):
@@ -53,6 +53,15 @@ def clean_date(value: str, order: str) -> Cleaned:
     if phrase(value) in placeholders.IN_DETAILS or written == "0":
         return None
     return _spelt_out(written)
+
+
+def _in_order(first: int, second: int, year: str, order: str) -> Cleaned:
+    if first == second == 0 and len(year) == 2:
+        return None
+    if not order and first != second and max(first, second) <= 12:
+        return {"clean": f"{_year(year):04}", "valid": False}
+    day_first = order == "day_first" if order else first > 12
+    return _date(_year(year), second, first) if day_first else _date(_year(year), first, second)
 
 
 def _year(digits: str) -> int:

@@ -18,7 +18,7 @@ from mdm_platform.standardizers.folding import fold, phrase
 _FEWEST_DIGITS = 5
 _MOST_DIGITS = 15
 _CODES = frozenset(map(str, phonenumbers.COUNTRY_CODE_TO_REGION_CODE))
-_FILLER = re.compile(f"{placeholders.FILLER_DIGITS}|[0-9]{{0,4}}0{{7,}}|1231231234")
+_FILLER = re.compile(f"{placeholders.FILLER_DIGITS}|[0-9]{{3}}0{{7}}|1231231234")
 _EXTENSION = re.compile(r"[ ,;(]{0,3}(?:extension|extn|ext|durchwahl|poste|dw|x|#)[ .:=]{0,3}([0-9]{1,6})\b")
 _NUMBER = re.compile(r"(?:\+[ (]?)?[0-9][0-9 ()./-]*")
 _TEN_DIGITS = re.compile(r"\b[0-9]{3}[ )./-]{1,2}[0-9]{3}[ .-][0-9]{4}\b")

@@ -27,7 +27,7 @@ def clean_city(value: str, _: str) -> Cleaned:
 
 def clean_region(value: str, _: str) -> Cleaned:
     name = phrase(value)
-    return None if name in _NO_PLACE and name != "n d" else {"clean": REGIONS.get(name, name), "valid": True}
+    return None if name in _NO_PLACE else {"clean": REGIONS.get(name, name), "valid": True}
 
 
 def clean_country(value: str, _: str) -> Cleaned:

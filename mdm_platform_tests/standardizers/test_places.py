@@ -30,7 +30,12 @@ def test_an_address_is_split_into_its_parts(written, number, street, unit, postc
 
 
 @pytest.mark.parametrize(
-    "spellings", [("1402 North Maple Street Suite 4", "1402 n. maple st #4"), ("Hauptstr. 5", "Haupt-Straße 5")]
+    "spellings",
+    [
+        ("1402 North Maple Street Suite 4", "1402 n. maple st #4"),
+        ("Hauptstr. 5", "Haupt-Straße 5"),
+        ("中央区二丁目二十一", "中央區２丁目21"),
+    ],
 )
 def test_abbreviations_are_unified(spellings):
     assert len({clean_address(written, "")["clean"] for written in spellings}) == 1
