@@ -18,7 +18,7 @@ class Progress(Observer):
     def __init__(self, project: Project, entity: str | None = None) -> None:
         """A run covers every entity type. `entity` narrows only what is shown."""
         self._project = project
-        self._shown = [project.entity_name(entity)] if entity else [*project.settings.entities, FACTS]
+        self._shown = [project.entity_name(entity)] if entity else [*project.local.settings.entities, FACTS]
         self._results: list[StageResult] = []
 
     def loaded(self, loads: Iterable[Load]) -> None:

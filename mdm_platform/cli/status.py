@@ -15,4 +15,4 @@ def status(project: ProjectOption = HERE, entity: EntityOption = None) -> None:
     from mdm_platform.config.loading import load_project
 
     opened = load_project(project)
-    show_status(opened, [opened.entity_name(entity)] if entity else list(opened.settings.entities))
+    show_status(opened, [opened.entity_name(entity)] if entity else list(opened.local.settings.entities))

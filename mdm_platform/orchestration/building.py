@@ -3,6 +3,7 @@
 import dagster as dg
 
 from mdm_platform.config.project import Project
+from mdm_platform.orchestration import cloud, publishing
 from mdm_platform.orchestration.instance import COMMAND_LINE, fail_abandoned_runs, open_instance
 from mdm_platform.orchestration.loads import loads_asset
 from mdm_platform.orchestration.resolution import STEP, resolution_assets
@@ -24,10 +25,11 @@ def project_definitions(project: Project) -> dg.Definitions:
         executor_def=dg.in_process_executor,
         description="Loads what is new, resolves it, and publishes the result.",
     )
+    loads = [loads_asset(project, store)] if _has_local_types(project) else []
     return dg.Definitions(
-        assets=[*source_specs(project), loads_asset(project, store), *assets],
+        assets=[*source_specs(project), *loads, *assets],
         jobs=[job],
-        sensors=[landing_sensor(project, store, JOB)],
+        sensors=[landing_sensor(project, store, JOB), *cloud.sensors(project, store, JOB)],
         schedules=[schedule(project, JOB)],
         resources=_resources(Master(project, store, Observer())),
     )
@@ -35,23 +37,28 @@ def project_definitions(project: Project) -> dg.Definitions:
 
 def materialize(master: Master, *, full: bool, accept: bool) -> None:
     """Materialize the assets in this process, from the loads that are there. The caller holds the writer lock."""
+    steps = cloud.warehouse_config(master.project, full=full, accept=accept)
+    if _has_local_types(master.project):
+        steps[STEP] = {"config": {"full": full, "accept": accept, "load": False}}
     with open_instance(master.store) as instance:
         fail_abandoned_runs(instance, master.store, COMMAND_LINE)
         dg.materialize(
             _after_loading(master.project),
             instance=instance,
             resources=_resources(master),
-            run_config={
-                "ops": {STEP: {"config": {"full": full, "accept": accept, "load": False}}},
-                "loggers": {"console": {"config": {"log_level": "CRITICAL"}}},
-            },
+            run_config={"ops": steps, "loggers": {"console": {"config": {"log_level": "CRITICAL"}}}},
             tags=COMMAND_LINE,
         )
 
 
+def _has_local_types(project: Project) -> bool:
+    return bool(project.local.settings.entities)
+
+
 def _after_loading(project: Project) -> list[dg.AssetsDefinition]:
-    return [resolution_assets(project)]
+    local = [resolution_assets(project), *publishing.assets(project)] if _has_local_types(project) else []
+    return [*local, *cloud.warehouse_assets(project)]
 
 
 def _resources(master: Master) -> dict[str, object]:
-    return {"mdm": master}
+    return {"mdm": master, **publishing.resources(master.project)}

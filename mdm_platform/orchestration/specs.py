@@ -6,7 +6,6 @@ import dagster as dg
 
 from mdm_platform.config.project import Project, Settings
 from mdm_platform.orchestration import keys
-from mdm_platform.pipeline.intake import feed_names
 from mdm_platform.pipeline.stages import MERGING, STAGES
 from mdm_platform.quality.checks import Check
 from mdm_platform.quality.suites import entity_suite, facts_suite
@@ -15,14 +14,14 @@ from mdm_platform.stages.staging.landing import feed_of
 
 
 def source_specs(project: Project) -> Iterator[dg.AssetSpec]:
-    for name in feed_names(project):
+    for name in (*project.settings.owners, *project.settings.facts):
         feed = feed_of(project, name)
         place = "BigQuery" if feed.bigquery else f"`{feed.path}`" if feed.path else "`mdm resolve FILE`"
         yield dg.AssetSpec(keys.source_key(name), group_name="sources", description=f"Rows of {name}, from {place}.")
 
 
 def asset_specs(project: Project) -> list[dg.AssetSpec]:
-    settings = project.settings
+    settings = project.local.settings
     stages = [spec for name in settings.entities for spec in _stage_specs(settings, name)]
     facts = [_facts_spec(settings, name) for name in settings.facts]
     snapshot = dg.AssetSpec(
@@ -38,7 +37,7 @@ def asset_specs(project: Project) -> list[dg.AssetSpec]:
 def check_specs(project: Project) -> list[dg.AssetCheckSpec]:
     suites = {
         keys.table_key(name, stage.table): entity_suite(entity, stage.table)
-        for name, entity in project.settings.entities.items()
+        for name, entity in project.local.settings.entities.items()
         for stage in STAGES
     }
     suites |= {keys.facts_key(name): facts_suite() for name in project.settings.facts}

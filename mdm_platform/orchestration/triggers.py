@@ -20,14 +20,19 @@ def landing_sensor(project: Project, store: Store, job: str) -> dg.SensorDefinit
         fail_abandoned_runs(context.instance, store, COMMAND_LINE)
         waiting = [landing for name in feed_names(project) for landing in unloaded(project, store, name)]
         ready = {landing.fingerprint for landing in waiting if landing.settled}
-        new = sorted(ready - set(json.loads(context.cursor or "[]")))
-        cursor = json.dumps(sorted(ready))
-        if not new:
-            reason = "Files are still being written." if len(ready) < len(waiting) else "No new files."
-            return dg.SensorResult(skip_reason=reason, cursor=cursor)
-        return dg.SensorResult([dg.RunRequest(run_key=new[0])], cursor=cursor)
+        reason = "Files are still being written." if len(ready) < len(waiting) else "No new files."
+        return run_if_any_is_new(context, ready, otherwise=reason)
 
     return landed_files
+
+
+def run_if_any_is_new(context: dg.SensorEvaluationContext, waiting: set[str], *, otherwise: str) -> dg.SensorResult:
+    """The cursor holds only the fingerprints of what still waits to be loaded, so it does not grow."""
+    new = waiting - set(json.loads(context.cursor or "[]"))
+    cursor = json.dumps(sorted(waiting))
+    if not new:
+        return dg.SensorResult(skip_reason=otherwise, cursor=cursor)
+    return dg.SensorResult([dg.RunRequest(run_key=min(new))], cursor=cursor)
 
 
 def schedule(project: Project, job: str) -> dg.ScheduleDefinition:

@@ -1,12 +1,13 @@
 """Makes loads of whatever has arrived."""
 
-import time
 from collections.abc import Collection, Sequence
 from datetime import date, datetime
 from pathlib import Path
+from time import sleep
 
 from mdm_platform.config.project import Project
 from mdm_platform.connectors.files import source_name
+from mdm_platform.pipeline import remote
 from mdm_platform.stages.staging import discover, load_files, load_landed, unloaded
 from mdm_platform.stages.staging.landing import QUIET_SECONDS, feed_of
 from mdm_platform.store import Store
@@ -14,22 +15,28 @@ from mdm_platform.store.loads import Load
 
 
 def feed_names(project: Project) -> list[str]:
-    """Those of the sources and the fact tables."""
-    return [*project.settings.owners, *project.settings.facts]
+    """The sources and fact tables that are loaded, which leaves out those that stay in the warehouse."""
+    return [*project.local.settings.owners, *project.settings.facts]
 
 
 def load_new(project: Project, store: Store, *, unattended: bool = False) -> list[Load]:
     """An unattended run leaves a file that is still being written to a later run."""
     if unattended:
         _let_settle(project, store, feed_names(project))
-    return [load for name in feed_names(project) for load in load_landed(project, store, name, settled_only=unattended)]
+    return [
+        load
+        for name in feed_names(project)
+        for fetch in (load_landed, remote.pull)
+        for load in fetch(project, store, name, settled_only=unattended)
+    ]
 
 
 def load_days(project: Project, store: Store, name: str, days: Collection[date]) -> list[Load]:
     """Load one feed's partitions, unattended."""
     _let_settle(project, store, [name])
     landed = sorted({landing.as_of.date() for landing in unloaded(project, store, name)}.intersection(days))
-    return [load for day in landed for load in load_landed(project, store, name, day=day, settled_only=True)]
+    loads = [load for day in landed for load in load_landed(project, store, name, day=day, settled_only=True)]
+    return loads + remote.pull(project, store, name, days=days, settled_only=True)
 
 
 def load_extracts(project: Project, store: Store, files: Sequence[Path], as_of: datetime) -> list[Load]:
@@ -43,10 +50,11 @@ def load_extracts(project: Project, store: Store, files: Sequence[Path], as_of: 
 
 def days_with_data(project: Project, store: Store) -> set[date]:
     landed = [landing for name in feed_names(project) for landing in discover(project, name)]
-    return {landing.as_of.date() for landing in landed} | {load.as_of.date() for load in store.loads.all()}
+    times = [landing.as_of for landing in landed] + [load.as_of for load in store.loads.all()]
+    return {time.date() for time in times} | remote.first_days(project)
 
 
 def _let_settle(project: Project, store: Store, names: Sequence[str]) -> None:
     """A finished file that landed just before the run began should still be in it."""
     if not all(landing.settled for name in names for landing in unloaded(project, store, name)):
-        time.sleep(QUIET_SECONDS)
+        sleep(QUIET_SECONDS)

@@ -27,7 +27,7 @@ def open_run(project: Project, store: Store, *, full: bool = False) -> Iterator[
     """A run over the loads as they are now. It leaves nothing behind unless it publishes."""
     validator.start()
     with store.writer_lock(), store.scratch() as scratch:
-        yield Run(project, store, scratch, full=full)
+        yield Run(project.local, store, scratch, full=full)
 
 
 def run_project(project: Project, *, full: bool = False, accept: bool = False, load: bool = True) -> Outcome:
