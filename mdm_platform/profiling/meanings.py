@@ -19,6 +19,7 @@ _OTHER_PARTIES = terms("headers", "other_parties")
 _NAMES = ("name", "person_name", "given_name", "family_name", "organization_name")
 # Shorter spellings turn up inside unrelated words: "estate", "ethnicity".
 _SHORTEST_IN_COMPOUND = 6
+_SAFE_ENDINGS = ("name", "phone", "email", "birth", "zip")
 
 
 def role_of(meaning: str) -> str:
@@ -37,8 +38,7 @@ def header_meanings(column: Column) -> list[str]:
         for part in (word[:size], word[-size:])
     }
     found = {_SPELLINGS[run] for run in runs | ends if run in _SPELLINGS}
-    if "".join(words).endswith("name"):
-        found.add("name")
+    found |= {_SPELLINGS[ending] for ending in _SAFE_ENDINGS if "".join(words).endswith(ending)}
     whole = _WHOLE_HEADERS.get(" ".join(words))
     return [whole] if whole else sorted(found, key=_PRIORITY.index)
 
@@ -68,6 +68,10 @@ def _split_names(columns: list[Column], found: Meanings) -> None:
     """Beside Vorname, Name is the family name; beside Apellidos, Nombre is the given name."""
     held = {found[column] for column in columns}
     missing = {"given_name", "family_name"} - held
+    if not missing:
+        # Beside both halves of the name, a "Contact" of one word is something else.
+        named = (column for column in columns if found[column] == "name" and column.examples)
+        found |= {column: UNKNOWN for column in named if column.share(values.is_one_word) > 0.5}
     if len(missing) == 1:
         for column in columns:
             if found[column] == "name" and len(column.words) == 1 and not _includes_other_half(column, columns, found):

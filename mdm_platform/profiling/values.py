@@ -58,6 +58,10 @@ def is_short_text(value: str) -> bool:
     return len(words(value)) <= 3 and not re.search(r"[\d@]", value)
 
 
+def is_one_word(value: str) -> bool:
+    return len(words(value)) == 1
+
+
 def _is_given_name(value: str) -> bool:
     return phrase(value) in nickname_roots()
 

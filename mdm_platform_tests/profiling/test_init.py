@@ -84,6 +84,11 @@ def test_a_contact_export_needs_no_options(infer, tmp_path):
             "organization",
             "organization_name text website identifier country",
         ),
+        (
+            "firstname,lastname,dateofbirth,homephone,contact\nAnn,Lee,2001-01-02,5032447180,Email\n",
+            "person",
+            "given_name family_name date phone passthrough",
+        ),
         ("name,city\nAcme Inc,Reno\nVoss GmbH,Bonn\n", "organization", "organization_name city"),
         (
             "name,address,lat,lng\nRosa's Grill,9 Mesa Dr,39.5,-119.8\nOak Library,8 Oak St,40.2,-111.6\n",

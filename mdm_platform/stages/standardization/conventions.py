@@ -34,8 +34,8 @@ def _date_orders(engine: Engine, entity: EntityType, field: str, regions: dict[s
         if order is None:
             raise InputError(
                 f"{_column(entity, source, field)} has dates whose day and month could be either way round, and "
-                "neither its values nor a region settle the order. In mdm.yaml, give the source "
-                "`date_order: day_first` or `date_order: month_first`, or set `region`, such as US or GB."
+                "neither its values nor a region settle the order. Give a region such as US or GB, with "
+                "--region or in mdm.yaml, or give the source `date_order: day_first` or `date_order: month_first`."
             )
         orders[source] = order
     return orders
@@ -48,7 +48,7 @@ def _decimal_marks(engine: Engine, entity: EntityType, field: str, regions: dict
         if mark is None:
             raise InputError(
                 f"{_column(entity, source, field)} has numbers such as 1,234 or 1.234, and neither its values nor a "
-                "region say which is the decimal mark. In mdm.yaml, give the source a `region`, such as US or DE."
+                "region say which is the decimal mark. Give a region such as US or DE, with --region or in mdm.yaml."
             )
         marks[source] = mark
     return marks
