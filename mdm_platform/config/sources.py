@@ -60,6 +60,10 @@ class Feed(Section):
             raise ValueError("`version` chooses among the rows of one key, so it needs `key`")
         if self.path and self.bigquery:
             raise ValueError("give either `path` or `bigquery`")
+        if self.path and "://" in self.path and not self.path.startswith("gs://"):
+            raise ValueError("`path` must be a local path or start with gs://")
+        if self.mode == "full" and self.bigquery and self.bigquery.watermark:
+            raise ValueError("a watermark reads only changed rows, so it cannot be a full extract")
         return self
 
 

@@ -3,6 +3,7 @@
 from datetime import datetime
 
 from mdm_platform.config.project import Project, Settings
+from mdm_platform.connectors.files import LINE, Malformed, read_file
 from mdm_platform.stages.staging import load_files, stage_records
 from mdm_platform.store import Store
 
@@ -24,7 +25,8 @@ class OneSource:
         source = {"key": "id", "columns": {"name": "name", "city": "city"}} | settings
         fields = dict.fromkeys(source["columns"], "text")
         entity = {"kind": "person", "fields": fields, "sources": {"crm": source}}
-        self.project = Project(self.folder, Settings.model_validate({"entities": {"contact": entity}}))
+        self.settings = Settings.model_validate({"entities": {"contact": entity}})
+        self.project = Project(self.folder, self.settings)
         self.entity = self.project.settings.entities["contact"]
 
     def write(self, name, text):
@@ -51,3 +53,11 @@ class OneSource:
 
     def in_force(self):
         return [load.id for load in self.store.loads.in_force("crm")]
+
+
+def read(path, feed=None, expected=()):
+    """A file's rows, and the reason for each line that is rejected."""
+    pieces = list(read_file(path, feed, expected=expected))
+    batches = [piece.drop_columns(LINE) for piece in pieces if not isinstance(piece, Malformed)]
+    rejects = {piece.line: piece.reason for piece in pieces if isinstance(piece, Malformed)}
+    return [row for batch in batches for row in batch.to_pylist()], rejects

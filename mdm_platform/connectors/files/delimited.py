@@ -18,6 +18,7 @@ from mdm_platform.connectors.files.decoding import read_lines
 from mdm_platform.connectors.files.formulas import unescape
 from mdm_platform.connectors.files.headers import (
     HEAD_ROWS,
+    check_header,
     column_id,
     column_names,
     count_expected,
@@ -71,6 +72,8 @@ def _layout(text: str, delimiter: str | None, expected: Sequence[str]) -> _Layou
     rows = heads[delimiter]
     position = find_header([row.cells for row in rows], expected)
     header, body = rows[position], [row.cells for row in rows[position + 1 :]]
+    check_header(header.cells, expected)
+    check_columns(len(header.cells))
     length = _row_length(header.cells, body)
     cells = header.cells[:length]
     while len(cells) > 1 and not cells[-1].strip() and not _is_used(len(cells) - 1, body, length):
@@ -82,11 +85,8 @@ def _layout(text: str, delimiter: str | None, expected: Sequence[str]) -> _Layou
 
 
 def _head(text: str, delimiter: str) -> list[Row]:
-    rows = (row for row in Splitter(iter(()), delimiter).rows(text) if filled(row.cells))
-    head = list(islice(rows, HEAD_ROWS))
-    if head and min(len(row.cells) for row in head) > 10 * MAX_COLUMNS:
-        check_columns(len(head[0].cells))
-    return head
+    rows = (row for row in Splitter(iter(()), delimiter).rows(text) if filled(row.cells[: MAX_COLUMNS + 1]))
+    return [row._replace(cells=row.cells[: MAX_COLUMNS + 1]) for row in islice(rows, HEAD_ROWS)]
 
 
 def _fit(head: list[Row], expected: Sequence[str]) -> tuple[int, float, int]:
@@ -118,6 +118,8 @@ def _is_used(position: int, body: Sequence[Sequence[str]], length: int) -> bool:
 def _parse_regular(block: str, line: int, layout: _Layout) -> pa.RecordBatch | None:
     """The block's rows, or None if it has anything irregular."""
     if not block or block.startswith("\ufeff") or ('"' in block and not _is_quoted_strictly(block, layout.delimiter)):
+        return None
+    if block.count("\n") * layout.length > 2 * len(block):  # Arrow would fill every blank line with cells.
         return None
     data, positions = block.encode(), [str(position) for position in range(layout.length)]
     try:
@@ -153,7 +155,8 @@ def _split(rows: Iterator[Row], layout: _Layout) -> Iterator[Piece]:
         if not row.fault and len(row.cells) in (width, layout.length) and not filled(row.cells[width:]):
             good.append(row)
         elif filled(row.cells):
-            reason = row.fault or f"it has {len(row.cells)} cells where the header has {width}"
+            cells = "1 cell" if len(row.cells) == 1 else f"{len(row.cells)} cells"
+            reason = row.fault or f"it has {cells} where the header has {width}"
             yield Malformed(row.line, reason, row.cells, layout.names)
     columns = [pa.array([row.cells[position] for row in good], pa.string()) for position in range(width)]
     yield _batch(columns, pa.array([row.line for row in good], pa.int64()), layout)

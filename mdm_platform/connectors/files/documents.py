@@ -48,9 +48,10 @@ def read_json(path: Path, encoding: str | None, expected: Sequence[str]) -> Iter
 
 def _is_line_by_line(head: str) -> bool:
     """Only then can a broken row be passed over, since the next line starts afresh."""
-    lines = [line.rstrip() for line in head.split("\n", 20)[:20] if line.strip()]
+    lines = [line.rstrip(", \t") for line in head.split("\n", 20)[:20] if line.strip()]
     whole = sum(line.startswith("{") and line.endswith("}") for line in lines)
-    return not head.startswith("[") and len(lines) > 1 and whole >= len(lines) / 2
+    wrapped = not lines or lines[0].endswith(("[", "{")) or head.startswith("[")
+    return not wrapped and len(lines) > 1 and whole >= len(lines) / 2
 
 
 def _lines(path: Path, encoding: str | None) -> Iterator[_Document]:
@@ -58,7 +59,7 @@ def _lines(path: Path, encoding: str | None) -> Iterator[_Document]:
     for number, line in enumerate(lines, start=1):
         try:
             if line.strip():
-                yield number, _DECODER.decode(line)
+                yield number, _DECODER.decode(line.rstrip(", \t"))
         except json.JSONDecodeError as error:
             members = _MEMBER.findall(line)
             cells, header = [text or bare for _, text, bare in members], [name for name, *_ in members]
@@ -162,6 +163,10 @@ def _pieces(documents: list[_Document]) -> Iterator[Piece]:
             check_columns(len(keys))
         else:
             yield document if isinstance(document, Malformed) else Malformed(line, "it is not a JSON object")
+    # An object that is null in some rows is no column beside those inside it.
+    for parent in {key.rpartition(".")[0] for key in keys if "." in key} & keys.keys():
+        if all(row.get(parent) is None for row in rows):
+            del keys[parent]
     if rows:
         columns = [_strings([row.get(key) for row in rows]) for key in keys]
         yield text_batch(column_names(_strings(list(keys)).to_pylist()), columns, pa.array(lines, pa.int64()))

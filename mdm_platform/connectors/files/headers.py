@@ -7,6 +7,7 @@ from collections.abc import Iterable, Sequence
 
 from mdm_platform.connectors.files.limits import check_columns
 from mdm_platform.connectors.files.rows import LINE
+from mdm_platform.errors import InputError
 
 #: The header is looked for among this many rows.
 HEAD_ROWS = 100
@@ -56,11 +57,12 @@ def filled(cells: Sequence[str]) -> list[str]:
 
 
 def usual_length(rows: Sequence[Sequence[str]]) -> int:
-    """The length of the rows that hold most of the cells."""
+    """The length of the rows that hold most of the cells. One stray row does not set it."""
+    counts = Counter(map(len, rows))
     weights: Counter[int] = Counter()
     for row in rows:
         weights[len(row)] += len(filled(row))
-    return max(weights, key=lambda length: weights[length])
+    return max(weights, key=lambda length: (length > 1 and counts[length] > 1, weights[length]))
 
 
 def find_header(rows: Sequence[Sequence[str]], expected: Sequence[str]) -> int:
@@ -74,11 +76,19 @@ def find_header(rows: Sequence[Sequence[str]], expected: Sequence[str]) -> int:
         return found.index(max(found))
     length = usual_length(rows)
     span = max(len(filled(row)) for row in rows if len(row) == length)
-    spanning = [index for index, row in enumerate(rows) if len(row) >= span and len(filled(row)) > span / 2]
+    spanning = [index for index, row in enumerate(rows) if len(filled(row)) > span / 2]
     for index in spanning:
         if not _introduces(rows[index], rows[index + 1 : index + 6]):
             return index
     return spanning[0]
+
+
+def check_header(cells: Sequence[str], expected: Sequence[str]) -> None:
+    """Taking the first record for the header would lose it."""
+    names = filled(cells)
+    values = [name for name in names if _VALUE.fullmatch(name)]
+    if not count_expected(cells, expected) and (len(values) > len(names) / 2 or any("@" in name for name in values)):
+        raise InputError("it has no header. Add a first row that names the columns.")
 
 
 def _introduces(row: Sequence[str], following: Sequence[Sequence[str]]) -> bool:
@@ -88,6 +98,8 @@ def _introduces(row: Sequence[str], following: Sequence[Sequence[str]]) -> bool:
         return any(_only_names(below) for below in following)
     if not following or not _only_names(following[0]):
         return False
+    if len(following) > 1 and len(row) < len(following[0]) == len(following[1]):
+        return True
     names = len(set(filled(following[0])))
     return names >= len(set(cells)) + 2 and names >= 1.5 * len(set(cells))
 

@@ -1,5 +1,6 @@
 """What every reader yields: batches of text, and the rows that could not be read."""
 
+import unicodedata
 from collections.abc import Sequence
 from dataclasses import dataclass
 
@@ -30,7 +31,7 @@ Piece = pa.RecordBatch | Malformed
 
 
 def text_batch(names: Sequence[str], columns: Sequence[pa.Array], lines: pa.Array) -> pa.RecordBatch:
-    """A batch whose cells have no padding and are null where empty."""
+    """A batch whose cells have no padding, have their accents composed, and are null where empty."""
     check_columns(len(names))
     cells = [_tidy(column, lines) for column in columns]
     return pa.record_batch([*cells, lines], names=[*names, LINE])
@@ -45,6 +46,15 @@ def _tidy(column: pa.Array, lines: pa.Array) -> pa.Array:
         too_long = lines.filter(pc.greater(pc.utf8_length(column), MAX_CELL_CHARACTERS))
         if len(too_long):
             raise cell_too_long(too_long[0].as_py())
-    trimmed = pc.utf8_trim(column, _PADDING)
+    trimmed = _composed(pc.utf8_trim(column, _PADDING))
     empty = pc.equal(trimmed, "")
     return pc.if_else(empty, _NULL, trimmed) if empty.true_count else trimmed
+
+
+def _composed(column: pa.Array) -> pa.Array:
+    """Only cells with combining marks are touched, as NFC also replaces some characters of Japanese names."""
+    if not pc.string_is_ascii(column).false_count:
+        return column
+    marked = pc.match_substring_regex(column, r"[\p{Mn}\x{1160}-\x{11FF}]").fill_null(False)
+    composed = [unicodedata.normalize("NFC", cell) for cell in column.filter(marked).to_pylist()]
+    return pc.replace_with_mask(column, marked, pa.array(composed, pa.string())) if composed else column

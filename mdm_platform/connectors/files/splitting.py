@@ -6,7 +6,11 @@ from collections import deque
 from collections.abc import Iterator
 from typing import NamedTuple
 
-from mdm_platform.connectors.files.limits import MAX_CELL_CHARACTERS, MAX_ROW_CHARACTERS
+from mdm_platform.connectors.files.limits import MAX_ROW_CHARACTERS
+from mdm_platform.errors import InputError
+
+#: Each unclosed quote has the lines after it read twice. So many more than the file has, and it is hopeless.
+_MOST_LINES_REREAD = 2_000_000
 
 
 class Row(NamedTuple):
@@ -24,8 +28,9 @@ class Splitter:
         self._delimiter = delimiter
         self._lines: deque[str] = deque()
         self._taken: list[str] = []
+        self._reread = 0
         self._space_after_quote = re.compile(f'" +(?={re.escape(delimiter)}|$)')
-        csv.field_size_limit(max(csv.field_size_limit(), MAX_ROW_CHARACTERS))
+        csv.field_size_limit(max(csv.field_size_limit(), 4 * MAX_ROW_CHARACTERS))
 
     def rows(self, block: str) -> Iterator[Row]:
         """The rows of a block, and of any further block into which its last row runs."""
@@ -40,20 +45,31 @@ class Splitter:
         self._lines.extend(block.split("\n")[:-1])
 
     def _quoted_row(self, text: str) -> Row:
-        for first in (text, self._space_after_quote.sub('"', text)):
+        for first in self._readings(text):
             reader = csv.reader(self._from(first), delimiter=self._delimiter, skipinitialspace=True, strict=True)
             try:
                 return Row(self.line, next(reader))
             except csv.Error:
-                self._lines.extendleft(reversed(self._taken[1:]))
-                del self._taken[1:]
+                self._put_back()
         # Paired quotes inside an unquoted cell, as in `"Doc" Brown`, are part of its text.
         return Row(self.line, text.split(self._delimiter), "a quote is never closed" if text.count('"') % 2 else None)
+
+    def _readings(self, text: str) -> Iterator[str]:
+        yield text
+        if self._space_after_quote.search(text):
+            yield self._space_after_quote.sub('"', text)
+
+    def _put_back(self) -> None:
+        self._reread += len(self._taken) - 1
+        if self._reread > _MOST_LINES_REREAD + 2 * self.line:
+            raise InputError(f"its quotes do not pair up, as in line {self.line}. Export it again.")
+        self._lines.extendleft(reversed(self._taken[1:]))
+        del self._taken[1:]
 
     def _from(self, first: str) -> Iterator[str]:
         yield first + "\n"
         length = 0
-        while length <= 2 * MAX_CELL_CHARACTERS:
+        while length <= MAX_ROW_CHARACTERS:
             if not self._lines:
                 self._queue(next(self._blocks, ""))
             if not self._lines:

@@ -15,11 +15,23 @@ from mdm_platform.connectors.files.rows import BATCH_ROWS, line_numbers, text_ba
 
 
 def read_parquet(path: Path) -> Iterator[pa.RecordBatch]:
-    with pq.ParquetFile(path) as file:
-        groups = (file.metadata.row_group(number) for number in range(file.num_row_groups))
-        check_columns(file.metadata.num_columns)
-        check_expansion(path.stat().st_size, sum(group.total_byte_size for group in groups))
-        yield from as_texts(chain([pa.RecordBatch.from_pylist([], file.schema_arrow)], file.iter_batches(BATCH_ROWS)))
+    metadata, size = pq.read_metadata(path), path.stat().st_size
+    groups = (metadata.row_group(number) for number in range(metadata.num_row_groups))
+    check_columns(metadata.num_columns)
+    check_expansion(size, metadata.num_rows + sum(group.total_byte_size for group in groups))
+    texts = [field.name for field in pq.read_schema(path) if field.type in (pa.string(), pa.large_string())]
+    with pq.ParquetFile(path, read_dictionary=texts) as file:
+        batches = _measured(file.iter_batches(BATCH_ROWS), size)
+        yield from as_texts(chain([pa.RecordBatch.from_pylist([], file.schema_arrow)], batches))
+
+
+def _measured(batches: Iterable[pa.RecordBatch], size: int) -> Iterator[pa.RecordBatch]:
+    """A long text is stored once however many rows hold it, so it is counted before it is spelt out."""
+    for batch in batches:
+        coded = [column for column in batch.columns if pa.types.is_dictionary(column.type)]
+        lengths = (pc.binary_length(column_as_text(column.dictionary)).take(column.indices) for column in coded)
+        check_expansion(size, sum(pc.sum(length).as_py() or 0 for length in lengths))
+        yield batch
 
 
 def as_texts(batches: Iterable[pa.RecordBatch]) -> Iterator[pa.RecordBatch]:

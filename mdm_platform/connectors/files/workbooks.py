@@ -10,7 +10,14 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from mdm_platform.config.base import not_one_of
-from mdm_platform.connectors.files.headers import HEAD_ROWS, column_names, count_expected, filled, find_header
+from mdm_platform.connectors.files.headers import (
+    HEAD_ROWS,
+    check_header,
+    column_names,
+    count_expected,
+    filled,
+    find_header,
+)
 from mdm_platform.connectors.files.rows import line_numbers, text_batch
 from mdm_platform.connectors.files.sheets import check_workbook, survey_sheet
 from mdm_platform.connectors.files.typed import without_midnight
@@ -40,6 +47,7 @@ def read_workbook(path: Path, sheet: str | None, expected: Sequence[str]) -> Ite
     except (fastexcel.FastExcelError, KeyError, IndexError, ParseError):
         raise InputError("it is damaged, encrypted or not a workbook. Save it again as xlsx.") from None
     table = _choose(tables, expected)
+    check_header(table.header, expected)
     lines = line_numbers(table.first_row, len(table.columns[0]))
     yield text_batch(column_names(table.header), [without_midnight(column) for column in table.columns], lines)
 

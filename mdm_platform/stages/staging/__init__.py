@@ -1,7 +1,7 @@
 """From files to loads, and from loads to the `records` table."""
 
-from mdm_platform.stages.staging.erasure import erase_from_load
-from mdm_platform.stages.staging.landing import Landing, date_in_path, discover, load_landed, unloaded
+from mdm_platform.stages.staging.building import reading_of
+from mdm_platform.stages.staging.landing import Landing, date_in_path, discover, feed_of, load_landed, unloaded
 from mdm_platform.stages.staging.loading import load_batches, load_files
 from mdm_platform.stages.staging.records import stage_facts, stage_records, stage_rejects
 
@@ -9,10 +9,11 @@ __all__ = [
     "Landing",
     "date_in_path",
     "discover",
-    "erase_from_load",
+    "feed_of",
     "load_batches",
     "load_files",
     "load_landed",
+    "reading_of",
     "stage_facts",
     "stage_records",
     "stage_rejects",

@@ -9,7 +9,7 @@ from functools import cached_property
 from pathlib import Path
 from typing import Any
 
-from mdm_platform.config.sources import Feed, Source
+from mdm_platform.config.sources import Facts, Feed, Source
 from mdm_platform.connectors.files import column_id, find_column
 from mdm_platform.engines import Engine
 from mdm_platform.errors import InputError
@@ -139,9 +139,14 @@ class Building:
         return [column for column in intake.columns if column != flag]
 
     def _is_erased(self, intake: Intake) -> str:
+        """An SQL condition. A fact goes with the record that it refers to, as an order holds its buyer's name."""
+        is_erased = self.store.erasures.is_erased
+        if isinstance(self.feed, Facts):
+            about = (is_erased(source, intake.cell(column), {}) for column, source in self.feed.references.items())
+            return f"({' or '.join(['false', *about])})"
         columns = self.feed.columns if isinstance(self.feed, Source) else {}
         fields = {field: intake.cell(column) for field, column in columns.items()}
-        return self.store.erasures.is_erased(self.name, "_key", fields)
+        return is_erased(self.name, "_key", fields)
 
     def _content_hash(self, intake: Intake) -> str:
         """The same for the same rows, in any order and any format."""

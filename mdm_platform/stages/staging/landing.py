@@ -122,13 +122,18 @@ def _files(project: Project, path: str) -> list[tuple[Path, str]]:
     return [
         (file, file.relative_to(top).as_posix())
         for file in found
-        if file.is_file() and (file == target or _is_delivery(file, base)) and not file.is_relative_to(project.state)
+        if file.is_file()
+        and (file == target or is_delivery(file.relative_to(base)))
+        and not file.is_relative_to(project.state)
     ]
 
 
-def _is_delivery(file: Path, base: Path) -> bool:
-    """Tools write under hidden or temporary names, and rename when they are done."""
-    return is_data_file(file) and not any(part.startswith((".", "_", "~")) for part in file.relative_to(base).parts)
+def is_delivery(file: Path) -> bool:
+    """Whether a path inside a landing folder is to be loaded.
+
+    Tools write under hidden or temporary names, and rename when they are done.
+    """
+    return is_data_file(file) and not any(part.startswith((".", "_", "~")) for part in file.parts)
 
 
 def _landing(name: str, as_of: datetime, files: dict[Path, tuple[int, int, float]]) -> Landing:

@@ -27,12 +27,16 @@ def load_files(
     files: Sequence[Path],
     as_of: datetime,
     *,
+    settings: Settings,
     complete: bool | None = None,
-    settings: Settings | None = None,
+    stamps: Sequence[Stamp] = (),
 ) -> Load:
-    """Load files as one. It is `complete` if it is a full extract, which by default the feed's mode tells."""
+    """Load files as one. It is `complete` if it is a full extract, which by default the feed's mode tells.
+
+    Downloaded files are known by the `stamps` of their originals.
+    """
     complete = feed.mode == "full" if complete is None else complete
-    stamps = [stamp_of(store, file) for file in files]
+    stamps = list(stamps) or [stamp_of(store, file) for file in files]
     origin = Origin(", ".join(file.name for file in files), stamps, _hash_of(files))
     with store.writer_lock(), store.scratch() as scratch:
         building = Building(store, name, feed, as_of, complete, origin, scratch)
@@ -55,13 +59,14 @@ def load_batches(
     as_of: datetime,
     *,
     origin: str,
+    settings: Settings,
     complete: bool | None = None,
-    settings: Settings | None = None,
+    stamps: Sequence[Stamp] = (),
 ) -> Load:
     """Load Arrow batches of any types. `origin` stands for the file in messages and rejects."""
     complete = feed.mode == "full" if complete is None else complete
     with store.writer_lock(), store.scratch() as scratch:
-        building = Building(store, name, feed, as_of, complete, Origin(origin, [], None), scratch)
+        building = Building(store, name, feed, as_of, complete, Origin(origin, list(stamps), None), scratch)
         return _load(building, [(origin, as_texts(batches))], settings)
 
 
@@ -73,8 +78,8 @@ def stamp_of(store: Store, file: Path) -> Stamp:
     return Stamp(path=os.path.relpath(file.resolve(), store.root), size=status.st_size, modified_ns=status.st_mtime_ns)
 
 
-def _load(building: Building, parts: Sequence[tuple[str, Iterable[Piece]]], settings: Settings | None) -> Load:
-    feed, limits = building.feed, settings.limits if settings else None
+def _load(building: Building, parts: Sequence[tuple[str, Iterable[Piece]]], settings: Settings) -> Load:
+    feed, limits = building.feed, settings.limits
     with DuckDBEngine(building.scratch / "intake", limits) as engine:
         intake = Intake(engine)
         if feed.query:
@@ -88,7 +93,7 @@ def _load(building: Building, parts: Sequence[tuple[str, Iterable[Piece]]], sett
         else:
             for label, pieces in parts:
                 intake.add(label, pieces, feed.needed_columns)
-        return building.store_rows(intake, settings.region if settings else None)
+        return building.store_rows(intake, settings.region)
 
 
 def _read_unchanged(store: Store, file: Path, feed: Feed, expected: Sequence[str]) -> Iterator[Piece]:
