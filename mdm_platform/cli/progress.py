@@ -35,6 +35,9 @@ class Progress(Observer):
         detail = f"{result.summary['rows']:>11,} rows {result.summary['seconds']:>6.1f} s  {passed}"
         self._line(not result.blocks, step, subject, detail)
 
+    def note(self, sentence: str) -> None:
+        console.print(sentence)
+
     def run_finished(self, outcome: Outcome) -> None:
         number = outcome.snapshot.number
         if not outcome.published:

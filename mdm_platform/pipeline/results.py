@@ -49,6 +49,9 @@ class Observer:
     def stage_finished(self, result: StageResult) -> None:
         pass
 
+    def note(self, sentence: str) -> None:
+        """News from outside the stages: a destination that was updated, or a step in the warehouse."""
+
     def checks_passed(self) -> None:
         pass
 
