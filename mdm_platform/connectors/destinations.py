@@ -16,7 +16,7 @@ DEFAULT_FILE = "master.duckdb"
 @dataclass(frozen=True)
 class Destination(ABC):
     kind: ClassVar[str]
-    """Names its asset and its Dagster resource."""
+    """Names its asset."""
     project: Project
     place: str
 
@@ -32,7 +32,7 @@ class Destination(ABC):
             try:
                 return self._publish(resource, store, Edition.current(store))
             except MdmError as error:
-                raise type(error)(f"{self.place} was not updated, and the next run will try again. {error}") from None
+                raise MdmError(f"{self.place} was not updated, and the next run will try again. {error}") from None
 
 
 class DuckDBFile(Destination):

@@ -1,12 +1,15 @@
 """The sensor for sources in Google Cloud, and the assets of entity types that are resolved in BigQuery."""
 
-import json
+import logging
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
 from typing import Any
 
 import dagster as dg
 
 from mdm_platform.config.project import Project
 from mdm_platform.orchestration import keys
+from mdm_platform.orchestration.triggers import run_if_any_is_new
 from mdm_platform.pipeline.remote import remote_feeds, waiting
 from mdm_platform.store import Store
 
@@ -25,11 +28,7 @@ def sensors(project: Project, store: Store, job: str) -> list[dg.SensorDefinitio
     def google_cloud_changes(context: dg.SensorEvaluationContext) -> dg.SensorResult:
         """Asks for one run when objects land or tables change. What fails is not tried again until it changes."""
         found = {fingerprint for name in remote_feeds(project) for fingerprint in waiting(project, store, name)}
-        new = sorted(found - set(json.loads(context.cursor or "[]")))
-        cursor = json.dumps(sorted(found))
-        if not new:
-            return dg.SensorResult(skip_reason="Nothing has changed.", cursor=cursor)
-        return dg.SensorResult([dg.RunRequest(run_key=new[0])], cursor=cursor)
+        return run_if_any_is_new(context, found, otherwise="Nothing has changed.")
 
     return [google_cloud_changes] if remote_feeds(project) else []
 
@@ -52,7 +51,7 @@ def _warehouse_asset(project: Project, name: str) -> dg.AssetsDefinition:
     @dg.asset(
         key=keys.table_key(name, "crosswalk"),
         deps=[keys.source_key(source) for source in project.settings.entities[name].sources],
-        required_resource_keys={"mdm", "bigquery"},
+        required_resource_keys={"mdm", "mdm_bigquery"},
         group_name=name,
         kinds={"bigquery"},
         pool=keys.WRITER_POOL,
@@ -63,8 +62,32 @@ def _warehouse_asset(project: Project, name: str) -> dg.AssetsDefinition:
         from mdm_platform.pipeline.warehouse.run import WarehouseRun
 
         master = context.resources.mdm
-        with master.writing(), open_jobs(context.resources.bigquery, project.settings.google) as jobs:
+        with (
+            master.writing(),
+            _log_sent_to(context.log.info, master.observer.note),
+            open_jobs(context.resources.mdm_bigquery, project.settings.google) as jobs,
+        ):
             summary = WarehouseRun(project, master.store, name, jobs).resolve(accept=config.accept, full=config.full)
         return dg.MaterializeResult(metadata=summary)
 
     return crosswalk
+
+
+@contextmanager
+def _log_sent_to(*listeners: Callable[[str], None]) -> Iterator[None]:
+    """The stages report their rounds to Python's log, which neither Dagster nor the command line shows."""
+
+    class Forwarder(logging.Handler):
+        def emit(self, record: logging.LogRecord) -> None:
+            for listener in listeners:
+                listener(record.getMessage())
+
+    logger, handler = logging.getLogger("mdm_platform"), Forwarder()
+    level = logger.level
+    logger.setLevel(logging.INFO)
+    logger.addHandler(handler)
+    try:
+        yield
+    finally:
+        logger.removeHandler(handler)
+        logger.setLevel(level)

@@ -8,8 +8,8 @@ from typing import TYPE_CHECKING
 from mdm_platform.config.project import Project
 from mdm_platform.config.sources import Feed
 from mdm_platform.errors import InputError
-from mdm_platform.stages.staging import date_in_path, load_batches, load_files
-from mdm_platform.stages.staging.building import reading_of
+from mdm_platform.stages.staging import date_in_path, load_batches, load_files, reading_of
+from mdm_platform.stages.staging.landing import is_delivery
 from mdm_platform.store import Store
 from mdm_platform.store.loads import Load, Stamp
 from mdm_platform.store.schema import now
@@ -110,7 +110,6 @@ def _load_objects(project: Project, store: Store, name: str, feed: Feed, objects
 
 def _new_objects(client: "storage.Client", store: Store, name: str, feed: Feed) -> list["Objects"]:
     from mdm_platform.connectors.google.objects import find_objects
-    from mdm_platform.stages.staging.landing import is_delivery
 
     assert feed.path
     known = _known(store, name, feed)

@@ -90,8 +90,7 @@ class Publication:
         listed = ", ".join(map(literal, [*self._tables, *self.abandoned]))
         statements = [
             "begin transaction",
-            f"assert not exists (select 1 from {self._contents} where {foreign}) "
-            "as 'Another run published meanwhile. Run again'",
+            f"select error('Another run published meanwhile. Run again') from {self._contents} where {foreign}",
             f"delete from {self._contents} where table_name in ({listed})",
             *(f"truncate table {self._dataset.path(table)}" for table in self.abandoned if self._dataset.find(table)),
             *self._statements,

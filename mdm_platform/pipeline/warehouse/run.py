@@ -59,6 +59,7 @@ class WarehouseRun:
         settings, published = self.project.settings, self._table("crosswalk")
         inputs = self._inputs()
         if not full and (content := self._publication.content_of(published)) and inputs in (content.edition or ""):
+            logger.info("%s: nothing is new, and snapshot %d is still current", self.name, content.snapshot)
             return {"snapshot": content.snapshot, "new": False}
         parent = self._publication.edition_of(published)
         work = Dataset.open(self.jobs, f"{settings.publish.bigquery}_work", self.store.id, self._dataset.jobs.location)
@@ -72,6 +73,7 @@ class WarehouseRun:
             self._enforce_gate(engine)
         self._publish(engine, snapshot, f"{snapshot}-{inputs}")
         engine.discard()
+        logger.info("%s: published snapshot %d, with %d entities", self.name, snapshot, summary["entities"])
         steps = {"steps_computed": engine.computed, "steps_resumed": engine.resumed}
         return {"snapshot": snapshot, "new": True, **summary, **steps}
 
@@ -122,7 +124,7 @@ class WarehouseRun:
     def _build(self, engine: BigQueryEngine, snapshot: int) -> dict[str, Any]:
         entity = self.project.settings.entities[self.name]
         summary: dict[str, Any] = {**stage_records(engine, entity, self._relations, snapshot)}
-        logger.info("%s: %d records in the warehouse", self.name, summary["records"])
+        logger.info("%s: %d records, and %d rows left out for want of a key", self.name, *summary.values())
         standardize(engine, entity, self.project.settings.region)
         summary["generic_values"] = exact_links(engine, entity)
         engine.create("edges", "select left_rid as a, right_rid as b from exact_links")
