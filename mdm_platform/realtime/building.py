@@ -1,0 +1,99 @@
+"""Writes an index's files from a snapshot.
+
+Records are laid out by entity and then by age. A record's `_position` in that order is what all other files hold.
+"""
+
+from pathlib import Path
+
+from mdm_platform.engines import DuckDBEngine
+from mdm_platform.engines.sql import name, names
+from mdm_platform.realtime.basis import Basis
+from mdm_platform.realtime.keys import blocks_sql, exclusives_of, numbered, ties_of
+from mdm_platform.realtime.model_values import write_model_values
+from mdm_platform.realtime.postings import write_postings
+from mdm_platform.realtime.rows import write_rows
+from mdm_platform.realtime.scoring import build_stored_features, profiles_sql
+from mdm_platform.realtime.words import record_words_sql, words_sql
+
+_PLACED = """
+select _rid, entity_id, source, source_id,
+    cast(row_number() over (order by entity_id, _rid) - 1 as integer) as _position,
+    cast(rank() over (order by entity_id) - 1 as integer) as _entity
+from crosswalk"""
+
+_DUPLICATES = """
+with ends as (
+    select left_rid as own, right_rid as other, probability, weight from pairs
+    union all select right_rid, left_rid, probability, weight from pairs)
+select own.entity_id as own_entity_id, other.entity_id, other.source, other.source_id, probability,
+    own.source as own_source, own.source_id as own_id
+from ends join placed as own on own._rid = ends.own join placed as other on other._rid = ends.other
+where own._entity <> other._entity
+order by own._entity, weight desc, other._position, own._position"""
+
+
+def build_index(basis: Basis, folder: Path, scratch: Path) -> None:
+    folder.mkdir()
+    with DuckDBEngine(scratch, basis.settings.limits) as engine:
+        for table in ("standardized", "crosswalk", "golden", "lineage", "pairs", "id_registry"):
+            engine.read(table, basis.table(table))
+        engine.create("placed", _PLACED)
+        _write_lookups(engine, basis, folder)
+        _write_words(engine, basis, folder)
+        if basis.can_match:
+            _write_profiles(engine, basis, folder)
+            _write_rules(engine, basis, folder)
+
+
+def _write_lookups(engine: DuckDBEngine, basis: Basis, folder: Path) -> None:
+    values = names(["source", "source_id", "_rid", "_created_at", "_updated_at", *basis.entity.fields], "standardized")
+    queries = {
+        "records": f"select entity_id, {values} from standardized join placed using (_rid) order by _position",
+        "entities": "select _entity from placed order by _position",
+        "record_keys": "select source || ':' || source_id as key, _position from placed order by key",
+        "golden": "select entity_id, * exclude (entity_id) from golden order by entity_id",
+        "lineage": "select entity_id, * exclude (entity_id) from lineage order by all",
+        "former_ids": "select entity_id, successor from id_registry where status <> 'live' order by entity_id",
+        "duplicates": _DUPLICATES,
+    }
+    for file, sql in queries.items():
+        write_rows(engine, sql, folder / file)
+
+
+def _write_words(engine: DuckDBEngine, basis: Basis, folder: Path) -> None:
+    """A steward's override is in no record, so those golden values count as words of the entity's first."""
+    golden = words_sql([f"cast(golden.{name(field)} as varchar)" for field in basis.entity.fields])
+    write_rows(engine, f"""
+        select unnest({record_words_sql(basis.entity)}) as word, placed._position
+        from standardized join (select _rid, _position from placed) as placed using (_rid)
+        union all
+        select unnest({golden}), firsts._position
+        from golden join (select entity_id, _position from placed where _position = _entity) as firsts using (entity_id)
+        where entity_id in (select entity_id from lineage where rule = 'override')
+        order by all""", folder / "words")  # fmt: skip
+
+
+def _write_profiles(engine: DuckDBEngine, basis: Basis, folder: Path) -> None:
+    build_stored_features(engine, basis)
+    write_model_values(engine, folder)
+    write_rows(engine, f"""
+        select profiles.* from ({profiles_sql(basis.recipe)}) as profiles join placed using (_rid)
+        order by placed._position""", folder / "profiles")  # fmt: skip
+    write_rows(engine, "select * from standardized limit 0", folder / "standardized")
+    write_postings(engine, _positioned(blocks_sql(basis)), folder / "blocks")
+    engine.drop("features")
+
+
+def _write_rules(engine: DuckDBEngine, basis: Basis, folder: Path) -> None:
+    ties = ties_of(basis.entity)
+    write_postings(engine, _positioned(numbered([tie.held for tie in ties])), folder / "ties")
+    generic = [f"select 0 as _rid, key from ({tie.generic})" for tie in ties if tie.generic]
+    write_postings(engine, f"select key, 0 as _position from ({numbered(generic)})", folder / "generic")
+    held = numbered([exclusive.held for exclusive in exclusives_of(basis)])
+    write_rows(engine, f"""
+        select distinct entity_id, number, key from ({held}) join placed using (_rid)
+        order by entity_id""", folder / "exclusive")  # fmt: skip
+
+
+def _positioned(keyed: str) -> str:
+    return f"select key, _position from ({keyed}) join placed using (_rid)"

@@ -1,0 +1,128 @@
+"""One entity type of one snapshot, ready to answer."""
+
+from collections.abc import Iterable, Mapping
+from functools import partial
+from pathlib import Path
+from typing import Self
+
+from mdm_platform.errors import InputError
+from mdm_platform.realtime.arrivals import Arrival, from_cells, from_fields, read_cells, source_of
+from mdm_platform.realtime.basis import Basis
+from mdm_platform.realtime.cache import open_cached
+from mdm_platform.realtime.lookups import Lookups, Row
+from mdm_platform.realtime.matcher import Matcher
+from mdm_platform.realtime.prepared import Engines
+from mdm_platform.realtime.results import Duplicate, Match, Receipt, Score
+from mdm_platform.realtime.submissions import accept
+from mdm_platform.realtime.words import readings
+from mdm_platform.store import Snapshot, Store
+from mdm_platform.store.schema import now
+from mdm_platform.tables import Record
+
+_LONGEST_SEARCH = 300
+
+
+class Index:
+    """Safe to share between threads. Open another after a run or an erasure; this one keeps working meanwhile."""
+
+    def __init__(self, store: Store, basis: Basis, folder: Path) -> None:
+        self.entity = basis.entity
+        self._store, self._basis = store, basis
+        self._engines = Engines()
+        self._lookups = Lookups(folder)
+        with self._engines.borrow() as engine:
+            self._matching = Matcher(engine, store, basis, folder, self._lookups) if basis.can_match else None
+
+    @classmethod
+    def open(cls, store: Store, snapshot: Snapshot, entity_name: str) -> Self:
+        """The first to open a snapshot builds its index, which takes time in step with the records."""
+        basis = Basis.of(store, snapshot, entity_name)
+        index = open_cached(store, basis, partial(cls, store, basis))
+        if basis.can_match:
+            index._warm_up()
+        return index
+
+    def match(self, source: str, record: Mapping[str, object], limit: int = 10) -> list[Match]:
+        """The entities that a record, under its source's column names, may belong to. The best is first."""
+        settings = source_of(self.entity, source)
+        return self._match(from_cells(source, settings, read_cells(record, settings.needed_columns), now()), limit)
+
+    def match_fields(self, values: Mapping[str, object], limit: int = 10, source: str | None = None) -> list[Match]:
+        return self._match(from_fields(self.entity, values, source), limit)
+
+    def submit(self, source: str, record: Mapping[str, object], who: str, limit: int = 10) -> Receipt:
+        """Store a record for the next run. A key that the source already has makes it that record's new version."""
+        self._basis.require_matching()
+        stored = accept(self._store, self._basis, source, record, who)
+        arrival = from_cells(source, self.entity.sources[source], stored.record, stored.submitted_at, stored.source_id)
+        return Receipt(source, stored.source_id, self._match(arrival, limit, other_than=(source, stored.source_id)))
+
+    def compare(self, left: Record, right: Record) -> Score | None:
+        """The model's score for any two published records. None where there are only exact rules."""
+        with self._engines.borrow() as engine:
+            return self._matcher.compare(engine, self._position(left), self._position(right))
+
+    def search(self, text: str, limit: int = 20) -> list[str]:
+        """Entity IDs for an ID, a record's key with or without its source, or the beginnings of words in any field."""
+        text = text[:_LONGEST_SEARCH].encode(errors="replace").decode().strip()
+        source, _, source_id = text.partition(":")
+        records = [(source, source_id), *((name, text) for name in self.entity.sources)]
+        positions = [found for record in records if (found := self._lookups.position(record)) is not None]
+        with self._engines.borrow() as engine:
+            attempts = readings(engine, self._basis, text)
+        positions += next(filter(None, (self._lookups.words.search(words, limit) for words in attempts)), [])
+        named = [*(self.successors(text) or []), *(self._lookups.identify(position)[0] for position in positions)]
+        return list(dict.fromkeys(named))[:limit]
+
+    def golden(self, entity_ids: Iterable[str]) -> list[Row]:
+        """In the order given, without those that are not live."""
+        return self._lookups.golden(entity_ids)
+
+    def records(self, entity_id: str, limit: int | None = None) -> list[Row]:
+        """Oldest first."""
+        return self._lookups.records(entity_id, limit)
+
+    def record(self, source: str, source_id: str) -> Row | None:
+        """The published record, or else a submitted one, which has no `entity_id` and no `_rid` yet."""
+        published = self._lookups.record((source, source_id))
+        if published or not self._matching:
+            return published
+        with self._engines.borrow() as engine:
+            self._matching.recent.catch_up(engine)
+        submitted = self._matching.recent.find((source, source_id))
+        if submitted is None:
+            return None
+        known = {"source": source, "source_id": source_id, "_updated_at": submitted.arrival.updated_at}
+        return dict.fromkeys(self._lookups.stored.table.schema.names) | known | submitted.arrival.values
+
+    def lineage(self, entity_id: str) -> list[Row]:
+        return self._lookups.lineage(entity_id)
+
+    def successors(self, entity_id: str) -> list[str] | None:
+        """Itself if it is live, its survivor if merged, nothing if retired, and None if it was never published."""
+        return self._lookups.successors(entity_id)
+
+    def duplicates(self, entity_id: str, limit: int = 10, of: Record | None = None) -> list[Duplicate]:
+        """Other entities that resemble this one, or just one of its records. The likeliest is first."""
+        return self._lookups.duplicates(entity_id, limit, of)
+
+    @property
+    def _matcher(self) -> Matcher:
+        self._basis.require_matching()
+        assert self._matching
+        return self._matching
+
+    def _match(self, arrival: Arrival, limit: int, other_than: Record | None = None) -> list[Match]:
+        with self._engines.borrow() as engine:
+            return self._matcher.match(engine, arrival, limit, other_than=other_than)
+
+    def _position(self, record: Record) -> int:
+        position = self._lookups.position(record)
+        if position is None:
+            raise InputError(f"There is no published record {':'.join(record)}.")
+        return position
+
+    def _warm_up(self) -> None:
+        """One match makes the engine's tables, and the next has its statements planned for good."""
+        for record in self._lookups.stored.table.slice(0, 1).to_pylist() * 2:
+            self._match(Arrival(record["source"], record), 1)

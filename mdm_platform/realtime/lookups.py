@@ -1,0 +1,63 @@
+"""Entities and records of a snapshot, by ID."""
+
+from collections.abc import Iterable
+from pathlib import Path
+from typing import Any
+
+from mdm_platform.realtime.results import Duplicate
+from mdm_platform.realtime.rows import Rows
+from mdm_platform.realtime.words import Words
+from mdm_platform.tables import Record
+
+Row = dict[str, Any]
+
+
+class Lookups:
+    def __init__(self, folder: Path) -> None:
+        self.stored = Rows(folder / "records")
+        #: For each record's position, that of its entity's first record.
+        self.entities = Rows(folder / "entities").numbers("_entity")
+        self.words = Words(folder / "words", self.entities)
+        self._keys = Rows(folder / "record_keys")
+        self._golden = Rows(folder / "golden")
+        self._lineage = Rows(folder / "lineage")
+        self._former_ids = Rows(folder / "former_ids")
+        self._duplicates = Rows(folder / "duplicates")
+
+    def position(self, record: Record) -> int | None:
+        found = self._keys.find(":".join(record))
+        return found["_position"][0].as_py() if len(found) and ":" not in record[0] else None
+
+    def identify(self, position: int) -> tuple[str, str, str]:
+        """A record's entity ID, source and key."""
+        table = self.stored.table
+        return (
+            table["entity_id"][position].as_py(),
+            table["source"][position].as_py(),
+            table["source_id"][position].as_py(),
+        )
+
+    def record(self, record: Record) -> Row | None:
+        position = self.position(record)
+        return None if position is None else dict(self.stored.take([position]).to_pylist()[0])
+
+    def golden(self, entity_ids: Iterable[str]) -> list[Row]:
+        return [row for entity_id in entity_ids for row in self._golden.find(entity_id).to_pylist()]
+
+    def records(self, entity_id: str, limit: int | None) -> list[Row]:
+        return list(self.stored.find(entity_id).slice(0, limit).to_pylist())
+
+    def lineage(self, entity_id: str) -> list[Row]:
+        return list(self._lineage.find(entity_id).to_pylist())
+
+    def successors(self, entity_id: str) -> list[str] | None:
+        for former in self._former_ids.find(entity_id).to_pylist():
+            return self.successors(former["successor"]) or [] if former["successor"] else []
+        return [entity_id] if len(self._golden.find(entity_id)) else None
+
+    def duplicates(self, entity_id: str, limit: int, of: Record | None) -> list[Duplicate]:
+        best: dict[str, Duplicate] = {}
+        for pair in self._duplicates.find(entity_id).drop_columns("own_entity_id").to_pylist():
+            if of is None or of == (pair["own_source"], pair["own_id"]):
+                best.setdefault(pair["entity_id"], Duplicate(**pair))
+        return list(best.values())[:limit]

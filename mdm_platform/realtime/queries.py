@@ -1,0 +1,91 @@
+"""Prepares records for matching, with the batch's own standardizers, features and keys."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, field
+from itertools import starmap
+from pathlib import Path
+
+import pyarrow as pa
+
+from mdm_platform.realtime.arrivals import Arrival
+from mdm_platform.realtime.basis import Basis
+from mdm_platform.realtime.keys import blocks_sql, exclusives_of, numbered, ties_of
+from mdm_platform.realtime.model_values import ModelValues
+from mdm_platform.realtime.prepared import PreparedEngine
+from mdm_platform.realtime.rows import Rows
+from mdm_platform.realtime.words import record_words_sql
+from mdm_platform.stages.linkage.features import build_features, build_raw_features
+from mdm_platform.stages.linkage.scoring import frequency_features
+from mdm_platform.standardizers.fields import standardize_record
+
+#: Keys, each with the number of the tie or exclusive value that it belongs to.
+Keys = list[tuple[int, int]]
+
+
+@dataclass(frozen=True)
+class Query:
+    arrival: Arrival
+    standardized: pa.Table
+    profile: pa.Table
+    blocks: Keys = field(default_factory=list)
+    sought: Keys = field(default_factory=list)
+    held: Keys = field(default_factory=list)
+    exclusive: Keys = field(default_factory=list)
+
+
+class Queries:
+    def __init__(self, basis: Basis, folder: Path) -> None:
+        self._basis = basis
+        self._conventions = basis.conventions
+        self._row = pa.struct(Rows(folder / "standardized").table.schema)
+        self._model_values = ModelValues(folder)
+        self._counted = frequency_features(basis.recipe)
+        ties = ties_of(basis.entity)
+        roles = {
+            "blocks": [blocks_sql(basis)],
+            "sought": [tie.sought for tie in ties],
+            "held": [tie.held for tie in ties],
+            "exclusive": [exclusive.held for exclusive in exclusives_of(basis)],
+        }
+        self._keys_sql = " union all ".join(
+            f"select '{role}' as role, * from ({numbered(queries)})" for role, queries in roles.items() if queries
+        )
+
+    def prepare(self, engine: PreparedEngine, arrivals: Sequence[Arrival]) -> list[Query]:
+        recipe = self._basis.recipe
+        standardized = pa.Table.from_struct_array(
+            pa.array([*starmap(self._standardize, enumerate(arrivals))], self._row)
+        )
+        engine.register("standardized", standardized)
+        build_raw_features(engine, recipe)
+        self._model_values.register(engine, engine.table("raw_features"))
+        build_features(engine, recipe, self._basis.model.size)
+        profiles = self._profiles(engine)
+        queries = [Query(one, standardized.slice(n, 1), profiles.slice(n, 1)) for n, one in enumerate(arrivals)]
+        for row in engine.rows(self._keys_sql):
+            getattr(queries[row["_rid"]], row["role"]).append((row["number"], row["key"]))
+        return queries
+
+    def words(self, engine: PreparedEngine, query: Query) -> list[str]:
+        engine.register("standardized", query.standardized)
+        return list(engine.scalar(f"select {record_words_sql(self._basis.entity)} from standardized"))
+
+    def _profiles(self, engine: PreparedEngine) -> pa.Table:
+        """What `profiles_sql` gives, without its joins, which would take a third of a match's time."""
+        known = {
+            (row["feature"], row["value"]): row["frequency"] for row in engine.table("term_frequencies").to_pylist()
+        }
+        features = engine.table("features")
+        features = features.sort_by("_rid") if len(features) > 1 else features
+        frequencies = {
+            f"tf_{feature}": pa.array(
+                [known.get((feature, value)) for value in features[feature].to_pylist()], pa.float64()
+            )
+            for feature in self._counted
+        }
+        return pa.table(dict(zip(features.schema.names, features.columns, strict=True)) | frequencies)
+
+    def _standardize(self, rid: int, arrival: Arrival) -> dict[str, object]:
+        row = standardize_record(self._basis.entity, self._conventions, arrival.source, arrival.values)
+        row |= {f"_ref__{target}": key for target, key in arrival.references.items()}
+        return row | {"_rid": rid, "source": arrival.source, "source_id": arrival.source_id}

@@ -1,0 +1,63 @@
+"""Submitted records that the snapshot does not hold yet. The control database is the truth, and this its index."""
+
+from collections import defaultdict
+from threading import Lock
+
+from mdm_platform.realtime.arrivals import from_cells, read_cells
+from mdm_platform.realtime.basis import Basis
+from mdm_platform.realtime.prepared import PreparedEngine
+from mdm_platform.realtime.queries import Queries, Query
+from mdm_platform.store import Store
+from mdm_platform.tables import Record
+
+_AT_ONCE = 1_000
+
+
+class Recent:
+    """Records are known by their number in `queries`, which only grows."""
+
+    def __init__(self, store: Store, basis: Basis, queries: Queries) -> None:
+        self._store, self._basis, self._prepare = store, basis, queries.prepare
+        self._lock = Lock()
+        self._last_id = 0
+        self.queries: list[Query] = []
+        self._latest: dict[Record, int] = {}
+        self._holders: dict[int, list[int]] = defaultdict(list)
+
+    def catch_up(self, engine: PreparedEngine) -> None:
+        """Take in what was submitted since, through this or any other server."""
+        sources = self._basis.entity.sources
+        with self._lock:
+            new = [
+                row
+                for row in self._store.submissions.outside(self._basis.snapshot.manifest.pins.loads)
+                if row.id > self._last_id
+            ]
+            for start in range(0, len(new), _AT_ONCE):
+                rows = new[start : start + _AT_ONCE]
+                arrivals = []
+                for row in rows:
+                    if source := sources.get(row.source):
+                        cells = read_cells(dict.fromkeys(source.needed_columns) | row.record, source.needed_columns)
+                        arrivals.append(from_cells(row.source, source, cells, row.submitted_at, row.source_id))
+                for query in self._prepare(engine, arrivals) if arrivals else []:
+                    self._add(query)
+                self._last_id = rows[-1].id
+
+    def find(self, record: Record) -> Query | None:
+        return self.queries[self._latest[record]] if record in self._latest else None
+
+    def holders(self, key: int, most: int) -> list[int]:
+        """The newest records with a blocking key or a tie's key, less those that were submitted again since."""
+        numbers = self._holders.get(key, [])[-most:]
+        return [number for number in numbers if self._latest[key_of(self.queries[number])] == number]
+
+    def _add(self, query: Query) -> None:
+        self.queries.append(query)
+        self._latest[key_of(query)] = len(self.queries) - 1
+        for _, key in {*query.blocks, *query.held}:
+            self._holders[key].append(len(self.queries) - 1)
+
+
+def key_of(query: Query) -> Record:
+    return query.arrival.source, query.arrival.source_id or ""
