@@ -8,7 +8,7 @@ SYNC := $(UV) sync --frozen --inexact --compile-bytecode
 # Each of these folders of tests has a target of its own.
 SLOW := system browser gcp spark postgres install
 
-.PHONY: demo ui install test lint format lock test-system test-browser test-gcp test-install
+.PHONY: demo ui install test lint format lock test-system test-browser test-gcp test-postgres test-install
 
 demo: install  ## Create and resolve the sample project in ./demo
 	$(BIN)/mdm demo --project demo
@@ -30,6 +30,11 @@ test-browser: install  ## The steward's pages. Needs chromium on the PATH
 test-gcp: install  ## Google's clients, against emulators on loopback
 	bash $(TESTS)/gcp/emulators/install.sh
 	$(BIN)/pytest $(TESTS)/gcp
+
+test-postgres: install  ## The control database on a private PostgreSQL server
+	bash $(TESTS)/postgres/install.sh
+	$(SYNC) --extra postgres
+	$(BIN)/pytest $(TESTS)/postgres
 
 test-install: install  ## The built wheel and a git URL, in clean environments
 	$(BIN)/pytest $(TESTS)/install

@@ -1,5 +1,6 @@
 """`mdm snapshots`, `mdm loads`, `mdm rollback` and `mdm prune`."""
 
+from itertools import pairwise
 from typing import TYPE_CHECKING, Annotated
 
 import typer
@@ -93,7 +94,7 @@ def prune(
     _, store = open_state(project)
     with store.writer_lock():
         known = store.snapshots.all()
-        ended = zip(known[: -(keep or 1)], known[1:], strict=False)
+        ended = list(pairwise(known))[: max(0, len(known) - (keep or 1))]
         numbers = [snapshot.number for snapshot, successor in ended if time is None or successor.created_at <= time]
         store.prune(numbers)
     console.print(f"Snapshots pruned: {len(numbers):,}. Left: {len(known) - len(numbers):,}.")

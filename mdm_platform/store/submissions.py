@@ -42,10 +42,10 @@ class Submissions:
         """Those that no load has taken in."""
         return self._select(_ROWS.c.load_id.is_(None))
 
-    def outside(self, loads: Collection[int]) -> list[Submission]:
-        """Those that a snapshot with these loads does not hold."""
+    def outside(self, loads: Collection[int], after: int = 0) -> list[Submission]:
+        """Those that a snapshot with these loads does not hold, with IDs above `after`."""
         pinned = sa.bindparam("pinned", list(loads), literal_execute=True)
-        return self._select(_ROWS.c.load_id.is_(None) | _ROWS.c.load_id.not_in(pinned))
+        return self._select((_ROWS.c.id > after) & (_ROWS.c.load_id.is_(None) | _ROWS.c.load_id.not_in(pinned)))
 
     def mark_loaded(self, ids: Collection[int], load_id: int) -> None:
         with self._database.begin() as connection:
