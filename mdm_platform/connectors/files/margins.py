@@ -17,6 +17,7 @@ _NOTE = re.compile(
     r"|page \d|source:|note:|copyright\b|©|confidential\b|```|\(?[\d,]+ (rows?|records?)\b)",
     re.IGNORECASE,
 )
+_PHRASE = re.compile(r"[^\w]*[^\W\d]{3,}[: ]")
 _FIGURE = re.compile(r"[-+$€£\d\s.,:/%]+(rows?|records?)?")
 
 
@@ -65,12 +66,12 @@ def _footer_start(batch: pa.RecordBatch) -> int:
 
 
 def _is_footer(batch: pa.RecordBatch, row: int) -> bool:
-    """A label with nothing but figures beside it, or a lone phrase under a column of single words such as IDs."""
+    """A label with nothing but figures beside it, or a phrase that stands almost alone under a column of IDs."""
     cells = [(column, column[row].as_py()) for column in batch.columns[:-1] if column[row].is_valid]
     (column, label), others = cells[0], [value for _, value in cells[1:]]
-    if _TOTAL.fullmatch(label) or _NOTE.match(label):
-        return all(_FIGURE.fullmatch(value) for value in others)
-    if others or " " not in label or not batch.column(0)[row].is_valid or row < 2:
+    if (_TOTAL.fullmatch(label) or _NOTE.match(label)) and all(_FIGURE.fullmatch(value) for value in others):
+        return True
+    if len(others) > 1 or not _PHRASE.match(label) or not batch.column(0)[row].is_valid or row < 2:
         return False
     above = column[: max(2, row - _FOOTER_ROWS)]
     return not above.null_count and not pc.match_substring_regex(above, r" |^\D*$").true_count

@@ -40,7 +40,8 @@ def check_workbook(path: Path) -> None:
 
 def survey_sheet(path: Path, sheet: str) -> Survey:
     """Refuses a sheet that is too large to read: one stray cell far out makes the reader allocate all between."""
-    survey, letters = Survey(), set()
+    survey = Survey()
+    letters: set[bytes] = set()
     with ZipFile(path) as archive:
         widths = _zero_padded_styles(archive)
         for block in _blocks(archive, _part_of(archive, sheet)):

@@ -99,12 +99,19 @@ def feed_of(project: Project, name: str) -> Feed:
 
 
 def _standing(store: Store, name: str, feed: Feed, landing: Landing) -> tuple[datetime, bool]:
-    """Files that are read again under new settings keep the time and completeness that `mdm resolve` gave them."""
-    stamps = {stamp_of(store, file) for file in landing.files}
+    """A landing's time, and whether it is a full extract.
+
+    Files read again under new settings keep what `mdm resolve` gave them. A file put in the place of a loaded
+    one comes after it, even if it was written earlier.
+    """
+    stamps, is_full = {stamp_of(store, file) for file in landing.files}, feed.mode == "full"
+    paths = {stamp.path for stamp in stamps}
     for load in reversed(store.loads.all(name)):
         if set(load.details.stamps) == stamps:
-            return load.as_of, feed.mode == "full" or (load.complete and load.details.settings.get("mode") != "full")
-    return landing.as_of, feed.mode == "full"
+            return load.as_of, is_full or (load.complete and load.details.settings.get("mode") != "full")
+        if {stamp.path for stamp in load.details.stamps} == paths:
+            return max(load.as_of, landing.as_of), is_full
+    return landing.as_of, is_full
 
 
 def _files(project: Project, path: str) -> list[tuple[Path, str]]:

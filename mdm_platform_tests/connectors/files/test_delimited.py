@@ -64,7 +64,7 @@ def test_gzipped_text_is_read(file):
     assert read(file(gzip.compress(CLEAN.encode()), "people.CSV.gz")) == (ROWS, {})
 
 
-@pytest.mark.parametrize("footer", ["2 rows", "Total,,12.5,", "Exported on 2024-05-01,,,", "For internal use,,,"])
+@pytest.mark.parametrize("footer", ["2 rows", "Total,,12.5,", "Exported on 2024-05-01,,,", "Prepared by,Sales,,"])
 def test_a_footer_is_listed_and_is_no_record(file, footer):
     rows, rejects = read(file(f"{CLEAN}\n{footer}\n"))
     assert (rows, list(rejects)) == (ROWS, [5])

@@ -66,3 +66,11 @@ def test_a_file_loaded_by_name_is_not_new_until_its_settings_change(source):
     (again,) = load_landed(crm.project, crm.store, "crm")
     assert (again.as_of, again.complete, crm.in_force()) == (day(3), True, [again.id])
     assert crm.values("city") == {"Ann": "Oslo"}
+
+
+def test_a_file_moved_over_a_loaded_one_wins_though_it_was_written_earlier(source):
+    crm = source(path="crm.csv")
+    crm.load(HEADER + "1,Ann,Oslo\n", 3)
+    os.utime(crm.write("crm.csv", HEADER + "1,Anna,Oslo\n"), (0, 0))
+    load_landed(crm.project, crm.store, "crm")
+    assert crm.values() == {"1": "Anna"}
