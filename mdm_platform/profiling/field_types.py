@@ -87,7 +87,8 @@ def _of_thing(column: Column, meaning: str, kind: Kind) -> FieldType:
     if meaning == "date" or (role == "website" and kind == "product"):
         return "passthrough"
     if role in (UNKNOWN, "name", "title", "other_party") or role.endswith("_name"):
-        return _descriptive_type(column)
+        # What else is said of a site, such as who runs it, tends to be true of its sister sites too.
+        return "passthrough" if kind == "location" else _descriptive_type(column)
     return _as_type(role)
 
 
