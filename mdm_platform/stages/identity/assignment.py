@@ -3,10 +3,12 @@
 from collections.abc import Callable
 from pathlib import Path
 
+from mdm_platform.config.entities import EntityType
 from mdm_platform.engines.base import Engine
 from mdm_platform.engines.sql import text
 from mdm_platform.stages.identity.anchors import find_anchors
 from mdm_platform.stages.identity.events import report_changes
+from mdm_platform.stages.identity.keyless import follow_edits
 from mdm_platform.stages.identity.registry import CARRIED, update_registry
 
 #: Finds a stored table of one entity type in a snapshot.
@@ -102,9 +104,16 @@ where r.entity_id is null
 """
 
 
-def assign_ids(engine: Engine, entity_name: str, *, snapshot: int, previous: Tables) -> dict[str, int]:
-    """From `records`, `clusters`, `primaries` and `moved`, make the tables in `STORED`."""
+def assign_ids(
+    engine: Engine, entity_name: str, *, snapshot: int, previous: Tables, entity: EntityType | None = None
+) -> dict[str, int]:
+    """From `records`, `clusters`, `primaries` and `moved`, make the tables in `STORED`.
+
+    Given the entity type's settings and `standardized`, IDs also follow edits in sources with no key.
+    """
     _read(engine, "previous", previous)
+    if entity:
+        follow_edits(engine, entity, previous("standardized"))
     return follow_ids(engine, entity_name, snapshot)
 
 

@@ -8,6 +8,7 @@ from typing import Self
 from mdm_platform.config.entities import EntityType
 from mdm_platform.engines import Engine
 from mdm_platform.engines.sql import name
+from mdm_platform.stages.identity.keyless import NAME_TYPES, identifying_fields
 from mdm_platform.stewardship.erase.scope import among, is_one_of
 from mdm_platform.store import Store
 from mdm_platform.store.erasures import Erasures, Mark
@@ -65,21 +66,12 @@ class Fingerprints:
 
 
 def _identifying(entity: EntityType, source_name: str) -> list[Fields]:
-    """The sets of a source's fields that tell one entity. A name alone never does, nor a household's phone."""
-    source = entity.sources[source_name]
-    held = [field for field in source.columns if entity.fields[field].type != "passthrough"]
-
-    def of(*types: str) -> list[str]:
-        return [field for field in held if entity.fields[field].type in types]
-
-    names = of("person_name", "given_name", "family_name", "organization_name", "title")
-    details = of("email", "identifier", "phone", "website", "date", "address", "street")
-    sets = (
-        [[*names, field] for field in details] if names else [[field] for field in of("email", "identifier", "phone")]
-    )
+    """With no key to go by, an email or identifier also counts alone, and so do all of a row's values together."""
+    source, sets = entity.sources[source_name], identifying_fields(entity, source_name)
     if not source.key:
-        sets += [[field] for field in of("email", "identifier")]
-        sets += [held] if held != names else []
+        types = {field: kind for field in source.columns if (kind := entity.fields[field].type) != "passthrough"}
+        sets += [[field] for field, kind in types.items() if kind in ("email", "identifier")]
+        sets += [] if set(types.values()) <= set(NAME_TYPES) else [list(types)]
     return sorted({tuple(sorted(fields)) for fields in sets})
 
 
