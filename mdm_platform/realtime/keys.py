@@ -9,14 +9,7 @@ from mdm_platform.config.entities import EntityType
 from mdm_platform.engines.sql import name, text
 from mdm_platform.realtime.basis import Basis
 from mdm_platform.stages.linkage.blocking import keys_for
-from mdm_platform.stages.linkage.exact import (
-    GENERIC_NAMES,
-    GENERIC_PARTNERS,
-    _name_holder,
-    _rule_values,
-    referenced_sources,
-)
-from mdm_platform.stages.linkage.frequencies import holders_sql
+from mdm_platform.stages.linkage.exact import generic_values_sql, referenced_sources, rule_values_sql
 from mdm_platform.stages.linkage.recipes import comparable
 
 
@@ -57,10 +50,9 @@ def ties_of(entity: EntityType) -> list[Tie]:
     """They read `standardized`."""
     ties = []
     for number, rule in enumerate(entity.matching.always_link):
-        values, key = _rule_values(entity, rule), f"hash('rule {number}', value) as key"
+        values, key = rule_values_sql(entity, rule), f"hash('rule {number}', value) as key"
         keyed = f"select _rid, {key} from ({values})"
-        limit = GENERIC_NAMES if _name_holder(entity) else GENERIC_PARTNERS
-        generic = f"select {key} from ({holders_sql(f'select value, holder from ({values})')}) where holders >= {limit}"
+        generic = f"select {key} from ({generic_values_sql(entity, f'({values})')})"
         ties.append(Tie(f"same {' + '.join(rule.fields)}", keyed, keyed, generic, rule.within_days))
     for target in referenced_sources(entity):
         own, other = f"case when source = {text(target)} then source_id end", name(f"_ref__{target}")
