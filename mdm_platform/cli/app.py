@@ -17,11 +17,13 @@ _MODULES: list[str] = [
     "status",
     "ui",
     "export",
+    "review",
     "decide",
     "lookup",
     "history",
     "erase",
     "backup",
+    "serve",
     "schema",
 ]
 

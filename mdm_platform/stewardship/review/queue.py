@@ -1,0 +1,65 @@
+"""The review queue of the current snapshot."""
+
+from collections.abc import Iterator
+from contextlib import contextmanager
+
+import pyarrow as pa
+
+from mdm_platform.config.project import Project
+from mdm_platform.engines import DuckDBEngine, Engine
+from mdm_platform.engines.sql import name
+from mdm_platform.realtime.basis import Basis
+from mdm_platform.stewardship.decisions import rulings_in_force
+from mdm_platform.stewardship.review.choosing import Question, choose
+from mdm_platform.store import Store
+
+__all__ = ["Question", "next_pairs", "questions_table"]
+
+_ASKED = pa.schema(
+    [
+        *((column, pa.string()) for column in ("left_source", "left_id", "right_source", "right_id")),
+        ("probability", pa.float64()),
+        ("place", pa.int64()),
+    ]
+)
+
+
+def next_pairs(project: Project, store: Store, entity_name: str, count: int) -> list[Question]:
+    """Fewer than `count` only if no more compared pairs are left that the decisions do not settle."""
+    with _opened(store, entity_name) as (engine, basis):
+        return choose(engine, basis.model.merge_weight, rulings_in_force(store, project, entity_name), count)
+
+
+def questions_table(project: Project, store: Store, entity_name: str, count: int) -> pa.Table:
+    """The next pairs with their values side by side, and a blank `decision` for `mdm decide --file`."""
+    with _opened(store, entity_name) as (engine, basis):
+        questions = choose(engine, basis.model.merge_weight, rulings_in_force(store, project, entity_name), count)
+        rows = [(*left, *right, round(chance, 4), place) for place, (left, right, chance) in enumerate(questions)]
+        engine.register("asked", pa.Table.from_pylist([dict(zip(_ASKED.names, r, strict=True)) for r in rows], _ASKED))
+        engine.read("standardized", basis.table("standardized"))
+        values = ", ".join(
+            f"{side[0]}.{name(field)} as {name(_heading(side, field))}"
+            for field in basis.entity.fields
+            for side in ("left", "right")
+        )
+        return engine.arrow(f"""
+            select a.left_source, a.left_id, a.right_source, a.right_id, a.probability, {values},
+                cast(null as varchar) as decision
+            from asked as a
+            join standardized as l on l.source = a.left_source and l.source_id = a.left_id
+            join standardized as r on r.source = a.right_source and r.source_id = a.right_id
+            order by a.place""")
+
+
+def _heading(side: str, field: str) -> str:
+    """A field named `id` must not pass for the record's key."""
+    return f"{side}_{field}_value" if field.lower() in ("id", "source") else f"{side}_{field}"
+
+
+@contextmanager
+def _opened(store: Store, entity_name: str) -> Iterator[tuple[Engine, Basis]]:
+    basis = Basis.of(store, store.snapshots.get(), entity_name)
+    with store.scratch() as scratch, DuckDBEngine(scratch, basis.settings.limits) as engine:
+        for table in ("scored", "crosswalk"):
+            engine.read(table, basis.table(table))
+        yield engine, basis
