@@ -1,11 +1,12 @@
-"""The rules of docs/ids.md in plain Python. Records are letters, a is the oldest, and an ID is (founder, n)."""
+"""The rules of docs/ids.md in plain Python. An ID is (founder, n), and records are as old as they sort."""
 
+from collections import Counter
 from dataclasses import dataclass, field
 
 
 @dataclass
 class Id:
-    born: int
+    born: tuple
     anchor: str
     since: dict[str, int] = field(default_factory=dict)
     ended: int | None = None
@@ -17,11 +18,11 @@ class IdentityModel:
     def __init__(self):
         self.ids, self.holding, self.snapshot = {}, {}, 0
 
-    def run(self, clusters, edited=(), primaries=()):
-        """Each record's ID, given clusters as strings, the records edited since the last run, and ranked primaries."""
-        self.snapshot += 1
+    def run(self, clusters, edited=(), primaries=(), age=str):
+        """Each record's ID, given clusters, a count of each record's edited values, and ranked primaries."""
+        self.snapshot, self.age = self.snapshot + 1, age
         self.place = {record: cluster for cluster in clusters for record in cluster}
-        self.edited = set(edited) & set(self.holding)
+        self.drift = Counter(edited)
         originals = {key: self._originals(key) for key in self.ids}
         for key, known in self.ids.items():
             known.anchor = self._anchor(key, originals[key])
@@ -45,20 +46,21 @@ class IdentityModel:
     def _anchor(self, key, originals):
         known = self.ids[key]
         home = self.place.get(known.anchor)
-        if home and known.anchor not in self.edited:
+        if home and not (self.drift[known.anchor] and known.anchor in self.holding):
             return known.anchor
 
-        def unchanged(record):
-            return record in self.holding and record not in self.edited
+        def drift(record):
+            return self.drift[record] if record in self.holding else 1
 
         def loyal(record):
             company = {self.holding[other] for other in self.place[record] if other in self.holding}
-            stayed = unchanged(record) or company == {known.successor or key}
-            return record in self.holding and record in originals and stayed
+            stayed = not drift(record) or company == {known.successor or key}
+            steadier = not home or drift(record) <= drift(known.anchor)
+            return record in self.holding and record in originals and stayed and steadier
 
         def claim(record):
-            flags = record in self.holding, loyal(record), unchanged(record), self.place[record] == home
-            return [not flag for flag in flags], known.since[record], record
+            standing = record not in self.holding, not loyal(record), drift(record), self.place[record] != home
+            return standing, known.since[record], self.age(record)
 
         left = [r for r in known.since if r in self.place and r != known.anchor and (loyal(r) or not home)]
         heir = min(left, key=claim, default=None)
@@ -70,10 +72,10 @@ class IdentityModel:
             if record in cluster and self.holding.get(record) in anchored:
                 return self.holding[record]
         if anchored:
-            return min(anchored, key=lambda key: (-(self.ids[key].ended or self.snapshot), self.ids[key].born, key))
-        founder = min(cluster)
+            return min(anchored, key=lambda key: (-(self.ids[key].ended or self.snapshot), self.ids[key].born))
+        founder = min(cluster, key=self.age)
         key = (founder, sum(key[0] == founder for key in self.ids))
-        self.ids[key] = Id(self.snapshot, founder)
+        self.ids[key] = Id((self.snapshot, self.age(founder)), founder)
         return key
 
     def _settle(self, key, home, originals):

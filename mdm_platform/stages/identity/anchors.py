@@ -1,7 +1,7 @@
 """Finds the record that each ID follows.
 
 Every ID, live or not, is anchored to one record, at first its founder. An anchor that is deleted, or edited into
-someone else, hands the ID to a member that it leaves behind. A record that a steward has moved counts as edited.
+someone else, hands the ID to a member that it leaves behind. A record that a steward has moved counts as wholly edited.
 """
 
 from mdm_platform.engines.base import Engine
@@ -18,23 +18,27 @@ with first_merges as (
 select
     m.entity_id, m.source, m.source_id, m.since, m.anchor, p._rid, p.cluster, p._hash,
     m._hash is not null as was_live,
-    coalesce(m._hash = p._hash, false) and v.source is null as unchanged,
+    case when v.source is not null then 1000 when m._hash = p._hash then 0 else coalesce(d.drift, 1) end as drift,
     coalesce(m.since < f.merged_at, true) as original
 from previous_id_members as m
 left join id_placed as p on p.source = m.source and p.source_id = m.source_id
 left join (select distinct source, source_id from moved) as v on v.source = m.source and v.source_id = m.source_id
+left join id_drift as d on d._rid = p._rid
 left join first_merges as f on f.entity_id = m.entity_id
 """
 
-# One row for each ID whose anchor moves. A member has strayed if it too was edited into another entity.
+# One row for each ID whose anchor moves. A member is not loyal if it was edited further than the anchor, or
+# into another entity.
 _HEIRS = """
 with standing as (
-    select entity_id, cluster, unchanged or not was_live as firm
+    select entity_id, cluster, drift, drift = 0 or not was_live as firm
     from id_claims
     where anchor and _rid is not null
 ),
 candidates as (
-    select c.entity_id, c._rid, c.cluster, c.since, c.was_live, c.unchanged, c.original, s.cluster as anchor_cluster
+    select
+        c.entity_id, c._rid, c.cluster, c.since, c.was_live, c.drift, c.original,
+        s.cluster as anchor_cluster, s.drift as anchor_drift
     from id_claims as c
     left join standing as s on s.entity_id = c.entity_id
     where c._rid is not null and not c.anchor and not coalesce(s.firm, false)
@@ -47,9 +51,9 @@ origins as (
 ),
 judged as (
     select
-        c.entity_id, c._rid, c.cluster, c.since, c.was_live, c.unchanged, c.anchor_cluster,
-        c.was_live and c.original and (
-            c.unchanged
+        c.entity_id, c._rid, c.cluster, c.since, c.was_live, c.drift, c.anchor_cluster,
+        c.was_live and c.original and coalesce(c.drift <= c.anchor_drift, true) and (
+            c.drift = 0
             or coalesce(o.lowest = o.highest and o.lowest = coalesce(r.successor, r.entity_id), true)
         ) as loyal
     from candidates as c
@@ -61,8 +65,7 @@ ranked as (
         entity_id, _rid, cluster, anchor_cluster,
         row_number() over (
             partition by entity_id
-            order by
-                was_live desc, loyal desc, unchanged desc, coalesce(cluster = anchor_cluster, false) desc, since, _rid
+            order by was_live desc, loyal desc, drift, coalesce(cluster = anchor_cluster, false) desc, since, _rid
         ) as place
     from judged
     where loyal or anchor_cluster is null
@@ -80,8 +83,9 @@ where c.anchor and c._rid is not null and h.entity_id is null
 """
 
 
-def find_anchors(engine: Engine) -> None:
+def find_anchors(engine: Engine, drift: str) -> None:
     """Make `id_claims`, `id_heirs` and `id_anchors`, which has one row for each ID whose anchor is a live record."""
+    engine.create("id_drift", drift)
     engine.create("id_claims", _CLAIMS)
     engine.create("id_heirs", _HEIRS)
     engine.create("id_anchors", _ANCHORS)

@@ -7,6 +7,7 @@ from mdm_platform.config.entities import EntityType
 from mdm_platform.engines.base import Engine
 from mdm_platform.engines.sql import text
 from mdm_platform.stages.identity.anchors import find_anchors
+from mdm_platform.stages.identity.edits import UNMEASURED, drift_sql
 from mdm_platform.stages.identity.events import report_changes
 from mdm_platform.stages.identity.keyless import follow_edits
 from mdm_platform.stages.identity.registry import CARRIED, update_registry
@@ -14,7 +15,7 @@ from mdm_platform.stages.identity.registry import CARRIED, update_registry
 #: Finds a stored table of one entity type in a snapshot.
 Tables = Callable[[str], Path | None]
 
-_WORKING = ("id_placed", "id_moves", "id_claims", "id_heirs", "id_anchors", "id_winners", "id_clusters", "id_fates")
+_WORKING = ("placed", "moves", "drift", "claims", "heirs", "anchors", "winners", "clusters", "fates")
 
 _PLACED = """
 select r._rid, r.source, r.source_id, r._hash, c.cluster from records as r join clusters as c on c._rid = r._rid
@@ -109,20 +110,22 @@ def assign_ids(
 ) -> dict[str, int]:
     """From `records`, `clusters`, `primaries` and `moved`, make the tables in `STORED`.
 
-    Given the entity type's settings and `standardized`, IDs also follow edits in sources with no key.
+    Given the entity type's settings and `standardized`, edits are weighed, and followed in sources with no key.
     """
     _read(engine, "previous", previous)
-    if entity:
-        follow_edits(engine, entity, previous("standardized"))
-    return follow_ids(engine, entity_name, snapshot)
+    if entity is None or (earlier := previous("standardized")) is None:
+        return follow_ids(engine, entity_name, snapshot)
+    engine.read("previous_standardized", earlier)
+    follow_edits(engine, entity)
+    return follow_ids(engine, entity_name, snapshot, drift_sql(engine, entity))
 
 
-def follow_ids(engine: Engine, entity_name: str, snapshot: int) -> dict[str, int]:
+def follow_ids(engine: Engine, entity_name: str, snapshot: int, drift: str = UNMEASURED) -> dict[str, int]:
     """`assign_ids` for an engine that already has the tables `previous_<name>`."""
     number = f"cast({snapshot} as bigint)"
     engine.create("id_placed", _PLACED)
     engine.create("id_moves", _MOVES)
-    find_anchors(engine)
+    find_anchors(engine, drift)
     engine.create("id_winners", _WINNERS.format(snapshot=number))
     return _settle(engine, entity_name, number)
 
@@ -135,7 +138,7 @@ def restore_ids(engine: Engine, entity_name: str, *, snapshot: int, previous: Ta
     engine.create("id_placed", _RESTORED)
     engine.view("moved", "select source, source_id from id_placed limit 0")
     engine.create("id_moves", _MOVES)
-    find_anchors(engine)
+    find_anchors(engine, UNMEASURED)
     engine.create("id_winners", "select cluster, entity_id from id_placed where _rid = cluster")
     return _settle(engine, entity_name, f"cast({snapshot} as bigint)")
 
@@ -154,5 +157,5 @@ def _settle(engine: Engine, entity_name: str, snapshot: str) -> dict[str, int]:
     update_registry(engine, snapshot)
     events = report_changes(engine, snapshot)
     summary = {"entities": engine.count("id_clusters"), "changed_records": engine.count("changes"), **events}
-    engine.drop(*_WORKING)
+    engine.drop(*(f"id_{name}" for name in _WORKING))
     return summary

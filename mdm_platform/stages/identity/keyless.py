@@ -1,7 +1,5 @@
 """Follows edits in sources with no key, where an edited row looks like one record deleted and another added."""
 
-from pathlib import Path
-
 from mdm_platform.config.entities import EntityType
 from mdm_platform.engines.base import Engine
 from mdm_platform.engines.sql import name, text
@@ -60,12 +58,11 @@ def identifying_fields(entity: EntityType, source: str) -> list[list[str]]:
     return [[*names, field] for field in held if entity.fields[field].type in details]
 
 
-def follow_edits(engine: Engine, entity: EntityType, previous_standardized: Path | None) -> None:
+def follow_edits(engine: Engine, entity: EntityType) -> None:
     """In `previous_id_members`, pass a row's claims to the new row with all its values, or its identifying ones."""
     keyless = [source for source, settings in entity.sources.items() if not settings.key]
-    if not keyless or previous_standardized is None:
+    if not keyless:
         return
-    engine.read("previous_standardized", previous_standardized)
     sources = ", ".join(map(text, keyless))
     engine.create("id_vanished", _VANISHED.format(sources=sources))
     engine.create("id_appeared", _APPEARED.format(sources=sources))
