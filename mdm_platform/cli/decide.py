@@ -12,7 +12,6 @@ from mdm_platform.cli.options import HERE, EntityOption, ProjectOption, console,
 from mdm_platform.errors import InputError
 
 if TYPE_CHECKING:
-    from mdm_platform.config.project import Project
     from mdm_platform.stewardship.decisions.desk import Desk
     from mdm_platform.stewardship.decisions.log import LogRow
     from mdm_platform.store import Store
@@ -77,7 +76,7 @@ def decide(
     store = Store.open(loaded)
     desk = Desk(loaded, store, who or getpass.getuser())
     if words == ["log"]:
-        _show_log(loaded, store, entity_name)
+        _show_log(store, entity_name)
     elif file:
         _confirm(desk.decide_file(file, why=reason))
     elif words[0] == "undo" and words[1:]:
@@ -125,10 +124,10 @@ def _confirm(rows: Sequence["LogRow"]) -> None:
         console.print("The file holds no decisions, so nothing was recorded.")
 
 
-def _show_log(project: "Project", store: "Store", entity_name: str | None) -> None:
+def _show_log(store: "Store", entity_name: str | None) -> None:
     from mdm_platform.stewardship.decisions.journal import read_journal
 
-    logged = [row for row in read_journal(project, store) if entity_name in (None, row.entity_type)]
+    logged = [row for row in read_journal(store) if entity_name in (None, row.entity_type)]
     for row in reversed(logged):
         reason = f" ({row.reason})" if row.reason else ""
         output.print(f"{row.id:>4}  {row.when:%Y-%m-%d %H:%M}  {row.status:<8}  {row.who}: {row.description}{reason}")

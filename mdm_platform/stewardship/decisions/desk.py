@@ -17,12 +17,13 @@ from mdm_platform.stewardship.decisions import log
 from mdm_platform.stewardship.decisions.kinds import Assign, Decision, Match, Move, NoMatch, Override, Primary, Record
 from mdm_platform.stewardship.decisions.log import LogRow
 from mdm_platform.stewardship.decisions.pair_files import read_answers
-from mdm_platform.stewardship.decisions.published import Published
+from mdm_platform.stewardship.decisions.published import LOOKALIKE_PROBABILITY, Published
 from mdm_platform.stewardship.decisions.rulings import Entry
 from mdm_platform.store import Store
 
 MAX_TEXT = 10_000
 _HEIRS = 20
+_LOOKALIKES = 50
 _NEW = "this decision"
 
 
@@ -50,7 +51,7 @@ class Desk:
         """Move a record to an entity, or with None to a new one. A pending record is thereby assigned."""
         entity_name = self._project.entity_of(record.source)
         with self._store.decisions.lock, self._published(entity_name) as published:
-            target = self._record_in(published, entity_name, to) if to else None
+            target = self._record_in(published, entity_name, to) if to is not None else None
             if target == record:
                 raise InputError(f"{record} cannot move to itself. Name another entity, or one of its records.")
             waiting = published.pending_values(record)
@@ -143,7 +144,16 @@ class Desk:
             raise InputError(f"{_place(origin)}{record} is not in the current snapshot. Check its ID, or run first.")
 
     def _pending_lookalikes(self, entity_name: str, values: dict[str, str | None]) -> list[Record]:
-        return []
+        """No run has compared a pending record, so this matches it live."""
+        from mdm_platform.realtime import Index
+
+        index = Index.open(self._store, self._store.snapshots.get(), entity_name)
+        fields = {field: values[field] for field in index.entity.fields}
+        return [
+            Record(match.source, match.source_id)
+            for match in index.match_fields(fields, _LOOKALIKES, values["source"])
+            if match.is_match or match.probability >= LOOKALIKE_PROBABILITY
+        ]
 
 
 def _owner(entry: Entry, owners: dict[str, str]) -> str:

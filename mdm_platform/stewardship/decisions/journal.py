@@ -4,7 +4,6 @@ from dataclasses import dataclass
 from datetime import datetime
 from typing import Literal
 
-from mdm_platform.config.project import Project
 from mdm_platform.stewardship.decisions.kinds import (
     Assign,
     Decision,
@@ -15,7 +14,8 @@ from mdm_platform.stewardship.decisions.kinds import (
     Record,
     from_payload,
 )
-from mdm_platform.stewardship.decisions.log import LogRow, rulings_in_force
+from mdm_platform.stewardship.decisions.log import LogRow, standing
+from mdm_platform.stewardship.decisions.rulings import Rulings
 from mdm_platform.store import Store
 
 Status = Literal["pending", "applied", "replaced", "undone"]
@@ -36,15 +36,13 @@ class LoggedDecision:
     undoes: int | None
 
 
-def read_journal(project: Project, store: Store) -> list[LoggedDecision]:
+def read_journal(store: Store) -> list[LoggedDecision]:
     """Newest first."""
     rows = store.decisions.all()
     snapshot = store.snapshots.current()
     applied = snapshot.manifest.pins.last_decision if snapshot else 0
     undone = {row.undoes for row in rows}
-    effective = {
-        number for name in project.settings.entities for number in rulings_in_force(store, project, name).effective
-    }
+    effective = Rulings(standing(rows)).effective
 
     def status(row: LogRow) -> Status:
         if row.id in undone:

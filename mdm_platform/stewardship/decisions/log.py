@@ -16,14 +16,17 @@ LogRow = Decision
 
 
 def rulings_in_force(store: Store, project: Project, entity_name: str, up_to: int | None = None) -> Rulings:
-    rows = store.decisions.all(entity_name, up_to=up_to)
+    return Rulings([*read_lists(project, entity_name), *standing(store.decisions.all(entity_name, up_to=up_to))])
+
+
+def standing(rows: Sequence[LogRow]) -> list[Entry]:
+    """The decisions that were neither undone nor erased."""
     undone = {row.undoes for row in rows}
-    logged = [
+    return [
         Entry(decision, row.id, f"decision {row.id}", row.why)
         for row in rows
         if row.id not in undone and (decision := from_payload(row.kind, row.payload))
     ]
-    return Rulings([*read_lists(project, entity_name), *logged])
 
 
 def append(store: Store, project: Project, entries: Sequence[Entry], who: str) -> list[LogRow]:

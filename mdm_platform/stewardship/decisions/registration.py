@@ -46,10 +46,8 @@ def place_overrides(engine: Engine) -> None:
 
 
 def _bearers(rulings: Rulings) -> Iterable[tuple[Any, ...]]:
-    """An override stays with its entity, so records that were moved out since it was made come last."""
-    moved = rulings.moved
     for entry, override in rulings.overrides:
-        bearers = sorted([override.record, *override.heirs], key=lambda record: moved.get(record, 0) > entry.sequence)
+        bearers = rulings.bearers(entry, override)
         terms = override.field, override.value, override.replaced, override.until_changed, entry.sequence
         yield from ((*record, *terms, place) for place, record in enumerate(bearers))
 

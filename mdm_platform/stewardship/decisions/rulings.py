@@ -83,6 +83,11 @@ class Rulings:
                     return ruling.entry
         return None
 
+    def bearers(self, entry: Entry, override: Override) -> list[Record]:
+        """The records that may carry an override, in turn. It stays with its entity when one is moved out."""
+        records = [override.record, *override.heirs]
+        return [record for record in records if self.moved.get(record, 0) < entry.sequence] or records
+
     @cached_property
     def matches(self) -> dict[Record, dict[Record, Entry]]:
         """For each record, those that it was directly matched with."""
@@ -103,11 +108,11 @@ class Rulings:
     def primaries(self) -> dict[Record, int]:
         return dict(self._primaries())
 
-    @property
+    @cached_property
     def overrides(self) -> list[tuple[Entry, Override]]:
         return [(entry, entry.decision) for entry in self.entries if isinstance(entry.decision, Override)]
 
-    @property
+    @cached_property
     def moved(self) -> dict[Record, int]:
         """The records that were moved, each with its last move."""
         return {entry.decision.record: entry.sequence for entry in self.entries if isinstance(entry.decision, Move)}

@@ -1,0 +1,109 @@
+"""Who may reach the server, under which names, and as whom."""
+
+import hashlib
+import ipaddress
+import re
+import secrets
+import socket
+import time
+from collections.abc import Iterable
+from dataclasses import dataclass
+from typing import Literal, cast
+
+from mdm_platform.errors import InputError
+
+TOKENS_VARIABLE = "MDM_TOKENS"
+SESSION_SECONDS = 12 * 3600
+_TOKEN = re.compile(r"([^:]+):(reader|steward):([!-~]{20,})")
+_TOKEN_FORM = f"Set {TOKENS_VARIABLE} to NAME:ROLE:SECRET entries separated by commas. ROLE is reader or steward"
+#: Where OpenRefine's own pages are served from by default.
+_OPENREFINE = ("http://127.0.0.1:3333", "http://localhost:3333")
+
+Role = Literal["reader", "steward"]
+
+
+@dataclass(frozen=True)
+class Caller:
+    name: str
+    role: Role
+
+
+class Access:
+    """Without tokens only this machine can connect, and whoever does is the steward who started the server."""
+
+    def __init__(
+        self,
+        *,
+        local_name: str,
+        address: str = "127.0.0.1",
+        tokens: str = "",
+        hosts: Iterable[str] = (),
+        origins: Iterable[str] = (),
+    ) -> None:
+        self._callers = _parse_tokens(tokens)
+        self._sessions: dict[bytes, tuple[Caller, float]] = {}
+        self._hosts = {host.lower() for host in hosts}
+        self._on_network = not _is_loopback(address)
+        if self._on_network:
+            self._hosts |= {address.lower(), socket.gethostname().lower()}
+        if self._hosts and not self._callers:
+            raise InputError(f"Serving beyond this machine needs tokens. {_TOKEN_FORM}.")
+        self.local = None if self._callers else Caller(local_name, "steward")
+        self.origins = [*_OPENREFINE, *map(_checked_origin, origins)]
+        """Other sites whose pages may call the reconciliation service."""
+
+    def serves(self, host: str) -> bool:
+        """Whether we answer to a host name. Rebinding DNS to reach us takes a name, so addresses are safe."""
+        return _is_loopback(host) or host in self._hosts or (self._on_network and _address(host) is not None)
+
+    def holder_of(self, token: str) -> Caller | None:
+        return self._callers.get(_digest(token))
+
+    def sign_in(self, caller: Caller) -> str:
+        now = time.monotonic()
+        self._sessions = {key: session for key, session in self._sessions.items() if session[1] > now}
+        session = secrets.token_urlsafe(32)
+        self._sessions[_digest(session)] = caller, now + SESSION_SECONDS
+        return session
+
+    def sign_out(self, session: str) -> None:
+        self._sessions.pop(_digest(session), None)
+
+    def signed_in(self, session: str) -> Caller | None:
+        caller, ends = self._sessions.get(_digest(session), (None, 0.0))
+        return caller if ends > time.monotonic() else None
+
+
+def _digest(secret: str) -> bytes:
+    """Secrets are looked up by hash, so that the time a lookup takes says nothing about them."""
+    return hashlib.sha256(secret.encode(errors="replace")).digest()
+
+
+def _parse_tokens(text: str) -> dict[bytes, Caller]:
+    callers = {}
+    for number, entry in enumerate(filter(None, map(str.strip, text.split(","))), 1):
+        token = _TOKEN.fullmatch(entry)
+        if not token:
+            raise InputError(f"Token {number} is not usable. {_TOKEN_FORM}, and SECRET has 20 characters or more.")
+        if _digest(token[3]) in callers:
+            raise InputError(f"Token {number} in {TOKENS_VARIABLE} repeats a secret. Give each name its own.")
+        callers[_digest(token[3])] = Caller(token[1], cast(Role, token[2]))
+    return callers
+
+
+def _checked_origin(origin: str) -> str:
+    if not re.fullmatch(r"https?://[\w.\-\[\]:]+/?", origin, re.ASCII):
+        raise InputError(f"'{origin}' is not an origin. Write it like https://refine.example.com:3333.")
+    return origin.lower().removesuffix("/")
+
+
+def _address(host: str) -> ipaddress.IPv4Address | ipaddress.IPv6Address | None:
+    try:
+        return ipaddress.ip_address(host)
+    except ValueError:
+        return None
+
+
+def _is_loopback(host: str) -> bool:
+    address = _address(host)
+    return address.is_loopback if address else host == "localhost"

@@ -1,0 +1,79 @@
+"""Assembles the server, and decides how failures are answered."""
+
+from collections.abc import AsyncIterator
+from contextlib import asynccontextmanager
+from importlib.metadata import version
+from pathlib import Path
+from threading import Event, Thread
+
+from fastapi import Depends, FastAPI, Request, Response
+from fastapi.exceptions import RequestValidationError
+from fastapi.responses import JSONResponse
+from fastapi.staticfiles import StaticFiles
+from starlette.exceptions import HTTPException
+
+from mdm_platform.config.project import Project
+from mdm_platform.errors import InputError
+from mdm_platform.stewardship.decisions.contradictions import ContradictionError
+from mdm_platform.web.access import Access
+from mdm_platform.web.api import decisions, lookups, operations, reconciliation
+from mdm_platform.web.api.problems import PROBLEMS, explain_invalid
+from mdm_platform.web.guard import RECONCILIATION, Guard
+from mdm_platform.web.master import Master
+from mdm_platform.web.needs import require_reader
+from mdm_platform.web.pages import entity, lists, overview, review, sign_in
+from mdm_platform.web.pages.rendering import render_problem
+
+_API = "/api/v1"
+
+
+def create_app(project: Project, access: Access, *, first_type: str | None = None) -> FastAPI:
+    app = FastAPI(
+        title="mdm-platform",
+        summary="Look up entities, match records before creating duplicates, and record stewards' decisions.",
+        version=version("mdm-platform"),
+        lifespan=_following,
+        # FastAPI's own documentation pages load scripts from a CDN, and its traces would hold searched names.
+        docs_url=None,
+        redoc_url=None,
+        telemetry={"tracing": False, "metrics": False, "logs": False},
+    )
+    app.state.master, app.state.access = Master(project, first_type), access
+    guarded = [Depends(require_reader)]
+    for api in (lookups.router, decisions.router, operations.router):
+        app.include_router(api, prefix=_API, dependencies=guarded, responses=PROBLEMS)
+    for pages in (overview.router, entity.router, review.router, lists.router):
+        app.include_router(pages, dependencies=guarded, include_in_schema=False)
+    app.include_router(reconciliation.router, prefix=RECONCILIATION, responses=PROBLEMS)
+    app.include_router(operations.open_router)
+    app.include_router(sign_in.router, include_in_schema=False)
+    app.mount("/static", StaticFiles(directory=Path(__file__).parent / "static"))
+    for kind in (HTTPException, InputError, RequestValidationError):
+        app.add_exception_handler(kind, _answer_failure)
+    app.add_middleware(Guard, access)
+    return app
+
+
+@asynccontextmanager
+async def _following(app: FastAPI) -> AsyncIterator[None]:
+    stop = Event()
+    follower = Thread(target=app.state.master.follow, args=[stop], daemon=True)
+    follower.start()
+    yield
+    stop.set()
+    follower.join()
+
+
+def _answer_failure(request: Request, error: Exception) -> Response:
+    body: dict[str, object] = {"detail": str(error)}
+    status, headers = 400, None
+    if isinstance(error, HTTPException):
+        status, headers, body["detail"] = error.status_code, error.headers, error.detail
+    elif isinstance(error, ContradictionError):
+        status, body["decisions"] = 409, error.decisions
+    elif isinstance(error, RequestValidationError):
+        status, body["detail"] = 422, explain_invalid(error.errors())
+    body["detail"] = str(body["detail"]).encode(errors="replace").decode()
+    if request.url.path.startswith((_API, RECONCILIATION, "/health")):
+        return JSONResponse(body, status, headers)
+    return render_problem(request, status, str(body["detail"]))

@@ -1,0 +1,116 @@
+"""The project as the server sees it: always one whole snapshot, and the decisions made since."""
+
+import logging
+import time
+from collections.abc import Callable, Hashable
+from concurrent.futures import Future, ThreadPoolExecutor, wait
+from threading import Event, Lock
+from typing import Any, TypeVar, cast
+
+from mdm_platform.config.loading import load_project
+from mdm_platform.config.project import CONFIG_FILE, Project
+from mdm_platform.errors import InputError
+from mdm_platform.stewardship.decisions import lists_digest, rulings_in_force
+from mdm_platform.stewardship.decisions.journal import LoggedDecision, read_journal
+from mdm_platform.stewardship.decisions.log import standing
+from mdm_platform.stewardship.decisions.rulings import Rulings
+from mdm_platform.store import Store
+from mdm_platform.web.runs import Runs
+from mdm_platform.web.view import Version, View
+
+T = TypeVar("T")
+
+#: Requests wait this long for a new snapshot to open, and after that the old one answers them.
+_PATIENCE_SECONDS = 3
+_RETRY_SECONDS = 10
+_log = logging.getLogger("uvicorn.mdm")
+
+
+class Master:
+    """Safe to share between threads."""
+
+    def __init__(self, project: Project, first_type: str | None = None) -> None:
+        self._project = project
+        self.first_type = first_type
+        self.store = Store.open(project)
+        self.runs = Runs(project.root)
+        self._lock = Lock()
+        self._opener = ThreadPoolExecutor(1, "open-snapshot")
+        self._opening: tuple[Version, float, Future[View]] | None = None
+        self._view: View | None = None
+        self._remembered: dict[Hashable, tuple[Hashable, Any]] = {}
+
+    @property
+    def project(self) -> Project:
+        """mdm.yaml as it is now, or as it last was while it holds a mistake."""
+        try:
+            written = (self._project.root / CONFIG_FILE).stat().st_mtime_ns
+            self._project = self.remember("project", written, lambda: load_project(self._project.root))
+        except (InputError, OSError):
+            pass
+        return self._project
+
+    def view(self, *, block: bool = True) -> View | None:
+        """None if nothing is published, or if nothing is open yet and the caller will not wait."""
+        snapshot = self.store.snapshots.current()
+        if snapshot is None:
+            return None
+        version = Version(snapshot.number, self.store.erasures.last_finished())
+        with self._lock:
+            if self._view and self._view.version >= version:
+                return self._view
+            if self._view and self._view.version.erasure != version.erasure:
+                self._view = None
+            if self._needs_opening(version):
+                self._opening = version, time.monotonic(), self._opener.submit(View, self.store, snapshot, version)
+            assert self._opening is not None
+            _, started, opening = self._opening
+        if block:
+            wait([opening], max(0, started + _PATIENCE_SECONDS - time.monotonic()) if self._view else None)
+        with self._lock:
+            is_latest = self._opening[2] is opening
+            if is_latest and opening.done() and not (self._view and opening.exception()):
+                self._view = opening.result()
+            if self._view or is_latest or not block:
+                return self._view
+        return self.view()
+
+    def follow(self, stop: Event) -> None:
+        """Open each new snapshot without waiting for a request, until told to stop."""
+        while not stop.is_set():
+            try:
+                self.view(block=False)
+            except Exception as error:
+                _log.error("The current snapshot could not be opened (%s). Trying again.", type(error).__name__)
+                stop.wait(_RETRY_SECONDS)
+            stop.wait(1)
+
+    def rulings(self, entity_name: str) -> Rulings:
+        """For display. A faulty list stops runs and decisions, and must not stop lookups too."""
+        project, store = self.project, self.store
+        try:
+            state = self._log_state(), lists_digest(project, project.entity_name(entity_name))
+            return self.remember(("rulings", entity_name), state, lambda: rulings_in_force(store, project, entity_name))
+        except InputError:
+            return Rulings(standing(store.decisions.all(entity_name)))
+
+    def journal(self) -> list[LoggedDecision]:
+        snapshot = self.store.snapshots.current()
+        state = self._log_state(), snapshot and snapshot.number
+        return self.remember("journal", state, lambda: read_journal(self.store))
+
+    def remember(self, subject: Hashable, state: Hashable, compute: Callable[[], T]) -> T:
+        """Keeps one result for each subject, until the state that it depends on changes."""
+        known = self._remembered.get(subject)
+        if known is None or known[0] != state:
+            known = self._remembered[subject] = state, compute()
+        return cast(T, known[1])
+
+    def _log_state(self) -> tuple[int, int]:
+        return self.store.decisions.last_id(), self.store.erasures.last_finished()
+
+    def _needs_opening(self, version: Version) -> bool:
+        if self._opening is None or self._opening[0] < version:
+            return True
+        _, started, opening = self._opening
+        return opening.done() and opening.exception() is not None and time.monotonic() > started + _RETRY_SECONDS

@@ -1,0 +1,88 @@
+"""The review queue, and the same view for any two records."""
+
+from typing import Any
+
+from fastapi import APIRouter, Request, Response
+
+from mdm_platform.errors import InputError
+from mdm_platform.stewardship.decisions.kinds import Record
+from mdm_platform.stewardship.decisions.rulings import Pair, pair_of
+from mdm_platform.stewardship.review import next_pairs
+from mdm_platform.web.api.problems import Text
+from mdm_platform.web.captions import captions
+from mdm_platform.web.master import Master
+from mdm_platform.web.needs import TheMaster, TheView
+from mdm_platform.web.pages.differences import side_by_side
+from mdm_platform.web.pages.lists import Offset, TypeName
+from mdm_platform.web.pages.rendering import render
+from mdm_platform.web.view import View
+
+router = APIRouter()
+
+_BATCH = 100
+
+
+@router.get("/review")
+def review(request: Request, view: TheView, master: TheMaster, name: TypeName = None, skip: Offset = 0) -> Response:
+    name = view.types(name or master.first_type)[0]
+    queue, is_whole = _queue(master, view, name, skip)
+    pair = _compare(master, view, name, queue[skip]) if skip < len(queue) else None
+    context = {"type": name, "types": list(view.indexes), "skip": skip, "left": len(queue), "is_whole": is_whole}
+    return render(request, "review.html", pair=pair, **context)
+
+
+@router.get("/compare")
+def compare(request: Request, left: Text, right: Text, view: TheView, master: TheMaster) -> Response:
+    pair = _record(view, left), _record(view, right)
+    name = view.type_of(pair[0].source)
+    if name != view.type_of(pair[1].source):
+        raise InputError("Those records are of different entity types.")
+    return render(request, "compare.html", pair=_compare(master, view, name, pair))
+
+
+def _record(view: View, name: str) -> Record:
+    """An entity's ID stands for its oldest record."""
+    if ":" in name:
+        return Record.parse(name.strip())
+    entity_name, entity_id = view.follow(name.strip())
+    oldest = view.indexes[entity_name].records(entity_id)[0]
+    return Record(oldest["source"], oldest["source_id"])
+
+
+def _queue(master: Master, view: View, name: str, skip: int) -> tuple[list[Pair], bool]:
+    """The undecided pairs, and whether that is all of them.
+
+    They are drawn in batches and kept for the snapshot, so that an undone pair returns to its place.
+    """
+    drawn: dict[Pair, None] = master.remember(("queue", name), view.version, dict)
+    ended: list[bool] = master.remember(("queue ended", name), view.version, list)
+    rulings = master.rulings(name)
+    undecided = [pair for pair in list(drawn) if rulings.verdict(*pair) is None]
+    if len(undecided) <= skip:
+        wanted = len(undecided) + _BATCH
+        batch = [(one.left, one.right) for one in next_pairs(master.project, master.store, name, wanted)]
+        drawn.update(dict.fromkeys(batch))
+        ended[:] = [True] * (len(batch) < wanted)
+        undecided = [pair for pair in list(drawn) if rulings.verdict(*pair) is None]
+    return undecided, bool(ended)
+
+
+def _compare(master: Master, view: View, name: str, pair: Pair) -> dict[str, Any]:
+    index, rulings = view.indexes[name], master.rulings(name)
+    left, right = map(view.record, pair)
+    if not left["entity_id"] or not right["entity_id"]:
+        raise InputError("Only published records can be compared. Assign a pending record first, and run.")
+    standardized = view.background[name].standardized([left["_rid"], right["_rid"]])
+    entities = captions(index, [left["entity_id"], right["entity_id"]])
+    ruling = rulings.pairs.get(pair_of(*pair))
+    sides = [entities[row["entity_id"]] for row in (left, right)]
+    return {
+        "records": pair,
+        "entities": sides,
+        "lines": side_by_side(index.entity, standardized[left["_rid"]], standardized[right["_rid"]]),
+        "score": index.compare(*pair),
+        "together": left["entity_id"] == right["entity_id"],
+        "verdict": rulings.verdict(*pair),
+        "origin": ruling.entry.origin if ruling else "other decisions",
+        "veto": rulings.keeping_apart(*(map(Record.parse, side.records) for side in sides)),
+    }

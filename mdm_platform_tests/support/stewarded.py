@@ -1,0 +1,105 @@
+"""A small project of invented people, each in four records, for tests of decisions and pages."""
+
+import csv
+import io
+import random
+import shutil
+from collections import defaultdict
+
+from mdm_platform.config.loading import load_project
+from mdm_platform.pipeline.running import run_project
+from mdm_platform_tests.support.cli import mdm
+
+MARKUP = '<img src=x onerror="document.title=1"><b>Zed</b>'
+PEOPLE = 30
+COLUMNS = ["id", "Name", "Email", "Phone", "Born", "Company"]
+_SOURCE = "key: id, mode: full, columns: {name: Name, email: Email, phone: Phone, born: Born, company: Company}"
+_SETTINGS = f"""
+region: US
+entities:
+  person:
+    kind: person
+    fields: {{name: person_name, email: email, phone: phone, born: date, company: organization_name}}
+    matching: {{review_threshold: 0.0001}}
+    sources:
+      crm: {{path: crm.csv, {_SOURCE}}}
+      shop: {{path: shop.csv, {_SOURCE}}}
+      leads: {{path: leads.csv, admission: steward, {_SOURCE}}}
+"""
+
+
+def person(number):
+    chance = random.Random(number)
+    given, family = ("".join(chance.choice("bdklmnprstv") + chance.choice("aeiou") for _ in range(4)) for _ in "12")
+    return {
+        "Name": f"{given} {family}".title(),
+        "Email": f"{given}.{family}@example.org",
+        "Phone": f"(415) {chance.randint(220, 899)}-{chance.randint(1000, 9999)}",
+        "Born": f"{1950 + number}-{chance.randint(1, 12):02}-{chance.randint(2, 28):02}",
+        "Company": f"{('Harbor', 'Juniper', 'Granite', 'Meadow', 'Copper', 'Willow')[number % 6]} Works",
+    }
+
+
+def source_rows():
+    """Person n is crm:n-a, crm:n-b, shop:n-a and shop:n-b. The last five have a namesake, shop:n-twin."""
+    fours = [{"id": f"{number}-{copy}", **person(number)} for number in range(PEOPLE) for copy in "ab"]
+    namesakes = [
+        {**person(number + 100), "id": f"{number}-twin", "Name": person(number)["Name"], "Born": ""}
+        for number in range(PEOPLE - 5, PEOPLE)
+    ]
+    return {
+        "crm": [*fours, {"id": "odd/1 ?#", **person(50), "Name": MARKUP}],
+        "shop": [*map(dict, fours), *namesakes],
+        "leads": [{"id": "known", **person(21)}, {"id": "double", **person(22)}],
+    }
+
+
+def write_source(folder, name, rows):
+    with (folder / f"{name}.csv").open("w", newline="", encoding="utf-8") as file:
+        writer = csv.DictWriter(file, COLUMNS)
+        writer.writeheader()
+        writer.writerows(rows)
+
+
+def create(folder):
+    (folder / "mdm.yaml").write_text(_SETTINGS)
+    for name, rows in source_rows().items():
+        write_source(folder, name, rows)
+    return folder
+
+
+class Stewarded:
+    def __init__(self, folder):
+        self.folder = folder
+
+    def copy(self, folder):
+        return Stewarded(shutil.copytree(self.folder, folder))
+
+    def run(self, **options):
+        run_project(load_project(self.folder), **options)
+        return self
+
+    def decide(self, *words):
+        result = mdm("decide", *words, "--project", self.folder)
+        assert result.code == 0, result.err
+        return result
+
+    def table(self, name):
+        return list(csv.DictReader(io.StringIO(mdm("export", name, "--project", self.folder).out)))
+
+    def ids(self):
+        return {f"{row['source']}:{row['source_id']}": row["entity_id"] for row in self.table("crosswalk")}
+
+    def members(self):
+        entities = defaultdict(set)
+        for record, entity_id in self.ids().items():
+            entities[entity_id].add(record)
+        return entities
+
+    def golden(self, record):
+        entity_id = self.ids()[record]
+        return next(row for row in self.table("golden") if row["entity_id"] == entity_id)
+
+
+def records_of(number):
+    return {f"{source}:{number}-{copy}" for source in ("crm", "shop") for copy in "ab"}
