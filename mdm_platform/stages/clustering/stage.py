@@ -6,17 +6,15 @@ from typing import Any
 from mdm_platform.config.entities import EntityType
 from mdm_platform.engines import Engine
 from mdm_platform.engines.sql import text
-from mdm_platform.stages.clustering.agglomeration import CLUSTERS, agglomerate
-from mdm_platform.stages.clustering.components import connected_components
+from mdm_platform.stages.clustering.agglomeration import CLUSTERS, Policy, agglomerate
+from mdm_platform.stages.components import connected_components
 from mdm_platform.stages.linkage import Linkage
+from mdm_platform.stages.linkage.cross_checks import REACH
 from mdm_platform.stages.linkage.mixture import Mixture
 from mdm_platform.stages.linkage.recipes import comparable
 
 #: Components are dealt into batches of about this many edges.
 _BATCH_EDGES = 100_000
-
-#: Sparse records can add up to a match though no two of them make one, so components reach below the threshold.
-_REACH = 3
 
 #: A pair this far below the threshold is evidence against its cluster, and not just a lack of evidence.
 _DISAGREEMENT = 10
@@ -30,11 +28,11 @@ def cluster(engine: Engine, entity: EntityType, linkage: Linkage) -> dict[str, A
         join standardized as l on l.source = d.left_source and l.source_id = d.left_id
         join standardized as r on r.source = d.right_source and r.source_id = d.right_id""")  # fmt: skip
     engine.view("attractions", f"""
-        select left_rid as a, right_rid as b from scored where weight >= {linkage.merge_weight - _REACH}
+        select left_rid as a, right_rid as b from scored where weight >= {linkage.merge_weight - REACH}
         union all select left_rid, right_rid from exact_links
         union all select left_rid, right_rid from decided where decision = 'match'""")  # fmt: skip
     connected_components(engine, "attractions", "components")
-    merge = partial(agglomerate, Mixture.of(linkage.recipe, linkage.model.lookalike_priors), linkage.merge_weight)
+    merge = partial(agglomerate, _policy(entity, linkage))
     batches = engine.count("attractions") // _BATCH_EDGES + 1
     engine.map_groups("merged", _edges_sql(entity, linkage, batches), "batch", merge, CLUSTERS)
     engine.create("clusters", """
@@ -46,6 +44,16 @@ def cluster(engine: Engine, entity: EntityType, linkage: Linkage) -> dict[str, A
         select count(*) as clusters, count(*) filter (where size = 1) as singletons,
             coalesce(max(size), 0) as largest_cluster
         from (select count(*) as size from clusters group by cluster)""")[0]
+
+
+def _policy(entity: EntityType, linkage: Linkage) -> Policy:
+    """Graded names tell near-equal choices apart, and only organizations come in every size."""
+    return Policy(
+        Mixture.of(linkage.recipe, linkage.model.lookalike_priors),
+        linkage.merge_weight,
+        margin=0.25 if linkage.recipe.graded else 1.5,
+        size_bonus=0.3 if entity.kind == "organization" else 0,
+    )
 
 
 def exclusive_values(entity: EntityType, linkage_exclusive: list[str]) -> list[str]:
@@ -96,7 +104,7 @@ def _explain_clusters(engine: Engine, merge_weight: float) -> None:
         {inside}""")  # fmt: skip
     engine.create("links", f"""
         select left_rid, right_rid, reason, probability from inner_pairs
-        where weight is null or weight >= {merge_weight - _REACH}""")  # fmt: skip
+        where weight is null or weight >= {merge_weight - REACH}""")  # fmt: skip
     engine.create("cluster_health", f"""
         with sizes as (select cluster, count(*) as size from merged group by cluster having count(*) > 2),
         opinions as (

@@ -38,12 +38,12 @@ def find_candidates(engine: Engine, keys: list[Key], cut_off: int, unique: list[
         _propose(engine, f"proposed_{number}", members, cut_off)
         counts[members[0].name] = engine.count(f"proposed_{number}")
         proposals.append(f"select * from proposed_{number}")
-    _keep_best(engine, _allowed(" union all ".join(proposals), unique), neighbours=max(cut_off // 2, 1))
+    _keep_best(engine, allowed_pairs(" union all ".join(proposals), unique), neighbours=max(cut_off // 2, 1))
     engine.drop("keyed", "blocks", *(f"proposed_{number}" for number in range(len(pools))))
     return counts
 
 
-def _allowed(pairs: str, unique: list[str]) -> str:
+def allowed_pairs(pairs: str, unique: list[str]) -> str:
     """Two records of a unique source are never one entity, so they are not compared."""
     if not unique:
         return pairs
@@ -113,24 +113,3 @@ def _keep_best(engine: Engine, proposals: str, neighbours: int) -> None:
         left join unwanted as u on u.left_rid = p.left_rid and u.right_rid = p.right_rid
         where u.left_rid is null""")  # fmt: skip
     engine.drop("proposed", "crowded")
-
-
-def find_second_candidates(engine: Engine, weight: float, unique: list[str], friends: int = 4) -> None:
-    """Replace `candidates` by the unscored pairs between a record and the best matches of its matches.
-
-    Clustering then sees what speaks against a bridge between two clusters, and not just the bridge.
-    """
-    engine.create("candidates", _allowed(f"""
-        with ends as (
-            select left_rid as _rid, right_rid as other, weight from scored where weight >= {weight}
-            union all select right_rid, left_rid, weight from scored where weight >= {weight}),
-        best as (
-            select _rid, other from (
-                select _rid, other, row_number() over (partition by _rid order by weight desc, other) as place from ends)
-            where place <= {friends}),
-        reached as (
-            select distinct least(e.other, b.other) as left_rid, greatest(e.other, b.other) as right_rid
-            from ends as e join best as b on b._rid = e._rid and b.other <> e.other)
-        select r.left_rid, r.right_rid from reached as r
-        left join scored as s on s.left_rid = r.left_rid and s.right_rid = r.right_rid
-        where s.left_rid is null""", unique))  # fmt: skip

@@ -19,12 +19,19 @@ Integers = NDArray[np.int64]
 _ROUNDS = 25
 
 #: How many imagined matches, random pairs and records stand behind the priors.
-_PRIOR_MATCHES = 60
+_PRIOR_MATCHES = 300
 _PRIOR_PAIRS = 3000
 _PRIOR_RECORDS = 200
 
+#: So many matches with a disagreement prove nothing: they may be one household, and would vouch for more.
+_ODD_PAIRS = 8
+
 #: A level is never taken to be rarer among random pairs than this share of its prior.
 LEAST_U = 1 / 8
+
+#: Graded names stay closer to their priors, or EM decides that a catalogue's variants are all one product.
+_LEAST_STEP_U = 1 / 2
+_MOST_STEP_M = 2
 
 
 @dataclass(frozen=True)
@@ -153,11 +160,21 @@ def _refit(
     """`near_misses` are the unrelated candidates, as a share of all pairs: a floor for levels too rare to sample."""
     prior_m, prior_u = np.array(prior.m), np.array(prior.u)
     fixed = np.array([level.fixed for level in comparison.levels])
-    exact = np.array([level.exact for level in comparison.levels])
+    exact = np.array([level.exact or level.fixed_u for level in comparison.levels])
+    matches = np.where(
+        prior_m < prior_u,
+        np.maximum(matches - _ODD_PAIRS * _PRIOR_MATCHES / (_PRIOR_MATCHES + matches.sum()), 0),
+        matches,
+    )
     m = (matches + _PRIOR_MATCHES * prior_m) / (matches.sum() + _PRIOR_MATCHES)
     u = (strangers + _PRIOR_PAIRS * prior_u) / (strangers.sum() + _PRIOR_PAIRS)
     u = np.where(exact, prior_u, np.maximum(np.maximum(u, near_misses), prior_u * LEAST_U))
-    m = np.maximum(m, prior_m / 16)
+    if comparison.similarity:
+        # Random pairs with similar names are often two records of one large entity, so only candidates count.
+        steps = np.array([level.step for level in comparison.levels])
+        u = np.where(steps, np.maximum(near_misses, prior_u * _LEAST_STEP_U), u)
+        m = np.where(steps, np.minimum(m, prior_m * _MOST_STEP_M), m)
+    m = np.maximum(m, prior_m / 6)
     u = np.maximum(u, m / 2**comparison.limit)
     m = np.maximum(m, u / 2**comparison.limit)
     m = _in_order(comparison, m, u, matches)
@@ -169,7 +186,7 @@ def _in_order(comparison: Comparison, m: Floats, u: Floats, matches: Floats) -> 
     ratios = m / u
     steps = [index for index, level in enumerate(comparison.levels) if level.step]
     if steps:
-        ratios[steps] = np.maximum.accumulate(ratios[steps])
+        ratios[steps] = np.sqrt(np.maximum.accumulate(ratios[steps]) * np.minimum.accumulate(ratios[steps][::-1])[::-1])
     else:
         ratios[-1] = min(ratios[-1], 1)
         ratios[:-1] = np.maximum(ratios[:-1], ratios[-1])
@@ -181,10 +198,11 @@ def _priors(
 ) -> dict[str, object]:
     matches = matched.sum() / population.sampled + _PRIOR_RECORDS / 2
     prior = float(np.log2(matches / population.pairs))
-    lookalikes = {}
+    rates: dict[str | None, float] = {}
     for sort, found in zip(recipe.lookalikes, alike.sum(axis=1) / population.sampled, strict=True):
-        rate = np.clip((found + sort.rate * _PRIOR_RECORDS / 2) / matches, sort.least, sort.most)
-        lookalikes[sort.name] = prior + float(np.log2(rate))
+        rate, scale = (found + sort.rate * _PRIOR_RECORDS / 2) / matches, rates.get(sort.among, 1)
+        rates[sort.name] = float(np.clip(rate, sort.least * scale, sort.most * scale))
+    lookalikes = {name: prior + float(np.log2(rate)) for name, rate in rates.items()}
     return {
         "prior": prior,
         "lookalike_priors": lookalikes,

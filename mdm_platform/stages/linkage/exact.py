@@ -26,12 +26,9 @@ def exact_links(engine: Engine, entity: EntityType) -> dict[str, int]:
     generic = {}
     for number, rule in enumerate(entity.matching.always_link):
         label = " + ".join(rule.fields)
-        values = _rule_values(entity, rule)
+        values = rule_values_sql(entity, rule)
         engine.create(f"rule_values_{number}", values)
-        limit = GENERIC_NAMES if _name_holder(entity) else GENERIC_PARTNERS
-        engine.create(f"rule_generic_{number}", f"""
-            select value, records from ({holders_sql(f"select value, holder from rule_values_{number}")})
-            where holders >= {limit}""")  # fmt: skip
+        engine.create(f"rule_generic_{number}", generic_values_sql(entity, f"rule_values_{number}"))
         generic[label] = engine.count(f"rule_generic_{number}")
         usable = f"select * from rule_values_{number} where value not in (select value from rule_generic_{number})"
         links.append(_chain(usable, f"same {label}", rule.within_days))
@@ -44,13 +41,19 @@ def exact_links(engine: Engine, entity: EntityType) -> dict[str, int]:
     return generic
 
 
+def generic_values_sql(entity: EntityType, values: str) -> str:
+    """From a table of a rule's values, those that too many strangers share."""
+    limit = GENERIC_NAMES if _name_holder(entity) else GENERIC_PARTNERS
+    return f"select value, records from ({holders_sql(f'select value, holder from {values}')}) where holders >= {limit}"
+
+
 def referenced_sources(entity: EntityType) -> list[str]:
     """References to another entity type's sources are relations, and link nothing."""
     targets = {target for source in entity.sources.values() for target in source.references.values()}
     return sorted(targets & set(entity.sources))
 
 
-def _rule_values(entity: EntityType, rule: ExactRule) -> str:
+def rule_values_sql(entity: EntityType, rule: ExactRule) -> str:
     """A row for each record and value. A cell with several emails or phones gives several."""
     rows = f"select *, {_name_holder(entity) or _partner_holder(entity, rule)} as _holder from standardized"
     for number, field in enumerate(rule.fields):

@@ -1,5 +1,7 @@
 """Turns standardized records into the features that keys and comparisons read. One row is one record."""
 
+import re
+
 import jellyfish
 import pyarrow as pa
 
@@ -10,7 +12,9 @@ from mdm_platform.stages.linkage.similarity import WEIGHT_STEPS
 from mdm_platform.standardizers.emails import free_mail_domains
 from mdm_platform.standardizers.nicknames import nickname_roots
 
-NAME_FORMS = pa.schema([("value", pa.string()), ("sound", pa.string()), ("roots", pa.list_(pa.string()))])
+NAME_FORMS = pa.schema(
+    [("value", pa.string()), ("sound", pa.string()), ("letters", pa.string()), ("roots", pa.list_(pa.string()))]
+)
 
 #: How many of a name's rarest tokens serve as blocking keys.
 _RAREST = 16
@@ -41,7 +45,11 @@ def build_features(engine: Engine, recipe: Recipe, model_size: int) -> None:
 def name_forms(batch: pa.RecordBatch) -> pa.RecordBatch:
     names, roots = batch.column(0).to_pylist(), nickname_roots()
     sounds = [jellyfish.metaphone(name.replace(" ", "")) or None for name in names]
-    return pa.record_batch([names, sounds, [sorted(roots[n]) if n in roots else None for n in names]], NAME_FORMS)
+    known = [roots.get(name) or roots.get(re.sub("ie$", "y", name), frozenset()) for name in names]
+    return pa.record_batch(
+        [names, sounds, ["".join(sorted(name)) for name in names], [sorted(found) or None for found in known]],
+        NAME_FORMS,
+    )
 
 
 def features_sql(recipe: Recipe, model_size: int, raw: str = "raw_features") -> str:
@@ -59,7 +67,7 @@ def features_sql(recipe: Recipe, model_size: int, raw: str = "raw_features") -> 
             columns[several] = f"s_{feature}.kept"
     for feature in recipe.name_forms:
         joins.append(f"left join name_forms as n_{feature} on n_{feature}.value = r.{feature}")
-        columns |= {f"{feature}_{form}": f"n_{feature}.{form}" for form in ("sound", "roots")}
+        columns |= {f"{feature}_{form}": f"n_{feature}.{form}" for form in ("sound", "letters", "roots")}
     for vector in recipe.vectors:
         joins.append(f"left join ({_vectors(vector, model_size, raw)}) as v_{vector} on v_{vector}._rid = r._rid")
         columns |= {f"{vector}_{measure}": f"v_{vector}.{measure}" for measure in ("codes", "norm", "rarest")}

@@ -76,7 +76,7 @@ def _filler_dates(feature: str) -> str:
         totals as (select sum(records) as total, count(*) as dates from dates),
         spikes as (
             select value, records from dates cross join totals
-            where records >= 10 and records >= 0.01 * total and records * dates >= 20 * (total - records))
+            where records >= 10 and records >= 0.02 * total and records * dates >= 20 * (total - records))
         select '{feature}' as feature, value, records from (
             {holders_sql(f"select {feature} as value, holder from raw_features where {feature} in (select value from spikes)")})
         where holders >= {GENERIC_HOLDERS}"""

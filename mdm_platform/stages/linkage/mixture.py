@@ -5,6 +5,7 @@ A look-alike shares some topics as a match would and is a stranger on the rest, 
 the same weights.
 """
 
+import math
 from dataclasses import dataclass
 from typing import Self
 
@@ -43,6 +44,10 @@ class Mixture:
     def doubt(self, weights: Floats) -> Floats:
         """The bits to take from a pair's weight because its records may be look-alikes."""
         return np.asarray(np.log2(1 + self.lookalike_odds(weights).sum(axis=0)))
+
+
+def weight_of(chance: float) -> float:
+    return math.log2(chance / (1 - chance))
 
 
 def probability(weight: Floats) -> Floats:

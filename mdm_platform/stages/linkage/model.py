@@ -12,12 +12,10 @@ from pydantic import BaseModel
 
 from mdm_platform.config.entities import EntityType
 from mdm_platform.engines import Engine
+from mdm_platform.stages.linkage.recipes import recipe_for
 
 #: Engine tables that belong to a model.
 MODEL_TABLES = ("term_frequencies", "generic_values", "token_weights")
-
-#: Raised when recipes change, so that stored models are trained afresh.
-RECIPE_VERSION = 1
 
 
 class Parameters(BaseModel):
@@ -38,8 +36,8 @@ class Model(BaseModel):
     """What a pair of sources, written `a:b` in sorted order, adds to the prior."""
     lookalike_priors: dict[str, float] = {}
     """Log2 odds that two random records are each sort of look-alike."""
-    merge_weight: float = 0
-    review_weight: float = 0
+    merge_weight: float = 0.1
+    review_weight: float = -5
     notes: list[str] = []
     """What training had to correct or could not learn."""
 
@@ -72,8 +70,11 @@ def read_tables(engine: Engine, folder: Path) -> None:
 
 
 def fingerprint(entity: EntityType) -> str:
+    """Covers the recipe too, so that a release with other comparisons trains a new model."""
+    recipe = recipe_for(entity)
     settings = [
-        RECIPE_VERSION,
+        [(c.name, [level.label for level in c.levels]) for c in recipe.comparisons],
+        [sort.name for sort in recipe.lookalikes],
         entity.kind,
         [
             (name, field.type, field.placeholders)

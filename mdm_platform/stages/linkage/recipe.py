@@ -25,6 +25,8 @@ class Level:
     """The level means that `frequency_of` is equal, so u is the frequency of a rare value."""
     step: bool = False
     """The level is one of a scale, listed from least to most alike."""
+    fixed_u: bool = False
+    """Look-alikes reach this level far more often than random pairs do, so u is not taken from those."""
     fixed: bool = False
     """The level depends on other comparisons, so its weight cannot be learnt as if it stood alone."""
 
@@ -63,6 +65,8 @@ class Lookalike:
     least: float
     most: float
     """Bounds on the learnt rate, as the data alone cannot always tell look-alikes from sloppy matches."""
+    among: str | None = None
+    """An earlier sort of which this is a special case. The bounds are then shares of that sort's rate."""
 
 
 @dataclass(frozen=True)
@@ -91,7 +95,7 @@ class Recipe:
     dates: list[str] = field(default_factory=list)
     """Features that are searched for filler dates."""
     name_forms: list[str] = field(default_factory=list)
-    """Features that get `_sound` and `_roots`: a phonetic code, and the names that they may be short for."""
+    """Features that get `_sound`, sorted `_letters`, and `_roots`: the names that they may be short for."""
     vectors: dict[str, str] = field(default_factory=dict)
     """SQL for lists of tokens, which become `_codes` and `_norm`: a vector weighted by rarity."""
     comparisons: list[Comparison] = field(default_factory=list)

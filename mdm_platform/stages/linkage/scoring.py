@@ -97,7 +97,7 @@ def score(engine: Engine, recipe: Recipe, model: Model, pairs: str, into: str) -
 
 def evidence_sql(recipe: Recipe, model: Model, predictions: str, features: str = "features") -> str:
     """Splink's predictions in our own terms."""
-    columns, fine = [], "0"
+    columns = []
     for comparison in recipe.comparisons:
         name = comparison.name
         adjusted = any(level.frequency_of for level in comparison.levels)
@@ -108,22 +108,27 @@ def evidence_sql(recipe: Recipe, model: Model, predictions: str, features: str =
         level = f"case {cases} else -1 end"
         weight = f"mw_{name} + mw_tf_adj_{name}" if adjusted else f"mw_{name}"
         columns += [f"cast({level} as tinyint) as level_{name}", f"cast({weight} as float) as weight_{name}"]
-    sides = ["source"]
-    if graded := recipe.graded:
-        sides += ["name_codes", "name_norm", "joined", "sort_name"]
-        step = f"(least(floor({graded.similarity} * 10), 9) + 0.5) / 10"
-        fine = f"coalesce({_FINE_SLOPE} * ({graded.similarity} - {step}), 0)"
-    priors = " ".join(f"when {text(pair)} then {bits}" for pair, bits in model.source_priors.items())
-    sources = (
-        f"case least(source_l, source_r) || ':' || greatest(source_l, source_r) {priors} else 0 end" if priors else "0"
-    )
+    sides = ["source", *(["name_codes", "name_norm", "joined", "sort_name"] if recipe.graded else [])]
     kept = ", ".join(f"l.{side} as {side}_l, r.{side} as {side}_r" for side in sides)
     taken = ", ".join(["p._rid_l", "p._rid_r", "p.match_weight", *(f"p.{c}" for c in _splink_columns(recipe))])
     return f"""
-        select _rid_l as left_rid, _rid_r as right_rid, cast(match_weight + {sources} + {fine} as double) as weight,
-            {", ".join(columns)}
+        select _rid_l as left_rid, _rid_r as right_rid,
+            cast(match_weight + {pair_bits_sql(recipe, model)} as double) as weight, {", ".join(columns)}
         from (select {taken}, {kept} from {predictions} as p
             join {features} as l on l._rid = p._rid_l join {features} as r on r._rid = p._rid_r)"""
+
+
+def pair_bits_sql(recipe: Recipe, model: Model) -> str:
+    """What is added to Splink's weight: the two sources' prior, and a graded comparison's place within its step."""
+    bits = ["0"]
+    if priors := " ".join(f"when {text(pair)} then {bits}" for pair, bits in model.source_priors.items()):
+        bits.append(f"case least(source_l, source_r) || ':' || greatest(source_l, source_r) {priors} else 0 end")
+    if graded := recipe.graded:
+        stepless = " or ".join(f"({level.condition})" for level in graded.levels if not level.step and level.exact)
+        similarity = f"case when {stepless} then 0.95 else {graded.similarity} end"
+        tenths = f"(10 * {similarity})"
+        bits.append(f"coalesce({_FINE_SLOPE / 10} * ({tenths} - least(floor({tenths}), 9) - 0.5), 0)")
+    return f"({' + '.join(bits)})"
 
 
 def _splink_columns(recipe: Recipe) -> list[str]:

@@ -63,7 +63,7 @@ def has_words(whole: str, words: str) -> str:
 
 def overlap(vector: str, lenience: float = 0.0) -> str:
     """The cosine of two vectors. At a lenience of 1, a vector that lies within the other scores 1."""
-    shared = f"list_intersect({vector}_codes_l, {vector}_codes_r)"
+    shared = f"list_filter({vector}_codes_l, lambda code: list_contains({vector}_codes_r, code))"
     product = f"coalesce(list_sum(list_transform({shared}, lambda c: (c % {WEIGHT_STEPS}) * (c % {WEIGHT_STEPS}))), 0)"
     norms = f"{vector}_norm_l, {vector}_norm_r"
     return f"({product} / (pow(least({norms}), {1 + lenience}) * pow(greatest({norms}), {1 - lenience})))"
@@ -71,6 +71,12 @@ def overlap(vector: str, lenience: float = 0.0) -> str:
 
 def words_of(text: str) -> str:
     return f"string_split({text}, ' ')"
+
+
+def neighbours_of(words: str, letters: int) -> str:
+    """The starts of each two words that follow each other."""
+    both = f"left(({words})[i], {letters}) || ' ' || left(({words})[i + 1], {letters})"
+    return f"list_transform(range(1, len({words})), lambda i: {both})"
 
 
 def grams_of(text: str, size: int) -> str:

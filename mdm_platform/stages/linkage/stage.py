@@ -1,6 +1,5 @@
 """Runs linkage for one entity type: features, candidates, a model, scores and exact links."""
 
-import math
 from collections.abc import Callable
 from dataclasses import dataclass
 from pathlib import Path
@@ -8,10 +7,12 @@ from typing import Any
 
 from mdm_platform.config.entities import EntityType
 from mdm_platform.engines import Engine
-from mdm_platform.stages.linkage.blocking import find_candidates, find_second_candidates, keys_for
+from mdm_platform.stages.linkage.blocking import find_candidates, keys_for
+from mdm_platform.stages.linkage.cross_checks import find_cross_checks
 from mdm_platform.stages.linkage.exact import exact_links
 from mdm_platform.stages.linkage.features import build_features, build_raw_features
 from mdm_platform.stages.linkage.frequencies import learn_frequencies
+from mdm_platform.stages.linkage.mixture import weight_of
 from mdm_platform.stages.linkage.model import Model, fingerprint, read_tables
 from mdm_platform.stages.linkage.recipe import Recipe
 from mdm_platform.stages.linkage.recipes import recipe_for
@@ -88,7 +89,7 @@ def link(
 
 
 def _weight(threshold: float | None, learnt: float) -> float:
-    return learnt if threshold is None else math.log2(threshold / (1 - threshold))
+    return learnt if threshold is None else weight_of(threshold)
 
 
 def _score_candidates(engine: Engine, recipe: Recipe, model: Model, merge_weight: float, unique: list[str]) -> None:
@@ -96,7 +97,7 @@ def _score_candidates(engine: Engine, recipe: Recipe, model: Model, merge_weight
         engine.register("scored", scored_schema(recipe).empty_table())
         return
     score(engine, recipe, model, "candidates", "scored")
-    find_second_candidates(engine, merge_weight, unique)
+    find_cross_checks(engine, merge_weight, unique, graded=recipe.graded is not None)
     if engine.count("candidates"):
         score(engine, recipe, model, "candidates", "scored_second")
         engine.create("scored", "select * from scored union all select * from scored_second")

@@ -7,13 +7,23 @@ import numpy as np
 from mdm_platform.config.entities import EntityType
 from mdm_platform.engines import Engine
 from mdm_platform.stages.linkage.estimation import LEAST_U, Population, Sample, estimate, starting_model
-from mdm_platform.stages.linkage.mixture import Floats, Mixture
+from mdm_platform.stages.linkage.mixture import Floats, Mixture, weight_of
 from mdm_platform.stages.linkage.model import Model, Parameters
 from mdm_platform.stages.linkage.recipe import Recipe
 from mdm_platform.stages.linkage.scoring import field_weights, score
 
-_CANDIDATES = 120_000
-_STRANGERS = 40_000
+_CANDIDATES = 100_000
+_STRANGERS = 20_000
+
+_NAMES = ("given", "family", "name")
+_MOST_DISAGREEMENT = 0.5
+_FEW_MATCHES = 30
+
+#: The square of beta in the F-score that sets the merge threshold.
+_RECALL_WEIGHT = 0.8
+_MERGE_RANGE = (0.51, 0.9)
+_REVIEWED_SHARE = 0.9
+_REVIEW_RANGE = (0.01, 0.1)
 
 
 def train(engine: Engine, entity: EntityType, recipe: Recipe, blank: Model) -> Model:
@@ -25,14 +35,16 @@ def train(engine: Engine, entity: EntityType, recipe: Recipe, blank: Model) -> M
     _draw_pairs(engine, blank.size, every=math.ceil(total / _CANDIDATES))
     sources = sorted(blank.records)
     candidates, strangers = _compare(engine, recipe, start, sources)
+    if not len(candidates.left):
+        return start
     population = Population(
         sources,
         [blank.records[source] for source in sources],
         [entity.sources[source].unique for source in sources],
-        sampled=max(len(candidates.left), 1) / total,
+        sampled=len(candidates.left) / total,
     )
     model, matched = estimate(recipe, start, candidates, strangers, population)
-    return _with_thresholds(_checked(recipe, start, model), matched)
+    return _with_thresholds(_checked(recipe, start, model, float(matched.sum())), matched)
 
 
 def _draw_pairs(engine: Engine, size: int, every: int) -> None:
@@ -89,9 +101,33 @@ def _sample(engine: Engine, recipe: Recipe, probe: Model, sources: list[str], co
     )
 
 
-def _checked(recipe: Recipe, start: Model, model: Model) -> Model:
+def _checked(recipe: Recipe, start: Model, model: Model, matches: float) -> Model:
+    """Refuse a fit whose matches mostly have unrelated names: it has found some other class of pairs."""
+    for comparison in recipe.comparisons:
+        learnt = model.comparisons[comparison.name]
+        against = sum(m for m, u in zip(learnt.m, learnt.u, strict=True) if m < u)
+        if comparison.name in _NAMES and against > _MOST_DISAGREEMENT:
+            note = f"Most likely matches disagree on '{comparison.label}', so the default weights apply."
+            return start.model_copy(update={"notes": [note]})
+    if matches < _FEW_MATCHES:
+        return model.model_copy(
+            update={"notes": ["There are few matches to learn from, so the weights stay near their defaults."]}
+        )
     return model
 
 
 def _with_thresholds(model: Model, matched: Floats) -> Model:
-    return model.model_copy(update={"merge_weight": 0.0, "review_weight": -4.0})
+    """Merge where the expected F-score is best, counting a false merge as worse than a missed one.
+
+    The review threshold then reaches down far enough for most of the matches that merging misses.
+    """
+    ranked = np.sort(matched)[::-1]
+    found = np.cumsum(ranked)
+    scores = found / (_RECALL_WEIGHT * found[-1] + np.arange(1, len(ranked) + 1))
+    merge = float(np.clip(ranked[scores.argmax()] if found[-1] >= _FEW_MATCHES else 0, *_MERGE_RANGE))
+    missed = ranked[ranked < merge]
+    reviewed = missed[np.cumsum(missed) <= _REVIEWED_SHARE * missed.sum()]
+    review = float(np.clip(reviewed[-1] if len(reviewed) else 0, *_REVIEW_RANGE))
+    return model.model_copy(
+        update={"merge_weight": round(weight_of(merge), 2), "review_weight": round(weight_of(review), 2)}
+    )

@@ -49,9 +49,15 @@ def _add_emails(recipe: Recipe, fields: list[str], *, personal: bool) -> None:
         if "given" in recipe.features:
             # Addresses are made from names, so namesakes and relatives have similar ones by nature.
             renumbered = "regexp_replace(email_l, '[0-9]', '', 'g') = regexp_replace(email_r, '[0-9]', '', 'g')"
+            same_name = f"{equal('family')} and coalesce(left(given_l, 1) = left(given_r, 1), true)"
             levels += [
                 fixed_level("numbered differently", f"{equal('family')} and {renumbered}", -1),
-                fixed_level("similar, like the names", f"{equal('family')} and {alike}", 1.5),
+                fixed_level("mistyped", f"{same_name} and {resembles('email', 0.12)}", 5),
+                fixed_level(
+                    "similar, like the names",
+                    f"({equal('family')} or ({equal('given')} and family_l <> family_r)) and {alike}",
+                    1.5,
+                ),
             ]
         levels.append(Level("similar", alike, 0.04, 0.0001))
     else:

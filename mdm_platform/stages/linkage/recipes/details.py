@@ -1,6 +1,7 @@
 """Evidence from dates, and from descriptive fields, which support a match but cannot carry one."""
 
 import re
+from functools import partial
 
 from mdm_platform.config.entities import EntityType
 from mdm_platform.stages.linkage.recipe import Comparison, Key, Level, Recipe
@@ -34,12 +35,13 @@ def add_details(recipe: Recipe, entity: EntityType) -> None:
     if owners:
         _add_owner(recipe, owners, personal=entity.kind == "person")
     labels = entity.fields_of("category", "person_name", "given_name", "family_name")
+    # A product's description mostly repeats its title, so it may weigh less than other texts.
     texts = entity.fields_of("text", "title")
     for add, prefix, fields in (
         (_add_date, "date", dates),
         (_add_category, "category", labels),
         (_add_number, "number", entity.fields_of("number")),
-        (_add_text, "text", texts),
+        (partial(_add_text, limit=2.5 if entity.kind == "product" else 4.5), "text", texts),
     ):
         for number, field in enumerate(field for field in fields if field not in taken):
             add(recipe, f"{prefix}{number}", field)
@@ -105,7 +107,7 @@ def _add_date(recipe: Recipe, feature: str, field: str) -> None:
         Level("same year", f"left({feature}_l, 4) = left({feature}_r, 4)", 0.1, 0.05),
         Level("different", "ELSE", 0.5, 0.9),
     )
-    _add_detail(recipe, feature, field, levels, limit=5)
+    _add_detail(recipe, feature, field, levels, limit=4)
 
 
 def _add_category(recipe: Recipe, feature: str, field: str) -> None:
@@ -126,9 +128,9 @@ def _add_number(recipe: Recipe, feature: str, field: str) -> None:
     _add_detail(recipe, feature, field, levels, limit=2.5)
 
 
-def _add_text(recipe: Recipe, feature: str, field: str) -> None:
-    recipe.features[feature] = f"left({part(field)}, 60)"
-    recipe.vectors[feature] = words_of(f"left({part(field)}, 2000)")
+def _add_text(recipe: Recipe, feature: str, field: str, limit: float) -> None:
+    recipe.features[feature] = f"left({part(field)}, 32)"
+    recipe.vectors[feature] = words_of(f"left({part(field)}, 600)")
     cosine = overlap(feature)
     levels = (
         Level("nearly the same", f"{resembles(feature, 0.2)}", 0.2, 0.02, feature),
@@ -137,4 +139,4 @@ def _add_text(recipe: Recipe, feature: str, field: str) -> None:
         Level("much in common", f"{cosine} < 0.35", 0.15, 0.05, step=True),
         Level("most in common", "ELSE", 0.15, 0.02, step=True),
     )
-    _add_detail(recipe, feature, field, levels, limit=5)
+    _add_detail(recipe, feature, field, levels, limit)

@@ -7,8 +7,22 @@ _HOME: dict[Topic, float] = {"street": 1, "area": 1, "phone": 0.4, "email": 0.08
 
 _PEOPLE = [
     Lookalike("household", {**_HOME, "family": 0.8}, rate=0.3, least=0.002, most=20),
-    Lookalike("twins", {**_HOME, "family": 1, "birth": 1, "detail": 0.6}, rate=0.03, least=0.002, most=0.03),
-    Lookalike("parent and child", {**_HOME, "family": 1, "given": 1, "middle": 0.5}, rate=0.05, least=0.001, most=0.1),
+    Lookalike(
+        "twins",
+        {**_HOME, "family": 1, "birth": 1, "detail": 0.6, "phone": 0.6, "email": 0.4},
+        rate=0.04,
+        least=0.1,
+        most=0.15,
+        among="household",
+    ),
+    Lookalike(
+        "parent and child",
+        {**_HOME, "family": 1, "given": 1, "middle": 0.5},
+        rate=0.05,
+        least=0.05,
+        most=0.3,
+        among="household",
+    ),
     Lookalike(
         "colleagues",
         {"employer": 1, "website": 1, "phone": 0.3, "street": 0.3, "area": 0.8, "email": 0.02, "detail": 0.3},
@@ -16,7 +30,7 @@ _PEOPLE = [
         least=0.002,
         most=100,
     ),
-    Lookalike("namesakes", {"given": 1, "family": 1, "area": 0.02}, rate=1, least=0.02, most=2),
+    Lookalike("namesakes", {"given": 1, "family": 1, "area": 0.02}, rate=1.5, least=0.05, most=2),
 ]
 
 _PREMISES: dict[Topic, float] = {"street": 1, "area": 1, "phone": 0.2, "website": 0.05, "email": 0.05, "detail": 0.2}
@@ -28,10 +42,10 @@ _LOOKALIKES: dict[Kind, list[Lookalike]] = {
         Lookalike("neighbours", _PREMISES, rate=0.1, least=0.02, most=0.1),
         Lookalike(
             "branches",
-            {"name": 1, "website": 1, "email": 0.5, "phone": 0.2, "area": 0.3, "detail": 0.8, "employer": 1},
+            {"name": 1, "website": 1, "email": 0.5, "phone": 0.3, "area": 0.3, "detail": 0.8, "employer": 1},
             rate=0.3,
             least=0.05,
-            most=0.5,
+            most=2,
         ),
     ],
     "product": [],

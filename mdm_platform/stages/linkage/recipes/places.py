@@ -9,16 +9,19 @@ from mdm_platform.stages.linkage.similarity import (
     first,
     first_of,
     has_words,
+    neighbours_of,
+    overlap,
     part,
     resembles,
     typo,
+    words_of,
 )
 
 _KILOMETRES = """(111.2 * sqrt(pow(latitude_l - latitude_r, 2)
     + pow((longitude_l - longitude_r) * cos(radians((latitude_l + latitude_r) / 2)), 2)))"""
 
 #: How often two records of one entity have different addresses.
-_MOVES = {"person": 0.2, "organization": 0.25, "location": 0.02, "product": 0.3}
+_MOVES = {"person": 0.2, "organization": 0.25, "location": 0.01, "product": 0.3}
 
 
 def add_places(recipe: Recipe, entity: EntityType) -> None:
@@ -54,12 +57,22 @@ def _add_street(recipe: Recipe, entity: EntityType, lines: list[str]) -> None:
             0.0001,
         ),
         Level("same number", equal("house"), 0.01, 0.005, "house"),
-        Level("different", "ELSE", moves, 0.99),
+        *(_unparsed_levels(recipe, lines) if entity.kind != "person" else ()),
+        Level("different", "ELSE", moves, 0.99, fixed=entity.kind == "location"),
     )
     recipe.comparisons.append(Comparison("street", "Street", "street", (*lines, *houses), absent("street"), levels))
     recipe.keys.append(Key("building", "building", strength="strong"))
     recipe.anchors["street's start"] = "left(street, 4)"
     recipe.anchors["house number"] = "house"
+
+
+def _unparsed_levels(recipe: Recipe, lines: list[str]) -> list[Level]:
+    """Lines with no house number, as in Japan or inside a mall, can still have rare words in common."""
+    recipe.vectors["line"] = neighbours_of(words_of(first_of(lines)), 12)
+    return [
+        Level("much of the line in common", f"{absent('house')} and {overlap('line')} >= 0.3", 0.02, 0.001),
+        Level("some of the line in common", f"{absent('house')} and {overlap('line')} >= 0.15", 0.01, 0.005),
+    ]
 
 
 def _add_area(recipe: Recipe, entity: EntityType, lines: list[str]) -> None:
@@ -81,6 +94,9 @@ def _add_area(recipe: Recipe, entity: EntityType, lines: list[str]) -> None:
     if cities:
         recipe.features["city"] = first_of(cities)
         within = either_way(has_words("city{b}", "city{a}"))
+        if "postcode" in known:
+            near = f"{equal('city')} and {typo('postcode')}"
+            levels.append(Level("same city, similar postcode", near, 0.03, 0.0005))
         levels += [
             Level("same city", equal("city"), 0.4, 0.02, "city", exact=True),
             Level("similar city", f"{resembles('city', 0.25)} or {typo('city')} or {within}", 0.04, 0.004, "city"),
@@ -88,7 +104,9 @@ def _add_area(recipe: Recipe, entity: EntityType, lines: list[str]) -> None:
         known.append("city")
         recipe.anchors["city"] = "left(city, 5)"
     if "postcode" in known:
-        levels.append(Level("similar postcode", typo("postcode"), 0.03, 0.01))
+        district = "length(postcode_l) > 4 and left(postcode_l, 3) = left(postcode_r, 3)"
+        levels.append(Level("similar postcode", typo("postcode"), 0.03, 0.005))
+        levels.append(Level("same postal district", district, 0.02, 0.01))
     fine = " and ".join(map(absent, known)) or "true"
     for feature, fields, u in (("region", regions, 0.1), ("country", countries, 0.3)):
         if fields:
@@ -117,7 +135,7 @@ def _given_the_street(known: list[str]) -> list[Level]:
     agrees = f"({' or '.join(agreements)})"
     return [
         fixed_level("same, like the street", f"{equal('building')} and {agrees}", 2),
-        fixed_level("different, like the street", f"building_l <> building_r and {agrees} is not true", -0.5),
+        fixed_level("different, like the street", f"street_l <> street_r and {agrees} is not true", -0.5),
     ]
 
 
