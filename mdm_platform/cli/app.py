@@ -1,5 +1,6 @@
 """Assembles the commands, and turns expected failures into a message and an exit code."""
 
+import logging
 import sys
 from importlib import import_module
 from typing import Annotated
@@ -52,6 +53,8 @@ for _module in _MODULES:
 
 
 def main(arguments: list[str] | None = None) -> None:
+    # Dagster's log is a database, and on a full disk each line that it loses would print a traceback.
+    logging.raiseExceptions = False
     try:
         app(arguments, prog_name="mdm")
     except Exception as error:

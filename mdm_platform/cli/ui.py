@@ -44,7 +44,7 @@ def ui(
     with open_instance(store) as instance:
         fail_abandoned_runs(instance, store)
     (home(store) / "workspace.yaml").write_text(_WORKSPACE, encoding="utf-8")
-    console.print(f"Dagster will be at http://{_HOST}:{port}. Stop it with Ctrl-C.")
+    console.print(f"Dagster will be at http://{_HOST}:{port} in a few seconds. Stop it with Ctrl-C.")
     environment = {
         # Dagster points to a newer launcher, which is a separate package.
         "PYTHONWARNINGS": "ignore:Function `dev_command` is superseded",
@@ -53,8 +53,8 @@ def ui(
         "MDM_PROJECT": str(opened.root),
     }
     os.chdir(home(store))
-    command = [sys.executable, "-m", "dagster", "dev", "-w", "workspace.yaml", "--host", _HOST, "--port", str(port)]
-    os.execve(sys.executable, command, environment)
+    options = ["-w", "workspace.yaml", "--host", _HOST, "--port", str(port), "--log-level", "warning"]
+    os.execve(sys.executable, [sys.executable, "-m", "dagster", "dev", *options], environment)
 
 
 def _require_free(port: int) -> None:

@@ -1,5 +1,7 @@
 """Puts a project's Dagster definitions together."""
 
+import warnings
+
 import dagster as dg
 
 from mdm_platform.config.project import Project
@@ -23,9 +25,12 @@ def project_definitions(project: Project) -> dg.Definitions:
         JOB,
         selection=assets,
         executor_def=dg.in_process_executor,
+        config=_logging_from("INFO"),
         description="Loads what is new, resolves it, and publishes the result.",
     )
-    loads = [loads_asset(project, store)] if _has_local_types(project) else []
+    # Backfill policies are in beta, which is our concern and not the user's.
+    with warnings.catch_warnings(action="ignore", category=dg.BetaWarning):
+        loads = [loads_asset(project, store)] if _has_local_types(project) else []
     return dg.Definitions(
         assets=[*source_specs(project), *loads, *assets],
         jobs=[job],
@@ -46,9 +51,13 @@ def materialize(master: Master, *, full: bool, accept: bool) -> None:
             _after_loading(master.project),
             instance=instance,
             resources=_resources(master),
-            run_config={"ops": steps, "loggers": {"console": {"config": {"log_level": "CRITICAL"}}}},
+            run_config={"ops": steps, **_logging_from("CRITICAL")},
             tags=COMMAND_LINE,
         )
+
+
+def _logging_from(level: str) -> dict[str, object]:
+    return {"loggers": {"console": {"config": {"log_level": level}}}}
 
 
 def _has_local_types(project: Project) -> bool:

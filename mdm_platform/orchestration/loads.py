@@ -2,7 +2,7 @@
 
 from collections import defaultdict
 from collections.abc import Iterable
-from datetime import UTC, date, datetime
+from datetime import UTC, date, datetime, timedelta
 
 import dagster as dg
 
@@ -13,15 +13,13 @@ from mdm_platform.pipeline.intake import days_with_data, feed_names, load_days
 from mdm_platform.store import Store
 from mdm_platform.store.loads import Load
 
+_DORMANT = timedelta(days=31)
+
 
 def loads_asset(project: Project, store: Store) -> dg.AssetsDefinition:
     sources = {keys.plain_name(name): name for name in feed_names(project)}
-    start = min({*days_with_data(project, store), datetime.now(UTC).date()})
     partitions = dg.MultiPartitionsDefinition(
-        {
-            "date": dg.DailyPartitionsDefinition(start_date=start.isoformat(), end_offset=1),
-            "source": dg.StaticPartitionsDefinition(list(sources)),
-        }
+        {"date": _days(project, store), "source": dg.StaticPartitionsDefinition(list(sources))}
     )
 
     @dg.asset(
@@ -45,6 +43,15 @@ def loads_asset(project: Project, store: Store) -> dg.AssetsDefinition:
             context.add_asset_metadata(metadata, partition_key=key)
 
     return loads
+
+
+def _days(project: Project, store: Store) -> dg.DailyPartitionsDefinition:
+    """From the first data until today. Old data ends where it ends, or "all" would be thousands of empty days."""
+    today = datetime.now(UTC).date()
+    days = {min(day, today) for day in days_with_data(project, store)} or {today}
+    if today - max(days) > _DORMANT:
+        return dg.DailyPartitionsDefinition(start_date=str(min(days)), end_date=str(max(days) + timedelta(days=1)))
+    return dg.DailyPartitionsDefinition(start_date=str(min(days)), end_offset=1)
 
 
 def report_loads(context: dg.AssetExecutionContext, loads: Iterable[Load]) -> None:

@@ -16,6 +16,8 @@ def as_expected(error: BaseException) -> MdmError | None:
     # DuckDB, Arrow and SQLite each wrap the system's error in a type of their own, and keep only its text.
     if any(text in str(error) for text in _NO_ROOM):
         return MdmError("The disk is full. The last snapshot is still current. Free some space and try again.")
+    if "disk I/O error" in str(error):
+        return MdmError("A database could not be written. Check that the disk has room, and try again.")
     if isinstance(error, MemoryError | duckdb.OutOfMemoryException):
         return MdmError(
             "Memory or spill space ran out. The last snapshot is still current. "

@@ -12,6 +12,7 @@ from mdm_platform.stages.staging import discover, load_files, load_landed, unloa
 from mdm_platform.stages.staging.landing import QUIET_SECONDS, feed_of
 from mdm_platform.store import Store
 from mdm_platform.store.loads import Load
+from mdm_platform.store.schema import now
 
 
 def feed_names(project: Project) -> list[str]:
@@ -51,6 +52,8 @@ def load_extracts(project: Project, store: Store, files: Sequence[Path], as_of: 
 def days_with_data(project: Project, store: Store) -> set[date]:
     landed = [landing for name in feed_names(project) for landing in discover(project, name)]
     times = [landing.as_of for landing in landed] + [load.as_of for load in store.loads.all()]
+    # Nothing remote is listed here, so it may have data up to this day.
+    times += [now()] if remote.remote_feeds(project) else []
     return {time.date() for time in times} | remote.first_days(project)
 
 

@@ -62,7 +62,9 @@ def _cluster(work: Work) -> Summary:
 
 
 def _identify(work: Work) -> Summary:
-    summary = identity.assign_ids(work.engine, work.name, snapshot=work.draft.number, previous=work.previous)
+    summary = identity.assign_ids(
+        work.engine, work.name, snapshot=work.draft.number, previous=work.previous, entity=work.entity
+    )
     work.keep(*identity.STORED)
     return summary
 
