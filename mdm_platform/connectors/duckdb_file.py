@@ -1,6 +1,7 @@
 """Keeps the published tables in a DuckDB file for other tools.
 
 A new file is built beside the old one and renamed over it. The old one is never opened, so its readers never block.
+The default file lives beside the snapshots and holds views of them, so that it costs a run next to nothing.
 """
 
 import json
@@ -17,7 +18,7 @@ from mdm_platform.store import Store, files
 #: In the state folder: the edition in each file that this project made, by its path in mdm.yaml.
 LEDGER = "duckdb_files.json"
 
-# The oldest format, which every DuckDB from 1.0 on can read.
+# The tools that read the file often have an older DuckDB.
 _STORAGE_VERSION = "v1.0.0"
 
 
@@ -29,10 +30,12 @@ def duckdb_resource(project: Project) -> DuckDBResource:
 
 
 def publish_file(resource: DuckDBResource, store: Store, edition: Edition, path: Path, setting: str) -> bool:
-    """Returns whether the file had to be written. The caller holds the writer lock."""
+    """Returns whether the file had to be written. `setting` is "" for the default. The caller holds the writer lock."""
+    # Views name their files in full, so they are out of date when the state folder has moved.
+    content = edition.id if setting else f"{edition.id} {store.root}"
     ledger = store.root / LEDGER
     made = json.loads(ledger.read_text()) if ledger.exists() else {}
-    if path.exists() and made.get(setting) == edition.id:
+    if path.exists() and made.get(setting) == content:
         return False
     if setting not in made:
         if path.exists() and setting:
@@ -42,24 +45,24 @@ def publish_file(resource: DuckDBResource, store: Store, edition: Edition, path:
     _remove(partial)
     path.parent.mkdir(parents=True, exist_ok=True)
     try:
-        _build(resource, edition, partial)
+        _build(resource, edition, partial, "table" if setting else "view")
         # DuckDB would replay the old file's log, left by a tool that wrote to it, into the new one.
         files.remove(_log_of(path))
         files.move_into_place(partial, path)
     finally:
         _remove(partial)
-    files.write_text(ledger, json.dumps(made | {setting: edition.id}))
+    files.write_text(ledger, json.dumps(made | {setting: content}))
     return True
 
 
-def _build(resource: DuckDBResource, edition: Edition, path: Path) -> None:
+def _build(resource: DuckDBResource, edition: Edition, path: Path, kind: str) -> None:
     # The inner `with` closes the connection after an error, which the resource does not.
     with resource.get_connection() as connection, connection:
         connection.execute("set enable_progress_bar = false")
         connection.execute(f"attach {text(str(path))} as master (type duckdb, storage_version '{_STORAGE_VERSION}')")
         connection.execute(f"create table master.{CONTENTS} (table_name varchar, snapshot bigint, edition varchar)")
         for table_name, table in edition.tables().items():
-            connection.execute(f"create table master.{name(table_name)} as {table.query}")
+            connection.execute(f"create {kind} master.{name(table_name)} as {table.query}")
             row = [table_name, edition.snapshot.number, edition.id]
             connection.execute(f"insert into master.{CONTENTS} values (?, ?, ?)", row)
         connection.execute("checkpoint master; detach master")

@@ -12,6 +12,10 @@ def to_googlesql(sql: str, tables: Mapping[str, str]) -> str:
     _place_tables(query, tables)
     for select in list(query.find_all(exp.Select)):
         _join_unnested(select)
+    for replacement in query.find_all(exp.RegexpReplace):
+        # BigQuery always replaces every match, and has no flag to ask for it.
+        if replacement.text("modifiers") == "g":
+            replacement.set("modifiers", None)
     # Innermost first, because a rewrite copies its arguments.
     for node in reversed(list(query.find_all(exp.RegexpExtract, exp.Anonymous))):
         node.replace(_function(node))
