@@ -4,6 +4,7 @@ from collections.abc import Callable
 from dataclasses import dataclass
 from typing import Any
 
+from mdm_platform.evaluation.cases import check_cases, read_cases
 from mdm_platform.pipeline.work import Work
 from mdm_platform.stages import identity, linkage
 from mdm_platform.stages.clustering import cluster
@@ -58,6 +59,8 @@ def _cluster(work: Work) -> Summary:
     assert work.linkage is not None
     summary = cluster(work.engine, work.entity, work.linkage)
     work.keep("links")
+    if work.linkage.trained:
+        summary["case_notes"] = check_cases(work.engine, work.name, read_cases(work.project, work.name))
     return summary
 
 

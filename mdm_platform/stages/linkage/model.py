@@ -11,7 +11,10 @@ from typing import Self
 from pydantic import BaseModel
 
 from mdm_platform.config.entities import EntityType
+from mdm_platform.config.matching import Matching
 from mdm_platform.engines import Engine
+from mdm_platform.stages.linkage.learning.forest import Forest
+from mdm_platform.stages.linkage.mixture import weight_of
 from mdm_platform.stages.linkage.recipes import recipe_for
 
 #: Engine tables that belong to a model.
@@ -40,10 +43,18 @@ class Model(BaseModel):
     review_weight: float = -5
     notes: list[str] = []
     """What training had to correct or could not learn."""
+    forest: Forest | None = None
+    """What the stewards' decisions taught, where that proved better than the weights alone."""
 
     @property
     def size(self) -> int:
         return sum(self.records.values())
+
+    def thresholds(self, matching: Matching) -> tuple[float, float]:
+        """The weights from which records merge, and from which a pair is kept for review. The settings win."""
+        merge = self.merge_weight if matching.merge_threshold is None else weight_of(matching.merge_threshold)
+        review = self.review_weight if matching.review_threshold is None else weight_of(matching.review_threshold)
+        return merge, min(review, merge)
 
     @classmethod
     def read(cls, folder: Path) -> Self:

@@ -9,6 +9,7 @@ import pyarrow as pa
 
 from mdm_platform.engines import Engine
 from mdm_platform.engines.sql import text
+from mdm_platform.stages.linkage.learning.forest import Forest, learnt_bits
 from mdm_platform.stages.linkage.mixture import Floats, Mixture, probability
 from mdm_platform.stages.linkage.model import Model, Parameters
 from mdm_platform.stages.linkage.recipe import Comparison, Recipe
@@ -82,16 +83,16 @@ def score(engine: Engine, recipe: Recipe, model: Model, pairs: str, into: str) -
     """Score a table of (left_rid, right_rid).
 
     `level_*` is the index of a comparison's level in the recipe, or -1 where a value is missing. `weight` is the
-    log2 odds of a match: the prior and every `weight_*`, less the doubt that look-alikes raise.
+    log2 odds of a match: the prior and every `weight_*`, less the doubt that look-alikes raise, plus the bits
+    that a forest has `learnt` from stewards.
     """
     linker, api = open_linker(engine, recipe, model)
     engine.view("splink_pairs", f"select 0 as match_key, left_rid as join_key_l, right_rid as join_key_r from {pairs}")
     linker.table_management.register_blocked_pairs_for_predict(api.register("splink_pairs"))
     predictions = linker.inference.predict(warning_mode="never")
     evidence = evidence_sql(recipe, model, predictions.physical_name)
-    engine.map_batches(
-        into, evidence, partial(weigh, Mixture.of(recipe, model.lookalike_priors)), scored_schema(recipe)
-    )
+    weighing = partial(weigh, Mixture.of(recipe, model.lookalike_priors), model.forest)
+    engine.map_batches(into, evidence, weighing, scored_schema(recipe))
     api.delete_tables_created_by_splink_from_db()
 
 
@@ -136,11 +137,14 @@ def _splink_columns(recipe: Recipe) -> list[str]:
     return columns + [f"mw_tf_adj_{c.name}" for c in recipe.comparisons if any(lv.frequency_of for lv in c.levels)]
 
 
-def weigh(mixture: Mixture, evidence: pa.RecordBatch) -> pa.RecordBatch:
+def weigh(mixture: Mixture, forest: Forest | None, evidence: pa.RecordBatch) -> pa.RecordBatch:
     # Rounding keeps the last bits of floating point, which differ between engines, out of the result.
     weight = np.round(evidence["weight"].to_numpy() - mixture.doubt(field_weights(evidence)), 3)
-    weighed = evidence.set_column(evidence.schema.get_field_index("weight"), "weight", pa.array(weight))
-    return weighed.append_column("probability", pa.array(probability(weight)))
+    place = evidence.schema.get_field_index("weight")
+    learnt = learnt_bits(forest, evidence.set_column(place, "weight", pa.array(weight)))
+    weight = np.round(weight + learnt, 3)
+    weighed = evidence.set_column(place, "weight", pa.array(weight))
+    return weighed.append_column("learnt", pa.array(learnt)).append_column("probability", pa.array(probability(weight)))
 
 
 def field_weights(pairs: pa.RecordBatch | pa.Table) -> Floats:
@@ -152,4 +156,4 @@ def scored_schema(recipe: Recipe) -> pa.Schema:
     columns = [("left_rid", pa.int64()), ("right_rid", pa.int64()), ("weight", pa.float64())]
     for comparison in recipe.comparisons:
         columns += [(f"level_{comparison.name}", pa.int8()), (f"weight_{comparison.name}", pa.float32())]
-    return pa.schema([*columns, ("probability", pa.float64())])
+    return pa.schema([*columns, ("learnt", pa.float64()), ("probability", pa.float64())])

@@ -1,6 +1,5 @@
 """Runs linkage for one entity type: features, candidates, a model, scores and exact links."""
 
-from collections.abc import Callable
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
@@ -12,15 +11,16 @@ from mdm_platform.stages.linkage.cross_checks import find_cross_checks
 from mdm_platform.stages.linkage.exact import exact_links
 from mdm_platform.stages.linkage.features import build_features, build_raw_features
 from mdm_platform.stages.linkage.frequencies import learn_frequencies
-from mdm_platform.stages.linkage.mixture import weight_of
+from mdm_platform.stages.linkage.learning.teaching import teach
 from mdm_platform.stages.linkage.model import Model, fingerprint, read_tables
 from mdm_platform.stages.linkage.recipe import Recipe
 from mdm_platform.stages.linkage.recipes import recipe_for
+from mdm_platform.stages.linkage.reuse import Previous, find_reusable, sign_records, split_candidates
 from mdm_platform.stages.linkage.scoring import score, scored_schema
 from mdm_platform.stages.linkage.training import train
 
 #: The tables that a snapshot keeps.
-STORED = ("scored", "pairs")
+STORED = ("scored", "pairs", "signatures")
 
 
 @dataclass(frozen=True)
@@ -39,10 +39,10 @@ def link(
     *,
     model: Path | None,
     scratch: Path,
-    previous: Callable[[str], Path | None] | None = None,
+    previous: Previous | None = None,
     retrain: bool = False,
 ) -> Linkage:
-    """Create `scored`, `pairs` and `exact_links` from `standardized`.
+    """Create `scored`, `pairs` and `exact_links` from `standardized`. Training reads `decided_pairs` too.
 
     `model` is the latest stored model, which is used unless it is outdated or `retrain` is set.
     """
@@ -64,12 +64,16 @@ def link(
     build_features(engine, recipe, current.size)
     by_key = find_candidates(engine, keys_for(recipe, current.size), entity.matching.max_block_size, unique)
     if reason:
-        current = train(engine, entity, recipe, current)
+        current = teach(engine, entity, recipe, train(engine, entity, recipe, current))
         current.write(engine, folder)
 
-    merge_weight = _weight(entity.matching.merge_threshold, current.merge_weight)
-    review_weight = min(_weight(entity.matching.review_threshold, current.review_weight), merge_weight)
-    _score_candidates(engine, recipe, current, merge_weight, unique)
+    merge_weight, review_weight = current.thresholds(entity.matching)
+    sign_records(engine, recipe, current)
+    reusing = previous is not None and find_reusable(engine, previous)
+    engine.register("scored", scored_schema(recipe).empty_table())
+    _score_candidates(engine, recipe, current, reusing=reusing)
+    find_cross_checks(engine, merge_weight, unique, graded=recipe.graded is not None)
+    _score_candidates(engine, recipe, current, reusing=reusing)
     engine.create("pairs", _pairs_sql(review_weight))
     generic = exact_links(engine, entity)
     summary = {
@@ -84,24 +88,21 @@ def link(
         "merge_threshold": round(1 / (1 + 2**-merge_weight), 4),
         "review_threshold": round(1 / (1 + 2**-review_weight), 4),
     }
-    engine.drop("features", "candidates")
+    engine.drop("features", "candidates", "reusable")
     return Linkage(recipe, current, folder, bool(reason), merge_weight, summary)
 
 
-def _weight(threshold: float | None, learnt: float) -> float:
-    return learnt if threshold is None else weight_of(threshold)
-
-
-def _score_candidates(engine: Engine, recipe: Recipe, model: Model, merge_weight: float, unique: list[str]) -> None:
-    if not recipe.comparisons or not engine.count("candidates"):
-        engine.register("scored", scored_schema(recipe).empty_table())
-        return
-    score(engine, recipe, model, "candidates", "scored")
-    find_cross_checks(engine, merge_weight, unique, graded=recipe.graded is not None)
-    if engine.count("candidates"):
-        score(engine, recipe, model, "candidates", "scored_second")
-        engine.create("scored", "select * from scored union all select * from scored_second")
-        engine.drop("scored_second")
+def _score_candidates(engine: Engine, recipe: Recipe, model: Model, *, reusing: bool) -> None:
+    """Add the scores of `candidates` to `scored`."""
+    parts = ["scored"]
+    if reusing:
+        split_candidates(engine, "scored_before")
+        parts.append("scored_before")
+    if recipe.comparisons and engine.count("candidates"):
+        score(engine, recipe, model, "candidates", "scored_now")
+        parts.append("scored_now")
+    engine.create("scored", " union all ".join(f"select * from {part}" for part in parts))
+    engine.drop(*parts[1:])
 
 
 def _pairs_sql(review_weight: float) -> str:

@@ -9,11 +9,10 @@ from mdm_platform.config.project import Project
 from mdm_platform.engines import DuckDBEngine, Engine
 from mdm_platform.engines.sql import name
 from mdm_platform.realtime.basis import Basis
+from mdm_platform.stages.linkage.learning.rivalry import weigh_rivals
 from mdm_platform.stewardship.decisions import rulings_in_force
 from mdm_platform.stewardship.review.choosing import Question, choose
 from mdm_platform.store import Store
-
-__all__ = ["Question", "next_pairs", "questions_table"]
 
 _ASKED = pa.schema(
     [
@@ -26,14 +25,14 @@ _ASKED = pa.schema(
 
 def next_pairs(project: Project, store: Store, entity_name: str, count: int) -> list[Question]:
     """Fewer than `count` only if no more compared pairs are left that the decisions do not settle."""
-    with _opened(store, entity_name) as (engine, basis):
-        return choose(engine, basis.model.merge_weight, rulings_in_force(store, project, entity_name), count)
+    with _opened(store, entity_name) as (engine, _):
+        return choose(engine, rulings_in_force(store, project, entity_name), count)
 
 
 def questions_table(project: Project, store: Store, entity_name: str, count: int) -> pa.Table:
     """The next pairs with their values side by side, and a blank `decision` for `mdm decide --file`."""
     with _opened(store, entity_name) as (engine, basis):
-        questions = choose(engine, basis.model.merge_weight, rulings_in_force(store, project, entity_name), count)
+        questions = choose(engine, rulings_in_force(store, project, entity_name), count)
         rows = [(*left, *right, round(chance, 4), place) for place, (left, right, chance) in enumerate(questions)]
         engine.register("asked", pa.Table.from_pylist([dict(zip(_ASKED.names, r, strict=True)) for r in rows], _ASKED))
         engine.read("standardized", basis.table("standardized"))
@@ -62,4 +61,5 @@ def _opened(store: Store, entity_name: str) -> Iterator[tuple[Engine, Basis]]:
     with store.scratch() as scratch, DuckDBEngine(scratch, basis.settings.limits) as engine:
         for table in ("scored", "crosswalk"):
             engine.read(table, basis.table(table))
+        weigh_rivals(engine, basis.entity, "scored", "crosswalk", basis.model.merge_weight)
         yield engine, basis

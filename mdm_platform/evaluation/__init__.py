@@ -1,0 +1,1 @@
+"""Measures a result: against known answers, against the cases that a model must get right, and in a report."""
