@@ -40,7 +40,7 @@ def read_cells(record: Mapping[str, object], columns: Collection[str]) -> Cells:
     """These columns' text, however the record spells their names. Its other columns are left out."""
     if len(record) > MAX_COLUMNS:
         raise InputError(f"The record has more than the limit of {MAX_COLUMNS:,} columns.")
-    found = {column: find_column(column, record) for column in columns}
+    found = {column: column if column in record else find_column(column, record) for column in columns}
     if record and not any(found.values()):
         raise InputError(f"The record has none of the expected columns: {', '.join(found)}.")
     return {column: _cell(column, record[sent]) if sent else None for column, sent in found.items()}

@@ -11,8 +11,8 @@ from mdm_platform.realtime.basis import Basis
 from mdm_platform.realtime.keys import blocks_sql, exclusives_of, numbered, ties_of
 from mdm_platform.realtime.model_values import write_model_values
 from mdm_platform.realtime.postings import write_postings
+from mdm_platform.realtime.profiles import build_stored_features, profiles_sql
 from mdm_platform.realtime.rows import write_rows
-from mdm_platform.realtime.scoring import build_stored_features, profiles_sql
 from mdm_platform.realtime.words import record_words_sql, words_sql
 
 _PLACED = """

@@ -18,18 +18,17 @@ _WORD_SHARE = 0.05
 def choose(blocks: list[Positions], words: Callable[[], list[Positions]], entities: Positions, most: int) -> list[int]:
     """The records that share the most and the rarest blocks.
 
-    `words` gives the records that hold each of the query's words, and is called only where the blocks are too
-    full or all empty. An over-full block is thus refined by the record's other values, and not dropped.
+    `words` gives the records that hold each of the query's words, and is called only where a block is too
+    full or all are empty. An over-full block is thus refined by the record's other values, and not dropped.
     """
     blocks = [block for block in blocks if len(block)]
-    if 0 < sum(map(len, blocks)) <= most:
-        return list(np.unique(np.concatenate(blocks)).tolist())
     pool = _gather(blocks)
     if 0 < len(pool) <= most:
         return list(pool.tolist())
-    holders = [holder for holder in words() if len(holder)]
-    if not blocks or min(map(len, blocks)) > _POOL:
-        pool = np.union1d(pool, _gather([_narrow(blocks + holders), *holders] if holders else []))
+    are_sharp = bool(blocks) and max(map(len, blocks)) <= most
+    holders = [] if are_sharp else [holder for holder in words() if len(holder)]
+    if holders and (not blocks or min(map(len, blocks)) > _POOL):
+        pool = np.union1d(pool, _gather([_narrow(blocks + holders), *holders]))
     votes = _votes(pool, blocks) + _WORD_SHARE * _votes(pool, holders)
     return _spread(pool[np.argsort(-votes, kind="stable")], entities, most)
 

@@ -114,7 +114,7 @@ class Index:
 
     def _match(self, arrival: Arrival, limit: int, other_than: Record | None = None) -> list[Match]:
         with self._engines.borrow() as engine:
-            return self._matcher.match(engine, arrival, limit, other_than=other_than)
+            return self._matcher.match(engine, arrival, limit, other_than)
 
     def _position(self, record: Record) -> int:
         position = self._lookups.position(record)

@@ -74,8 +74,8 @@ def exclusives_of(basis: Basis) -> list[Exclusive]:
 
 def numbered(queries: list[str]) -> str:
     """The rows of all these queries, each with its query's `number`."""
-    nothing = "select 0 as number, cast(0 as bigint) as _rid, cast(0 as ubigint) as key where false"
-    return " union all ".join([nothing, *(f"select {n}, _rid, key from ({sql})" for n, sql in enumerate(queries))])
+    union = " union all ".join(f"select {n} as number, _rid, key from ({sql})" for n, sql in enumerate(queries))
+    return union or "select 0 as number, cast(0 as bigint) as _rid, cast(0 as ubigint) as key where false"
 
 
 def _hashed(pool: str, value: str) -> str:

@@ -1,9 +1,7 @@
-"""Matches one record: finds candidates by key, scores them, applies the rules, and ranks their entities."""
+"""Matches one record: scores its candidates, applies the rules, and ranks their entities."""
 
-from collections import defaultdict
-from dataclasses import dataclass
-from datetime import timedelta
-from functools import cached_property
+from collections.abc import Callable
+from functools import partial
 from pathlib import Path
 
 import numpy as np
@@ -12,10 +10,9 @@ from numpy.typing import NDArray
 
 from mdm_platform.realtime.arrivals import Arrival
 from mdm_platform.realtime.basis import Basis
-from mdm_platform.realtime.candidates import choose
-from mdm_platform.realtime.keys import exclusives_of, ties_of
+from mdm_platform.realtime.finder import Candidate, Finder
+from mdm_platform.realtime.keys import exclusives_of
 from mdm_platform.realtime.lookups import Lookups
-from mdm_platform.realtime.postings import Positions, Postings
 from mdm_platform.realtime.prepared import PreparedEngine
 from mdm_platform.realtime.queries import Queries, Query
 from mdm_platform.realtime.recent import Recent, key_of
@@ -23,23 +20,13 @@ from mdm_platform.realtime.results import Match, Score
 from mdm_platform.realtime.rows import Rows
 from mdm_platform.realtime.scoring import Scorer
 from mdm_platform.stages.linkage.mixture import probability
+from mdm_platform.stages.linkage.scoring import field_weights
 from mdm_platform.store import Store
 from mdm_platform.tables import Record
 
-#: The most records that each of the keys, the rules and the submissions may put forward.
-_CANDIDATES = 60
-
-#: Less likely entities are not worth returning, even if there is no better one.
-LEAST_PROBABILITY = 0.001
-
-
-@dataclass(frozen=True)
-class _Candidate:
-    entity_id: str | None
-    record: Record
-    tie: str | None
-    """The rule that ties it to the query, if one does."""
-    submitted: Query | None = None
+_LEAST_PROBABILITY = 0.001
+#: In bits. Any more is a real disagreement, and not just a typo or a missing suffix.
+_MOST_AGAINST = 1
 
 
 class Matcher:
@@ -47,106 +34,71 @@ class Matcher:
         self._lookups = lookups
         self._queries = Queries(basis, folder)
         self.recent = Recent(store, basis, self._queries)
+        self._finder = Finder(basis, folder, lookups, self.recent)
         self._profiles, self._exclusive = Rows(folder / "profiles"), Rows(folder / "exclusive")
-        self._blocks, self._tied, self._generic = (Postings(folder / name) for name in ("blocks", "ties", "generic"))
-        self._ties, self._exclusives = ties_of(basis.entity), exclusives_of(basis)
+        self._exclusives = exclusives_of(basis)
         self._scorer = Scorer(engine, basis) if basis.recipe.comparisons else None
         learnt = float(probability(np.array(basis.model.merge_weight)))
         self._threshold = basis.entity.matching.merge_threshold or learnt
 
-    def match(
-        self, engine: PreparedEngine, arrival: Arrival, limit: int, *, other_than: Record | None = None
-    ) -> list[Match]:
+    def match(self, engine: PreparedEngine, arrival: Arrival, limit: int, other_than: Record | None) -> list[Match]:
+        """Entities tied by a rule come first, then the model's, and last those that a rule forbids."""
         self.recent.catch_up(engine)
         (query,) = self._queries.prepare(engine, [arrival])
-        stored, recent = self._stored_candidates(engine, query), self._recent_candidates(query)
-        candidates = [*(self._stored(*found) for found in stored.items()), *recent]
-        profiles = [self._profiles.take(stored), *(one.submitted.profile for one in recent if one.submitted)]
-        scores = self._score(engine, profiles, query.profile) if candidates else None
-        weights = scores["weight"].to_pylist() if scores else [0] * len(candidates)
         best: dict[object, Match] = {}
-        for place in sorted(range(len(candidates)), key=lambda n: (not candidates[n].tie, -weights[n])):
-            candidate = candidates[place]
-            entity = candidate.entity_id or candidate.record
-            if entity in best or candidate.record == other_than:
-                continue
-            score = self._scorer.explain(scores.slice(place, 1).to_pylist()[0]) if self._scorer and scores else None
-            if not candidate.tie and (score is None or score.probability < LEAST_PROBABILITY):
-                break
-            best[entity] = self._verdict(query, candidate, score)
-            if sum(match.probability > 0 for match in best.values()) == limit:
+        for candidate, score in self._ranked(engine, query, self._finder.find(query)):
+            entity_id, record = self._identify(candidate)
+            if record != other_than and (entity_id or record) not in best:
+                best[entity_id or record] = self._verdict(query, candidate, entity_id, record, score())
+            if sum(match.probability > 0 for match in best.values()) >= limit:
                 break
         return sorted(best.values(), key=lambda match: match.probability == 0)[:limit]
 
     def compare(self, engine: PreparedEngine, left: int, right: int) -> Score | None:
-        scores = self._score(engine, [self._profiles.take([left])], self._profiles.take([right]))
-        return self._scorer.explain(scores.to_pylist()[0]) if self._scorer and scores else None
-
-    def _stored_candidates(self, engine: PreparedEngine, query: Query) -> dict[int, str | None]:
-        """Positions, each with the rule that ties it to the query."""
-
-        def words() -> list[Positions]:
-            return [self._lookups.words.holders(word) for word in self._queries.words(engine, query)]
-
-        entities = self._lookups.entities
-        blocks = self._blocks.find([key for _, key in query.blocks])
-        found: dict[int, str | None] = dict.fromkeys(
-            choose(blocks, words, entities, _CANDIDATES) if self._scorer else []
-        )
-        for number, key in self._telling(query):
-            tie, (tied,) = self._ties[number], self._tied.find([key])
-            if tie.within_days:
-                apart = np.abs(self._updated[tied] - np.datetime64(query.arrival.updated_at))
-                tied = tied[apart <= np.timedelta64(tie.within_days, "D")]
-            firsts = tied[np.unique(entities[tied], return_index=True)[1][:_CANDIDATES]]
-            found |= dict.fromkeys([*firsts.tolist(), *np.intersect1d(tied, list(found)).tolist()], tie.reason)
-        return found
-
-    def _recent_candidates(self, query: Query) -> list[_Candidate]:
-        votes: dict[int, float] = defaultdict(float)
-        for _, key in query.blocks:
-            for number in (holders := self.recent.holders(key, _CANDIDATES)):
-                votes[number] += len(holders) ** -0.5
-        found: dict[int, str | None] = dict.fromkeys(sorted(votes, key=lambda number: -votes[number])[:_CANDIDATES])
-        for number, key in self._telling(query):
-            tie = self._ties[number]
-            for holder in self.recent.holders(key, _CANDIDATES):
-                apart = abs(self.recent.queries[holder].arrival.updated_at - query.arrival.updated_at)
-                if not tie.within_days or apart <= timedelta(tie.within_days):
-                    found[holder] = tie.reason
-        return [self._submitted(self.recent.queries[number], tie) for number, tie in found.items()]
-
-    def _telling(self, query: Query) -> list[tuple[int, int]]:
-        return [(number, key) for number, key in sorted(query.sought) if not len(self._generic.find([key])[0])]
-
-    @cached_property
-    def _updated(self) -> NDArray[np.datetime64]:
-        return self._lookups.stored.numbers("_updated_at")
-
-    def _stored(self, position: int, tie: str | None) -> _Candidate:
-        entity_id, source, source_id = self._lookups.identify(position)
-        return _Candidate(entity_id, (source, source_id), tie)
-
-    def _submitted(self, query: Query, tie: str | None) -> _Candidate:
-        """A new version of a stored record belongs to that record's entity."""
-        position = self._lookups.position(key_of(query))
-        return _Candidate(None if position is None else self._lookups.identify(position)[0], key_of(query), tie, query)
-
-    def _score(self, engine: PreparedEngine, candidates: list[pa.Table], query: pa.Table) -> pa.Table | None:
-        """A row of `scored` for each candidate, in order. The query is on the right, as the newer record."""
         if self._scorer is None:
             return None
-        left = pa.concat_tables(candidates).combine_chunks()
-        return self._scorer.score(engine, left, query.take(np.zeros(len(left), np.int32)))
+        return self._scorer.explain(
+            self._scorer.score(engine, self._profiles.take([left]), self._profiles.take([right])), 0
+        )
 
-    def _verdict(self, query: Query, candidate: _Candidate, score: Score | None) -> Match:
-        if clash := self._clash(query, candidate):
+    def _ranked(
+        self, engine: PreparedEngine, query: Query, candidates: list[Candidate]
+    ) -> list[tuple[Candidate, Callable[[], Score | None]]]:
+        """The candidates worth returning, best first. Few of their scores are ever spelt out."""
+        if self._scorer is None or not candidates:
+            return [(candidate, lambda: None) for candidate in candidates]
+        stored = self._profiles.take(one.position for one in candidates if one.submitted is None)
+        profiles = pa.concat_tables([stored, *(one.submitted.profile for one in candidates if one.submitted)])
+        scores = self._scorer.score(engine, profiles.combine_chunks(), query.profile.take(np.zeros(len(profiles), int)))
+        tied = np.array([candidate.tie is not None for candidate in candidates])
+        # Among equals, as after a steward has parted identical records, the sender's own source is likeliest.
+        foreign = np.asarray(profiles["source"]) != query.arrival.source
+        order = np.lexsort((foreign, -scores["weight"].to_numpy(), ~tied))
+        kept = order[(tied | _plausible(scores))[order]].tolist()
+        return [(candidates[place], partial(self._scorer.explain, scores, place)) for place in kept]
+
+    def _identify(self, candidate: Candidate) -> tuple[str | None, Record]:
+        """A new version of a published record belongs to that record's entity."""
+        if candidate.submitted is None:
+            entity_id, source, source_id = self._lookups.identify(candidate.position)
+            return entity_id, (source, source_id)
+        record = key_of(candidate.submitted)
+        position = self._lookups.position(record)
+        return None if position is None else self._lookups.identify(position)[0], record
+
+    def _verdict(
+        self, query: Query, candidate: Candidate, entity_id: str | None, record: Record, score: Score | None
+    ) -> Match:
+        if clash := self._clash(query, candidate, entity_id):
             chance, reason = 0.0, clash
+        elif candidate.tie:
+            chance, reason = 1.0, candidate.tie
         else:
-            chance, reason = (score.probability, "model") if score and not candidate.tie else (1.0, candidate.tie or "")
+            assert score
+            chance, reason = score.probability, "model"
         return Match(
-            candidate.entity_id,
-            *candidate.record,
+            entity_id,
+            *record,
             probability=chance,
             is_match=chance >= self._threshold,
             reason=reason,
@@ -154,13 +106,20 @@ class Matcher:
             evidence=score.evidence if score else [],
         )
 
-    def _clash(self, query: Query, candidate: _Candidate) -> str | None:
+    def _clash(self, query: Query, candidate: Candidate, entity_id: str | None) -> str | None:
         """The first exclusive value in which the query differs from the candidate's whole entity."""
         if not query.exclusive:
             return None
         held = set(candidate.submitted.exclusive if candidate.submitted else [])
-        held |= {(row["number"], row["key"]) for row in self._exclusive.find(candidate.entity_id or "").to_pylist()}
+        held |= {(row["number"], row["key"]) for row in self._exclusive.find(entity_id or "").to_pylist()}
         known = {number for number, _ in held}
         return next(
             (self._exclusives[n].reason for n, key in query.exclusive if n in known and (n, key) not in held), None
         )
+
+
+def _plausible(scores: pa.RecordBatch) -> NDArray[np.bool_]:
+    """A name alone is an unlikely match among millions, but is worth showing if nothing speaks against it."""
+    weights = field_weights(scores)
+    unopposed = (weights.min(axis=0) > -_MOST_AGAINST) & (weights.sum(axis=0) > _MOST_AGAINST)
+    return np.asarray(unopposed | (scores["probability"].to_numpy() >= _LEAST_PROBABILITY))

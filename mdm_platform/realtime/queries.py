@@ -1,9 +1,10 @@
 """Prepares records for matching, with the batch's own standardizers, features and keys."""
 
+import re
 from collections.abc import Sequence
 from dataclasses import dataclass, field
-from itertools import starmap
 from pathlib import Path
+from typing import Any
 
 import pyarrow as pa
 
@@ -13,8 +14,7 @@ from mdm_platform.realtime.keys import blocks_sql, exclusives_of, numbered, ties
 from mdm_platform.realtime.model_values import ModelValues
 from mdm_platform.realtime.prepared import PreparedEngine
 from mdm_platform.realtime.rows import Rows
-from mdm_platform.realtime.words import record_words_sql
-from mdm_platform.stages.linkage.features import build_features, build_raw_features
+from mdm_platform.stages.linkage.features import build_features, build_raw_features, raw_features_sql
 from mdm_platform.stages.linkage.scoring import frequency_features
 from mdm_platform.standardizers.fields import standardize_record
 
@@ -25,7 +25,8 @@ Keys = list[tuple[int, int]]
 @dataclass(frozen=True)
 class Query:
     arrival: Arrival
-    standardized: pa.Table
+    cleaned: list[str]
+    """Its comparable values."""
     profile: pa.Table
     blocks: Keys = field(default_factory=list)
     sought: Keys = field(default_factory=list)
@@ -37,7 +38,6 @@ class Queries:
     def __init__(self, basis: Basis, folder: Path) -> None:
         self._basis = basis
         self._conventions = basis.conventions
-        self._row = pa.struct(Rows(folder / "standardized").table.schema)
         self._model_values = ModelValues(folder)
         self._counted = frequency_features(basis.recipe)
         ties = ties_of(basis.entity)
@@ -50,25 +50,23 @@ class Queries:
         self._keys_sql = " union all ".join(
             f"select '{role}' as role, * from ({numbered(queries)})" for role, queries in roles.items() if queries
         )
+        # Every column costs time in every statement, and many are never compared.
+        read = raw_features_sql(basis.recipe) + self._keys_sql
+        stored = Rows(folder / "standardized").table.schema
+        self._row = pa.struct([column for column in stored if re.search(rf"\b{re.escape(column.name)}\b", read)])
 
     def prepare(self, engine: PreparedEngine, arrivals: Sequence[Arrival]) -> list[Query]:
         recipe = self._basis.recipe
-        standardized = pa.Table.from_struct_array(
-            pa.array([*starmap(self._standardize, enumerate(arrivals))], self._row)
-        )
-        engine.register("standardized", standardized)
+        rows = [self._standardize(rid, arrival) for rid, arrival in enumerate(arrivals)]
+        engine.register("standardized", pa.Table.from_struct_array(pa.array(rows, self._row)))
         build_raw_features(engine, recipe)
         self._model_values.register(engine, engine.table("raw_features"))
         build_features(engine, recipe, self._basis.model.size)
         profiles = self._profiles(engine)
-        queries = [Query(one, standardized.slice(n, 1), profiles.slice(n, 1)) for n, one in enumerate(arrivals)]
+        queries = [Query(one, _cleaned(rows[n]), profiles.slice(n, 1)) for n, one in enumerate(arrivals)]
         for row in engine.rows(self._keys_sql):
             getattr(queries[row["_rid"]], row["role"]).append((row["number"], row["key"]))
         return queries
-
-    def words(self, engine: PreparedEngine, query: Query) -> list[str]:
-        engine.register("standardized", query.standardized)
-        return list(engine.scalar(f"select {record_words_sql(self._basis.entity)} from standardized"))
 
     def _profiles(self, engine: PreparedEngine) -> pa.Table:
         """What `profiles_sql` gives, without its joins, which would take a third of a match's time."""
@@ -85,7 +83,11 @@ class Queries:
         }
         return pa.table(dict(zip(features.schema.names, features.columns, strict=True)) | frequencies)
 
-    def _standardize(self, rid: int, arrival: Arrival) -> dict[str, object]:
+    def _standardize(self, rid: int, arrival: Arrival) -> dict[str, Any]:
         row = standardize_record(self._basis.entity, self._conventions, arrival.source, arrival.values)
         row |= {f"_ref__{target}": key for target, key in arrival.references.items()}
         return row | {"_rid": rid, "source": arrival.source, "source_id": arrival.source_id}
+
+
+def _cleaned(row: dict[str, Any]) -> list[str]:
+    return [value for column, value in row.items() if value and column.endswith("__clean")]

@@ -28,11 +28,7 @@ class Recent:
         """Take in what was submitted since, through this or any other server."""
         sources = self._basis.entity.sources
         with self._lock:
-            new = [
-                row
-                for row in self._store.submissions.outside(self._basis.snapshot.manifest.pins.loads)
-                if row.id > self._last_id
-            ]
+            new = self._store.submissions.outside(self._basis.snapshot.manifest.pins.loads, after=self._last_id)
             for start in range(0, len(new), _AT_ONCE):
                 rows = new[start : start + _AT_ONCE]
                 arrivals = []

@@ -1,73 +1,61 @@
-"""Scores pairs as the batch does, but in one statement and without a Splink linker.
+"""Scores pairs as the batch does, in one statement and without a Splink linker.
 
-The statement is derived from the settings that the batch gives Splink, and it ends in the batch's own evidence
-and weighing. Only Splink's arithmetic is restated here.
+The comparisons' SQL and their parameters are read from the settings that the batch gives Splink, and the result
+goes through the batch's own weighing. Only Splink's arithmetic is restated here.
 """
 
 import math
 import re
-from collections.abc import Sequence
 from typing import Any
 
+import numpy as np
 import pyarrow as pa
+from numpy.typing import NDArray
 
-from mdm_platform.engines import DuckDBEngine, Engine
-from mdm_platform.engines.sql import names
-from mdm_platform.errors import InputError
+from mdm_platform.engines import Engine
 from mdm_platform.realtime.basis import Basis
 from mdm_platform.realtime.results import Evidence, Score
-from mdm_platform.stages.linkage.features import build_features, build_raw_features
-from mdm_platform.stages.linkage.mixture import Mixture
-from mdm_platform.stages.linkage.model import read_tables
-from mdm_platform.stages.linkage.recipe import Recipe
-from mdm_platform.stages.linkage.scoring import evidence_sql, frequency_features, scored_schema, splink_settings, weigh
-from mdm_platform.store import Snapshot, Store
-from mdm_platform.tables import Record
+from mdm_platform.stages.linkage.mixture import Floats, Mixture
+from mdm_platform.stages.linkage.scoring import frequency_features, pair_bits_sql, splink_settings, weigh
 
-_NAMED = ("left_source", "left_id", "right_source", "right_id")
-
-
-def profiles_sql(recipe: Recipe) -> str:
-    """A profile is all that scoring needs of a record: its features, and how common their values are."""
-    counted = frequency_features(recipe)
-    frequencies = "".join(f", tf_{feature}.frequency as tf_{feature}" for feature in counted)
-    joins = " ".join(
-        f"left join (select value, frequency from term_frequencies where feature = '{feature}') as tf_{feature} "
-        f"on tf_{feature}.value = features.{feature}"
-        for feature in counted
-    )
-    return f"select features.*{frequencies} from features {joins}"
-
-
-def build_stored_features(engine: Engine, basis: Basis) -> None:
-    """Create `features` from `standardized`, with the whole of the model's tables."""
-    read_tables(engine, basis.model_folder)
-    build_raw_features(engine, basis.recipe)
-    build_features(engine, basis.recipe, basis.model.size)
+Level = dict[str, Any]
 
 
 class Scorer:
     def __init__(self, engine: Engine, basis: Basis) -> None:
-        self._recipe = basis.recipe
+        self._recipe, self._forest = basis.recipe, basis.model.forest
         self._mixture = Mixture.of(basis.recipe, basis.model.lookalike_priors)
-        predictions = _predictions_sql(splink_settings(basis.recipe, basis.model, engine), basis.recipe)
-        self._sql = evidence_sql(basis.recipe, basis.model, f"({predictions})", "ends")
-        self._compared = _features_in(predictions)
-        self._rejoined = _features_in(self._sql.replace(predictions, ""))
+        settings = splink_settings(basis.recipe, basis.model, engine)
+        prior = settings["probability_two_random_records_match"]
+        self._prior = math.log2(prior / (1 - prior))
+        levels = [comparison["comparison_levels"] for comparison in settings["comparisons"]]
+        self._counted = frequency_features(basis.recipe)
+        self._weights = _Weights(levels, self._counted)
+        self._sql = _comparing_sql(basis, levels)
+        self._named = set(re.findall(r"\b\w+_[lr]\b", self._sql))
 
-    def score(self, engine: Engine, left: pa.Table, right: pa.Table) -> pa.Table:
+    def score(self, engine: Engine, left: pa.Table, right: pa.Table) -> pa.RecordBatch:
         """Compare two tables of profiles row by row. The result has the columns of `scored`, less the `_rid`s."""
-        count = len(left)
-        left, right = _renumbered(left, 0), _renumbered(right, count)
-        compared, rejoined = ([c for c in left.schema.names if c in used] for used in (self._compared, self._rejoined))
-        sides = {f"{c}_{side}": rows[c] for side, rows in (("l", left), ("r", right)) for c in compared}
-        engine.register("sides", pa.table(sides))
-        engine.register("ends", pa.concat_tables([left.select(rejoined), right.select(rejoined)]).combine_chunks())
-        weighed = [weigh(self._mixture, evidence) for evidence in engine.arrow(self._sql).to_batches()]
-        scored = pa.Table.from_batches(weighed, scored_schema(self._recipe))
-        return scored.sort_by("left_rid").drop_columns(["left_rid", "right_rid"])
+        sides = {
+            f"{column}_{side}": rows[column]
+            for side, rows in (("l", left), ("r", right))
+            for column in rows.schema.names
+            if f"{column}_{side}" in self._named
+        }
+        engine.register("sides", pa.table(sides | {"_pair": pa.arange(0, len(left))}))
+        compared = engine.arrow(self._sql).sort_by("_pair")
+        levels = np.asarray(compared["levels"].combine_chunks().flatten()).reshape(-1, len(self._recipe.comparisons)).T
+        frequencies = [np.fmax(left[f"tf_{feature}"], right[f"tf_{feature}"]) for feature in self._counted]
+        weights = self._weights.at(levels, frequencies)
+        evidence = {"weight": self._prior + weights.sum(axis=0) + compared["bits"].to_numpy()}
+        for comparison, level, weight in zip(
+            self._recipe.comparisons, levels - 1, weights.astype(np.float32), strict=True
+        ):
+            evidence |= {f"level_{comparison.name}": level, f"weight_{comparison.name}": weight}
+        return weigh(self._mixture, self._forest, pa.record_batch(evidence))
 
-    def explain(self, pair: dict[str, Any]) -> Score:
+    def explain(self, scores: pa.RecordBatch, place: int) -> Score:
+        (pair,) = scores.slice(place, 1).to_pylist()
         evidence = [
             Evidence(
                 comparison.name,
@@ -81,84 +69,40 @@ class Scorer:
         return Score(pair["probability"], pair["weight"], evidence)
 
 
-def score_stored(
-    store: Store, snapshot: Snapshot, entity_name: str, pairs: Sequence[tuple[Record, Record]]
-) -> pa.Table:
-    """Score any pairs of a snapshot's records, without an index. Pairs with an unknown record are left out.
+class _Weights:
+    """Splink's parameters, with a row for each comparison and a column for each of its levels."""
 
-    The rows come in the order given, with both records' keys and the columns of `scored`.
-    """
-    basis = Basis.of(store, snapshot, entity_name)
-    basis.require_matching()
-    if not basis.recipe.comparisons:
-        raise InputError(f"'{entity_name}' is matched by exact rules alone, so its pairs have no scores.")
-    rows = [dict(zip(_NAMED, (*left, *right), strict=True), place=n) for n, (left, right) in enumerate(pairs)]
-    schema = pa.schema([*((column, pa.string()) for column in _NAMED), ("place", pa.int64())])
-    with store.scratch() as scratch, DuckDBEngine(scratch, basis.settings.limits) as engine:
-        engine.register("named", pa.Table.from_pylist(rows, schema))
-        engine.read("stored", basis.table("standardized"))
-        engine.create("found", """
-            select named.*, l._rid as left_rid, r._rid as right_rid from named
-            join stored as l on l.source = left_source and l.source_id = left_id
-            join stored as r on r.source = right_source and r.source_id = right_id""")  # fmt: skip
-        engine.create("standardized", """
-            select * from stored where _rid in (select unnest([left_rid, right_rid]) from found)""")  # fmt: skip
-        build_stored_features(engine, basis)
-        engine.create("profiles", profiles_sql(basis.recipe))
-        left, right = (
-            engine.arrow(f"select profiles.* from found join profiles on _rid = {side}_rid order by found.place")
-            for side in ("left", "right")
-        )
-        keys = engine.arrow(f"select {names(_NAMED)}, left_rid, right_rid from found order by place")
-        scored = Scorer(engine, basis).score(engine, left, right)
-    return pa.table([*keys.columns, *scored.columns], names=[*keys.schema.names, *scored.schema.names])
+    def __init__(self, comparisons: list[list[Level]], counted: list[str]) -> None:
+        shape = len(comparisons), max(map(len, comparisons))
+        self._m, self._u, self._least = np.ones(shape), np.ones(shape), np.ones(shape)
+        self._counted = np.full(shape, len(counted))
+        for row, levels in enumerate(comparisons):
+            for column, level in enumerate(levels[1:], 1):
+                self._m[row, column], self._u[row, column] = level["m_probability"], level["u_probability"]
+                if "tf_adjustment_column" in level and level["sql_condition"] != "ELSE":
+                    self._counted[row, column] = counted.index(level["tf_adjustment_column"])
+                    self._least[row, column] = level["tf_minimum_u_value"]
+
+    def at(self, levels: NDArray[np.int8], frequencies: list[Floats]) -> Floats:
+        """Each comparison's weight for each pair. A value's frequency, where it is known, takes the place of u."""
+        comparisons, pairs = np.indices(levels.shape)
+        cells = comparisons, levels
+        frequency = np.vstack([*frequencies, np.full(levels.shape[1], np.nan)])[self._counted[cells], pairs]
+        u = np.where(np.isnan(frequency), self._u[cells], np.fmax(frequency, self._least[cells]))
+        return np.asarray(np.log2(self._m[cells] / u))
 
 
-def _features_in(sql: str) -> set[str]:
-    """Every column costs time, so a statement gets only those that it names."""
-    return set(re.findall(r"\b(\w+)_[lr]\b", sql))
-
-
-def _renumbered(profiles: pa.Table, first: int) -> pa.Table:
-    return profiles.drop_columns("_rid").append_column("_rid", pa.arange(first, first + len(profiles)))
-
-
-def _predictions_sql(settings: dict[str, Any], recipe: Recipe) -> str:
-    """What Splink's `predict` returns: `match_weight`, and for each comparison `mw_*` and `mw_tf_adj_*`."""
-    prior = settings["probability_two_random_records_match"]
-    levels, weights = [], {}
-    for comparison in settings["comparisons"]:
-        name, listed = comparison["output_column_name"], comparison["comparison_levels"]
-        cases = " ".join(f"when {level['sql_condition']} then {n}" for n, level in enumerate(listed[:-1]))
-        levels.append(f"case {cases} else {len(listed) - 1} end as place_{name}")
-        listing = ", ".join(repr(_weight(level)) for level in listed)
-        weights[f"mw_{name}"] = f"cast('[{listing}]' as double[])[place_{name} + 1]"
-        adjusted = [(n, level) for n, level in enumerate(listed[:-1]) if "tf_adjustment_column" in level]
-        if adjusted:
-            cases = " ".join(f"when {n} then {_adjustment(level)}" for n, level in adjusted)
-            weights[f"mw_tf_adj_{name}"] = f"case place_{name} {cases} else 0 end"
-    placing, sides = ", ".join(levels), "sides"
-    if recipe.graded and (similarity := recipe.graded.similarity):
+def _comparing_sql(basis: Basis, comparisons: list[list[Level]]) -> str:
+    """For each row of `sides`, the first level of each comparison that holds. Level 0 is a missing value."""
+    cases = ", ".join(
+        "case "
+        + " ".join(f"when {level['sql_condition']} then {number}" for number, level in enumerate(levels[:-1]))
+        + f" else {len(levels) - 1} end"
+        for levels in comparisons
+    )
+    bits = pair_bits_sql(basis.recipe, basis.model)
+    select = f"select _pair, cast([{cases}] as tinyint[]) as levels, cast({bits} as double) as bits"
+    if basis.recipe.graded and (similarity := basis.recipe.graded.similarity):
         # Every step of the scale would measure it again.
-        placing, sides = placing.replace(similarity, "similarity"), f"(select *, {similarity} as similarity from sides)"
-    carried = [f"tf_{feature}_{side}" for feature in frequency_features(recipe) for side in "lr"]
-    return f"""
-        select *, {_double(math.log2(prior / (1 - prior)))} + {" + ".join(weights)} as match_weight from (
-            select _rid_l, _rid_r, {", ".join(f"{sql} as {name}" for name, sql in weights.items())} from (
-                select {", ".join(["_rid_l", "_rid_r", *carried])}, {placing} from {sides}))"""
-
-
-def _weight(level: dict[str, Any]) -> float:
-    return 0.0 if level.get("is_null_level") else math.log2(level["m_probability"] / level["u_probability"])
-
-
-def _adjustment(level: dict[str, Any]) -> str:
-    """The commoner of the two values takes the place of u."""
-    column, least = level["tf_adjustment_column"], _double(level["tf_minimum_u_value"])
-    return f"""case when coalesce(tf_{column}_l, tf_{column}_r) is null then 0
-        else {_double(math.log2(level["u_probability"]))} - log2(greatest(tf_{column}_l, tf_{column}_r, {least})) end"""
-
-
-def _double(number: float) -> str:
-    """With an exponent a literal is a double, and not a decimal."""
-    return f"{number:.17e}"
+        return f"{select.replace(similarity, '_alike')} from (select *, {similarity} as _alike from sides)"
+    return f"{select} from sides"

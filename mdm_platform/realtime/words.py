@@ -1,5 +1,6 @@
 """Text search: every word of every record, as written and as cleaned, sorted so that a prefix is one range."""
 
+import re
 from pathlib import Path
 
 import numpy as np
@@ -48,9 +49,10 @@ class Words:
         self._rows = Rows(file)
         self._entities = entities
 
-    def holders(self, word: str) -> Positions:
-        """The records with this very word, in rising order."""
-        return np.asarray(self._rows.find(word)["_position"])
+    def sharing(self, cleaned: list[str]) -> list[Positions]:
+        """For each word of some comparable values, which are plain ASCII, the records that have it."""
+        words = dict.fromkeys(re.findall("[a-z0-9]+", " ".join(value[:_LONGEST_VALUE] for value in cleaned)))
+        return [self._holders(word) for word in list(words)[:_MOST_WORDS]]
 
     def search(self, words: list[str], limit: int) -> list[int]:
         """Entities in which each word begins some word. Those with whole words, and rare ones, come first."""
@@ -60,7 +62,11 @@ class Words:
             begun = np.zeros(len(found), np.bool_)
             begun[self._entities[np.asarray(self._rows.starting_with(word)["_position"])]] = True
             found &= begun
-            whole = self.holders(word)
+            whole = self._holders(word)
             merit[self._entities[whole]] += 1 + 1 / (1 + len(whole))
         entities = np.flatnonzero(found)
         return list(entities[np.argsort(-merit[entities], kind="stable")[:limit]].tolist())
+
+    def _holders(self, word: str) -> Positions:
+        """The records with this very word, in rising order."""
+        return np.asarray(self._rows.find(word)["_position"])
