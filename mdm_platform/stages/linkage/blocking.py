@@ -56,7 +56,7 @@ def allowed_pairs(pairs: str, unique: list[str]) -> str:
 def _propose(engine: Engine, table: str, keys: list[Key], cut_off: int) -> None:
     values = " union all ".join(key_values_sql(key, _takers(key)) for key in keys)
     engine.create("keyed", values)
-    engine.create("blocks", f"""
+    engine.create("blocks", """
         select k._rid, k.value, b.size
         from keyed as k join (select value, count(*) as size from keyed group by value having count(*) > 1) as b
             on b.value = k.value""")  # fmt: skip

@@ -123,8 +123,9 @@ def _with_thresholds(model: Model, matched: Floats) -> Model:
     """
     ranked = np.sort(matched)[::-1]
     found = np.cumsum(ranked)
+    # A pair improves the F-score if its probability exceeds F / (1 + beta squared).
     scores = found / (_RECALL_WEIGHT * found[-1] + np.arange(1, len(ranked) + 1))
-    merge = float(np.clip(ranked[scores.argmax()] if found[-1] >= _FEW_MATCHES else 0, *_MERGE_RANGE))
+    merge = float(np.clip(scores.max(), *_MERGE_RANGE))
     missed = ranked[ranked < merge]
     reviewed = missed[np.cumsum(missed) <= _REVIEWED_SHARE * missed.sum()]
     review = float(np.clip(reviewed[-1] if len(reviewed) else 0, *_REVIEW_RANGE))

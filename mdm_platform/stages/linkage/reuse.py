@@ -1,0 +1,56 @@
+"""Carries scores over from the last snapshot. A score depends only on its two records and the model."""
+
+import hashlib
+from collections.abc import Callable
+from pathlib import Path
+
+from mdm_platform.engines import Engine
+from mdm_platform.stages.linkage.model import MODEL_TABLES, Model
+from mdm_platform.stages.linkage.recipe import Recipe
+
+Previous = Callable[[str], Path | None]
+
+
+def sign_records(engine: Engine, recipe: Recipe, model: Model) -> None:
+    """Create `signatures`: for each record, a hash of everything that its scores depend on.
+
+    Where another engine or release hashes otherwise, nothing is found to reuse, and nothing goes wrong.
+    """
+    # Erasure deletes rows from a model's tables and leaves its version alone.
+    basis = (repr(recipe), model.model_dump_json(), [engine.count(table) for table in MODEL_TABLES])
+    stamp = hashlib.sha256(repr(basis).encode()).hexdigest()[:12]
+    values = ", ".join(["f.source", *(f"f.{feature}" for feature in recipe.features)])
+    vectors = "".join(f", list_sort(f.{vector}_codes)" for vector in recipe.vectors)
+    engine.create("signatures", f"""
+        select f._rid, hash('{stamp}', s.source_id, {values}{vectors}) as signature
+        from features as f join standardized as s on s._rid = f._rid""")  # fmt: skip
+
+
+def find_reusable(engine: Engine, previous: Previous) -> bool:
+    """Create `reusable`, the earlier scores that still hold, under this run's `_rid`s."""
+    signatures, scored = previous("signatures"), previous("scored")
+    if not signatures or not scored:
+        return False
+    engine.read("earlier_signatures", signatures)
+    engine.read("earlier_scored", scored)
+    if engine.schema("earlier_signatures") != engine.schema("signatures"):
+        return False
+    engine.create("unchanged", """
+        select e._rid as earlier, s._rid from earlier_signatures as e join signatures as s on s.signature = e.signature""")  # fmt: skip
+    if not engine.count("unchanged"):
+        return False
+    evidence = ", ".join(f"e.{column}" for column in engine.schema("earlier_scored").names[2:])
+    engine.create("reusable", f"""
+        select l._rid as left_rid, r._rid as right_rid, {evidence} from earlier_scored as e
+        join unchanged as l on l.earlier = e.left_rid join unchanged as r on r.earlier = e.right_rid""")  # fmt: skip
+    engine.drop("unchanged")
+    return True
+
+
+def split_candidates(engine: Engine, into: str) -> None:
+    """Move the candidates that have a reusable score into a table of scores."""
+    same = "r.left_rid = c.left_rid and r.right_rid = c.right_rid"
+    engine.create(into, f"select r.* from candidates as c join reusable as r on {same}")
+    engine.create(
+        "candidates", f"select c.* from candidates as c left join {into} as r on {same} where r.left_rid is null"
+    )
