@@ -3,7 +3,6 @@
 from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import replace
-from datetime import UTC, datetime
 from functools import partial
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Literal
@@ -50,17 +49,20 @@ def resolve(
     from mdm_platform.config.project import CONFIG_FILE
     from mdm_platform.pipeline.intake import load_extracts
     from mdm_platform.profiling import add_sources, create_project
+    from mdm_platform.store.files import lock
+    from mdm_platform.store.schema import now
 
     choices = choices_from(kind, key, field, unique, region)
-    time = parse_time(as_of) if as_of else datetime.now(UTC).replace(tzinfo=None)
-    with _settings_undone_on_wrong_input(project):
+    time = parse_time(as_of) if as_of else None
+    # Two commands at once would each write mdm.yaml without the other's sources.
+    with lock(project / ".mdm" / "resolve.lock"), _settings_undone_on_wrong_input(project):
         if (project / CONFIG_FILE).exists():
             for note in add_sources(_open(project), files, choices, entity):
                 console.print(note)
         else:
             proposal = create_project(project, files, choices)
             console.print(f"Wrote {project / CONFIG_FILE} for entities of kind {proposal.kind}.")
-        load = partial(load_extracts, files=files, as_of=time)
+        load = partial(load_extracts, files=files, as_of=time or now())
         load_and_run(_open(project, engine), load, entity=entity, full=False, accept=accept)
 
 

@@ -1,6 +1,8 @@
 """Puts a project's Dagster definitions together."""
 
 import warnings
+from collections.abc import Iterator
+from contextlib import contextmanager
 
 import dagster as dg
 
@@ -45,7 +47,7 @@ def materialize(master: Master, *, full: bool, accept: bool) -> None:
     steps = cloud.warehouse_config(master.project, full=full, accept=accept)
     if _has_local_types(master.project):
         steps[STEP] = {"config": {"full": full, "accept": accept, "load": False}}
-    with open_instance(master.store) as instance:
+    with open_instance(master.store) as instance, _interrupted_as_usual():
         fail_abandoned_runs(instance, master.store, COMMAND_LINE)
         dg.materialize(
             _after_loading(master.project),
@@ -54,6 +56,14 @@ def materialize(master: Master, *, full: bool, accept: bool) -> None:
             run_config={"ops": steps, **_logging_from("CRITICAL")},
             tags=COMMAND_LINE,
         )
+
+
+@contextmanager
+def _interrupted_as_usual() -> Iterator[None]:
+    try:
+        yield
+    except dg.DagsterExecutionInterruptedError:
+        raise KeyboardInterrupt from None
 
 
 def _logging_from(level: str) -> dict[str, object]:

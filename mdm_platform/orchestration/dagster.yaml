@@ -15,3 +15,8 @@ concurrency:
 run_monitoring:
   enabled: true
   max_runtime_seconds: 86400
+
+# The assets report through events. Capturing their output would take the terminal away from `mdm run`.
+compute_logs:
+  module: dagster._core.storage.noop_compute_log_manager
+  class: NoOpComputeLogManager

@@ -27,7 +27,7 @@ def stage_events(result: StageResult) -> Iterator[Event]:
 
 
 def snapshot_event(outcome: Outcome) -> Event:
-    metadata = {
+    metadata: dict[str, Any] = {
         "snapshot": outcome.snapshot.number,
         "new": outcome.published,
         "folder": dg.MetadataValue.path(outcome.snapshot.folder),

@@ -18,6 +18,8 @@ def as_expected(error: BaseException) -> MdmError | None:
         return MdmError("The disk is full. The last snapshot is still current. Free some space and try again.")
     if "disk I/O error" in str(error):
         return MdmError("A database could not be written. Check that the disk has room, and try again.")
+    if isinstance(error, duckdb.InterruptException) or str(error) == "Query interrupted":
+        return MdmError("Interrupted.")
     if isinstance(error, MemoryError | duckdb.OutOfMemoryException):
         return MdmError(
             "Memory or spill space ran out. The last snapshot is still current. "
