@@ -7,7 +7,7 @@
 """
 
 from collections import defaultdict
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import AbstractContextManager, contextmanager
 from datetime import datetime
 from pathlib import Path
@@ -80,6 +80,7 @@ class _Provisional(local):
 
     def __init__(self) -> None:
         self.loads: list[Load] = []
+        self.notes: list[sa.Update] = []
 
 
 class Loads:
@@ -125,6 +126,15 @@ class Loads:
         self._provisional.loads.append(load)
         return load
 
+    def note_submissions(self, load: Load, ids: Iterable[int]) -> None:
+        """Record that a load holds these submissions. Those of a provisional load keep waiting until it is kept."""
+        listed = sa.bindparam("ids", list(ids), literal_execute=True)
+        note = schema.submissions.update().where(schema.submissions.c.id.in_(listed)).values(load_id=load.id)
+        if load in self._provisional.loads:
+            self._provisional.notes.append(note)
+        else:
+            self._commit([], [note])
+
     @contextmanager
     def provisional(self) -> Iterator[Callable[[], None]]:
         """Loads added inside are seen by this thread alone, and vanish unless the function yielded is called.
@@ -136,22 +146,24 @@ class Loads:
             try:
                 yield self._keep
             finally:
-                self._provisional.folder, self._provisional.loads = None, []
+                self._provisional.folder, self._provisional.loads, self._provisional.notes = None, [], []
 
     def _scratch(self) -> AbstractContextManager[Path]:
         return scratch.working_folder(self.folder.parent / "scratch")
 
     def _keep(self) -> None:
-        self._commit(self._provisional.loads)
-        self._provisional.loads = []
+        self._commit(self._provisional.loads, self._provisional.notes)
+        self._provisional.loads, self._provisional.notes = [], []
 
-    def _commit(self, loads: list[Load]) -> list[Load]:
+    def _commit(self, loads: Sequence[Load], notes: Sequence[sa.Update] = ()) -> list[Load]:
         stored = [load.model_copy(update={"folder": self.folder / str(load.id)}) for load in loads]
         with self._database.begin() as connection:
             for built, load in zip(loads, stored, strict=True):
                 connection.execute(_ROWS.insert().values(load.model_dump(exclude={"folder"})))
                 files.remove(load.folder)
                 files.move_into_place(built.folder, load.folder)
+            for note in notes:
+                connection.execute(note)
         return stored
 
 

@@ -5,9 +5,10 @@ Arrow lets an unclosed quote swallow the rows after it.
 """
 
 import re
+from collections import deque
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
-from itertools import chain, islice
+from itertools import islice, pairwise
 from pathlib import Path
 
 import pyarrow as pa
@@ -31,6 +32,7 @@ from mdm_platform.connectors.files.rows import Malformed, Piece, line_numbers, t
 from mdm_platform.connectors.files.splitting import Row, Splitter
 from mdm_platform.errors import InputError
 
+_SMALL_BLOCK = 100_000
 _DELIMITERS = ",;\t|"
 #: Every table that this product writes has one of these columns. In other files an apostrophe is data.
 _OUR_COLUMN = re.compile(r"(left)?source|.*entityid")
@@ -46,18 +48,43 @@ class _Layout:
     escaped: bool
 
 
+class _Blocks:
+    """Blocks of whole lines. An irregular one is divided, so that only the rows near its fault are read slowly."""
+
+    def __init__(self, unread: Iterator[str]) -> None:
+        self.waiting: deque[str] = deque()
+        self._unread = unread
+
+    def take(self) -> str:
+        return (self.waiting.popleft() if self.waiting else "") or next(self._unread, "")
+
+    def take_small(self) -> str:
+        block = self.take()
+        return self.take() if self.divide(block) else block
+
+    def divide(self, block: str) -> bool:
+        """Puts a block back in small parts, unless it is small itself."""
+        ends = [0]
+        while ends[-1] < len(block):
+            ends.append(block.find("\n", ends[-1] + _SMALL_BLOCK) + 1 or len(block))
+        if len(ends) > 2:
+            self.waiting.extendleft(reversed([block[start:end] for start, end in pairwise(ends)]))
+        return len(ends) > 2
+
+
 def read_delimited(path: Path, encoding: str | None, delimiter: str | None, expected: Sequence[str]) -> Iterator[Piece]:
-    blocks = read_lines(path, encoding)
-    first = next(blocks, "")
+    blocks = _Blocks(read_lines(path, encoding))
+    first = blocks.take()
     layout = _layout(first, delimiter, expected)
-    splitter = Splitter(blocks, layout.delimiter)
+    blocks.waiting.append(first.split("\n", layout.header_line)[-1])
+    splitter = Splitter(iter(blocks.take_small, ""), layout.delimiter)
     splitter.line = layout.header_line + 1
     yield from _split(iter(()), layout)
-    for block in chain([first.split("\n", layout.header_line)[-1]], blocks):
+    while block := blocks.take():
         if (batch := _parse_regular(block, splitter.line, layout)) is not None:
             splitter.line += block.count("\n")
             yield batch
-        else:
+        elif not blocks.divide(block):
             yield from _split(splitter.rows(block), layout)
 
 
@@ -117,7 +144,7 @@ def _is_used(position: int, body: Sequence[Sequence[str]], length: int) -> bool:
 
 def _parse_regular(block: str, line: int, layout: _Layout) -> pa.RecordBatch | None:
     """The block's rows, or None if it has anything irregular."""
-    if not block or block.startswith("\ufeff") or ('"' in block and not _is_quoted_strictly(block, layout.delimiter)):
+    if block.startswith("\ufeff") or ('"' in block and not _is_quoted_strictly(block, layout.delimiter)):
         return None
     if block.count("\n") * layout.length > 2 * len(block):  # Arrow would fill every blank line with cells.
         return None
@@ -144,7 +171,7 @@ def _parse_regular(block: str, line: int, layout: _Layout) -> pa.RecordBatch | N
 
 def _is_quoted_strictly(block: str, delimiter: str) -> bool:
     mark = f"\\x{ord(delimiter):02x}"
-    cell = f'(?:"(?:[^"]|"")*"|[^"\\n{mark}]*)'
+    cell = f'(?:"(?:[^"]|"")*"| *(?:[^" \\n{mark}][^\\n{mark}]*)?)'
     return bool(pc.match_substring_regex(pa.scalar(block), f"\\A(?:{cell}[\\n{mark}])*\\z").as_py())
 
 

@@ -2,10 +2,10 @@
 
 import re
 from collections.abc import Iterable, Sequence
+from difflib import get_close_matches
 
 import pyarrow as pa
 
-from mdm_platform.config.base import not_one_of
 from mdm_platform.connectors.files import LINE, Malformed, Piece, column_id, find_column
 from mdm_platform.connectors.files.limits import check_columns
 from mdm_platform.engines import DuckDBEngine
@@ -80,5 +80,6 @@ def require_columns(origin: str, columns: Sequence[str], needed: Sequence[str]) 
         problem += " Several columns differ from it only in case or spacing: spell one exactly."
     # A file that lost its header has personal values for names, and messages reach logs.
     elif len(missing) < len(set(needed)) and not any(re.search(r"@|\d{3}", column) for column in columns):
-        problem += " " + not_one_of(missing[0], columns, "among its columns")
+        nearest = get_close_matches(missing[0], columns, n=1)
+        problem += f" Did you mean {nearest[0]!r}?" if nearest else f" Its columns are: {', '.join(columns[:50])}."
     raise InputError(f"{problem} Restore the column, or change mdm.yaml. Nothing was loaded.")

@@ -6,7 +6,7 @@ import random
 import pytest
 
 from mdm_platform.config.sources import Feed
-from mdm_platform.connectors.files import decoding, read_table
+from mdm_platform.connectors.files import decoding, delimited, read_table
 from mdm_platform.errors import InputError
 from mdm_platform_tests.support.feeds import read
 
@@ -136,6 +136,7 @@ def test_an_unreadable_file_is_named_with_the_cause(file, content, name, cause):
 def test_cells_and_lines_survive_wherever_blocks_end(file, monkeypatch, seed):
     rng = random.Random(seed)
     monkeypatch.setattr(decoding, "_BLOCK_BYTES", rng.randint(100, 400))
+    monkeypatch.setattr(delimited, "_SMALL_BLOCK", rng.randint(1, 60))
     text, written = io.StringIO(), []
     writer = csv.writer(text, delimiter=rng.choice(",;\t"), lineterminator=rng.choice(["\n", "\r\n"]))
     writer.writerow(["id", "a", "b"])

@@ -195,14 +195,16 @@ def test_facts_keep_every_column_under_one_spelling(source, engine):
 
 def test_provisional_loads_are_stored_only_if_kept(source):
     crm = source()
+    crm.store.submissions.add("crm", "1", {"name": "Ann Lee"}, "test")
+    submitted = [submission.id for submission in crm.store.submissions.waiting()]
     with crm.store.loads.provisional():
-        crm.load(THREE)
+        crm.store.loads.note_submissions(crm.load(THREE), submitted)
         assert len(crm.stage()) == 3
-    assert crm.in_force() == []
+    assert (crm.in_force(), len(crm.store.submissions.waiting())) == ([], 1)
     with crm.store.loads.provisional() as keep:
-        crm.load(THREE)
+        crm.store.loads.note_submissions(crm.load(THREE), submitted)
         keep()
-    assert len(crm.stage()) == 3
+    assert (len(crm.stage()), crm.store.submissions.waiting()) == (3, [])
 
 
 def test_an_erased_record_and_its_facts_are_not_stored_when_sent_again(source):
