@@ -56,4 +56,5 @@ def _expand(engine: Engine, rounds: int, into: str) -> None:
             from cc_names_{number} as n left join cc_final_{number + 1} as f on f.node = n.renamed""")  # fmt: skip
     engine.create(into, """
         select f.node, c.component from cc_final_0 as f
-        join (select label, min(node) as component from cc_final_0 group by label) as c on c.label = f.label""")  # fmt: skip
+        join (select label, min(node) as component from cc_final_0 group by label) as c
+            on c.label = f.label""")  # fmt: skip

@@ -68,6 +68,8 @@ COMPANIES = """
     host.b.1|Copper Kettle Cafe|https://www.instagram.com/copperkettle|||Reno
     acronym.a.1|International Paving Systems|ipsroads.com
     acronym.a.2|I.P.S.|www.ipsroads.com
+    namesake.a.1|Summit Roofing|summitroofing.com|801-363-2200|40 Ridge Rd|Ogden
+    namesake.b.1|Summit Roofing LLC|summitroofs.net|828-253-9100|7 Hill St|Asheville
     spacing.a.1|Sun Ridge Dairy GmbH||||Kassel
     spacing.a.2|SunRidge Dairy||||Kassel
     shortened.a.1|Okanagan Timberworks Manufacturing||509-826-4410
@@ -78,10 +80,24 @@ PLACE = {"name": "organization_name", "tel": "phone", "street": "address", "lat"
 PLACES = """
     branch.a.1|Kestrel Coffee|800-253-7700|12 Front St|47.6062|-122.3321
     branch.b.1|Kestrel Coffee|800-253-7700|870 Lake Ave|47.6740|-122.1215
+    one_street.a.1|Juniper Pharmacy||15 Broadway
+    one_street.b.1|Juniper Pharmacy||2280 Broadway
     mall.a.1|Pinwheel Toys|425-454-1180|1 Bellevue Sq|47.6153|-122.2037
     mall.b.1|Saffron Grill|425-454-9921|1 Bellevue Sq|47.6153|-122.2037
     nearby.a.1|Museum of Glass Arts|||47.2457|-122.4340
     nearby.a.2|Glass Arts Museum|||47.2459|-122.4338
+"""
+
+ADDRESS = {"street": "address", "zip": "postcode"}
+ADDRESSES = """
+    house.a.1|1204 North Alder Street|97219
+    house.a.2|1204 N. Alder St|97219-1140
+    house.b.1|1206 N Alder St|97219
+    house.c.1|1204 S Alder St|97219
+    unit.a.1|7 Quay Road Apt 2|02116
+    unit.b.1|7 Quay Road Apt 3|02116
+    numbered.a.1|30 W 71st St|10023
+    numbered.b.1|30 W 72nd St|10023
 """
 
 PRODUCT = {"title": "title", "price": "number"}
@@ -99,16 +115,17 @@ PRODUCTS = """
 
 
 CASES = {
-    "person": (PERSON, PEOPLE),
-    "organization": (COMPANY, COMPANIES),
-    "location": (PLACE, PLACES),
-    "product": (PRODUCT, PRODUCTS),
+    "person": ("person", PERSON, PEOPLE),
+    "organization": ("organization", COMPANY, COMPANIES),
+    "location": ("location", PLACE, PLACES),
+    "address": ("location", ADDRESS, ADDRESSES),
+    "product": ("product", PRODUCT, PRODUCTS),
 }
 
 
-@pytest.mark.parametrize("kind", CASES)
-def test_default_settings_get_every_case_right(engine, tmp_path, kind):
-    fields, text = CASES[kind]
+@pytest.mark.parametrize("cases", CASES)
+def test_default_settings_get_every_case_right(engine, tmp_path, cases):
+    kind, fields, text = CASES[cases]
     rows = parse(text)
     expected = {}
     for row in rows:

@@ -39,6 +39,7 @@ def stage(engine, entity, rows, references=None, updated=None):
     engine.register("arrived", table.append_column("_created_at", times).append_column("_updated_at", times))
     engine.number("records", "select * from arrived", order_by=["source", "source_id"], column="_rid")
     standardize(engine, entity, "US")
+    engine.register("decided_pairs", DECIDED.empty_table())
 
 
 def groups(engine, entity, linkage, decisions=()):

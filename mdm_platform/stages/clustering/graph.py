@@ -105,7 +105,7 @@ class Graph:
         self.a, self.b = np.divmod(keys, len(self.rids))
 
     def key(self, a: Integers, b: Integers) -> Integers:
-        return np.minimum(a, b) * len(self.rids) + np.maximum(a, b)
+        return np.asarray(np.minimum(a, b) * len(self.rids) + np.maximum(a, b))
 
     def roots(self) -> Integers:
         roots = self.parents

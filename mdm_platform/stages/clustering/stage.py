@@ -69,23 +69,26 @@ def exclusive_values(entity: EntityType, linkage_exclusive: list[str]) -> list[s
     ]
 
 
+def _code(value: str) -> str:
+    return f"case when {value} is null then 0 else cast(abs(hash({value}) % {2**62}) as bigint) + 1 end"
+
+
 def _edges_sql(entity: EntityType, linkage: Linkage, batches: int) -> str:
     """Everything known about pairs inside one component. A pair may have a row from each kind of evidence."""
     names = [comparison.name for comparison in linkage.recipe.comparisons]
     evidence = "".join(f", level_{name}, weight_{name}" for name in names)
     blank = ", cast(0 as double)" + ", cast(-1 as tinyint), cast(0 as float)" * len(names)
     values = exclusive_values(entity, linkage.recipe.exclusive)
-    codes = "".join(
-        f", case when {value} is null then 0 else cast(abs(hash({value}) % 4611686018427387904) as bigint) + 1 end as x{number}"
-        for number, value in enumerate(values)
-    )
+    codes = "".join(f", {_code(value)} as x{number}" for number, value in enumerate(values))
     sides = "".join(f", l.x{n} as exclusive{n}_l, r.x{n} as exclusive{n}_r" for n in range(len(values)))
     return f"""
         with edges as (
-            select left_rid, right_rid, true as scored, false as ruled, false as decided, false as veto, weight{evidence}
+            select left_rid, right_rid, true as scored, false as ruled, false as decided, false as veto,
+                weight{evidence}
             from scored
             union all select left_rid, right_rid, false, true, false, false{blank} from exact_links
-            union all select left_rid, right_rid, false, false, decision = 'match', decision <> 'match'{blank} from decided),
+            union all select left_rid, right_rid, false, false, decision = 'match', decision <> 'match'{blank}
+            from decided),
         nodes as (select c.node, c.component{codes} from components as c join standardized as s on s._rid = c.node)
         select e.*, l.component, l.component % {batches} as batch{sides}
         from edges as e join nodes as l on l.node = e.left_rid join nodes as r on r.node = e.right_rid

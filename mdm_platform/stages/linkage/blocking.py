@@ -95,7 +95,8 @@ def _sorted_neighbours(cut_off: int) -> str:
 def _keep_best(engine: Engine, proposals: str, neighbours: int) -> None:
     """A pair stays if, by the rare keys that it shares, it is among the best of either of its records."""
     engine.create("proposed", f"""
-        select left_rid, right_rid, sum(rarity) as rarity from ({proposals}) group by left_rid, right_rid""")  # fmt: skip
+        select left_rid, right_rid, sum(rarity) as rarity
+        from ({proposals}) group by left_rid, right_rid""")  # fmt: skip
     engine.create("crowded", f"""
         select _rid from (select left_rid as _rid from proposed union all select right_rid from proposed)
         group by _rid having count(*) > {neighbours}""")  # fmt: skip

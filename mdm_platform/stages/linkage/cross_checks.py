@@ -42,7 +42,8 @@ def _friends_of_friends() -> str:
         with ends as (select a as _rid, b as other, weight from matches union all select b, a, weight from matches),
         ranked as (
             select _rid, other, row_number() over (partition by _rid order by weight desc, other) as place from ends)
-        select e.other as a, r.other as b from ends as e join ranked as r on r._rid = e._rid and r.place <= {_FRIENDS}"""
+        select e.other as a, r.other as b from ends as e
+        join ranked as r on r._rid = e._rid and r.place <= {_FRIENDS}"""
 
 
 def _far_pairs() -> str:
@@ -54,4 +55,5 @@ def _far_pairs() -> str:
         aims as (
             select node, component, unnest([(place * 7919 + 1) % size, (place * 104729 + 5) % size]) as place
             from members where size > {_LARGE})
-        select a.node as a, m.node as b from aims as a join members as m on m.component = a.component and m.place = a.place"""
+        select a.node as a, m.node as b from aims as a
+        join members as m on m.component = a.component and m.place = a.place"""

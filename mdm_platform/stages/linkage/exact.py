@@ -35,7 +35,8 @@ def exact_links(engine: Engine, entity: EntityType) -> dict[str, int]:
     links += [_references(entity, target) for target in referenced_sources(entity)]
     engine.create("exact_links", f"""
         select left_rid, right_rid, min(rule) as rule
-        from ({" union all ".join(f"select * from ({sql})" for sql in links)}) group by left_rid, right_rid""")  # fmt: skip
+        from ({" union all ".join(f"select * from ({sql})" for sql in links)})
+        group by left_rid, right_rid""")  # fmt: skip
     for number in range(len(entity.matching.always_link)):
         engine.drop(f"rule_values_{number}", f"rule_generic_{number}")
     return generic

@@ -89,15 +89,16 @@ def _specific_values(feature: str, several: str, raw: str) -> str:
 
 def _vectors(vector: str, model_size: int, raw: str) -> str:
     """A token seen once, or never, cannot bring records together, so it is not among the rarest."""
+    ranked = f"cast({2 * WEIGHT_STEPS} - weight as varchar) || value"
     return f"""
         with tokens as (select _rid, unnest({vector}_tokens) as value from {raw}),
         weighed as (
             select t._rid, t.value, coalesce(w.weight, {token_weight("1", model_size)}) as weight,
                 w.weight is not null as repeated
-            from tokens as t left join (select * from token_weights where feature = '{vector}') as w on w.value = t.value)
+            from tokens as t
+            left join (select * from token_weights where feature = '{vector}') as w on w.value = t.value)
         select _rid, list(cast(abs(hash(value) % 1000000000000) as bigint) * {WEIGHT_STEPS} + weight) as codes,
             sqrt(greatest(sum(weight * weight), 1)) as norm,
-            list_transform(
-                list_sort(list(cast({2 * WEIGHT_STEPS} - weight as varchar) || value) filter (where repeated))[1:{_RAREST}],
-                lambda ranked: substr(ranked, 4)) as rarest
+            list_transform(list_sort(list({ranked}) filter (where repeated))[1:{_RAREST}], lambda r: substr(r, 4))
+                as rarest
         from weighed group by _rid"""

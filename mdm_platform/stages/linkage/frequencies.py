@@ -70,6 +70,7 @@ def _term_frequencies(feature: str) -> str:
 
 def _filler_dates(feature: str) -> str:
     """A date that many unrelated records hold, far more often than other dates."""
+    holdings = f"select {feature} as value, holder from raw_features where {feature} in (select value from spikes)"
     return f"""
         with dates as (
             select {feature} as value, count(*) as records from raw_features where {feature} is not null group by 1),
@@ -78,7 +79,7 @@ def _filler_dates(feature: str) -> str:
             select value, records from dates cross join totals
             where records >= 10 and records >= 0.02 * total and records * dates >= 20 * (total - records))
         select '{feature}' as feature, value, records from (
-            {holders_sql(f"select {feature} as value, holder from raw_features where {feature} in (select value from spikes)")})
+            {holders_sql(holdings)})
         where holders >= {GENERIC_HOLDERS}"""
 
 

@@ -36,7 +36,8 @@ def find_reusable(engine: Engine, previous: Previous) -> bool:
     if engine.schema("earlier_signatures") != engine.schema("signatures"):
         return False
     engine.create("unchanged", """
-        select e._rid as earlier, s._rid from earlier_signatures as e join signatures as s on s.signature = e.signature""")  # fmt: skip
+        select e._rid as earlier, s._rid from earlier_signatures as e
+        join signatures as s on s.signature = e.signature""")  # fmt: skip
     if not engine.count("unchanged"):
         return False
     evidence = ", ".join(f"e.{column}" for column in engine.schema("earlier_scored").names[2:])

@@ -5,7 +5,7 @@ from itertools import combinations
 from mdm_platform.config.entities import EntityType
 from mdm_platform.engines.sql import name
 from mdm_platform.stages.linkage.recipe import Key, Recipe
-from mdm_platform.stages.linkage.recipes import contacts, details, people, places, things
+from mdm_platform.stages.linkage.recipes import areas, contacts, details, people, streets, things
 from mdm_platform.stages.linkage.recipes.lookalikes import lookalikes_of
 from mdm_platform.stages.linkage.similarity import part
 
@@ -20,7 +20,8 @@ def recipe_for(entity: EntityType) -> Recipe:
     else:
         things.add_names(recipe, entity)
     contacts.add_contacts(recipe, entity)
-    places.add_places(recipe, entity)
+    streets.add_streets(recipe, entity)
+    areas.add_areas(recipe, entity)
     details.add_details(recipe, entity)
     rest = [feature for feature in ("birth", "building", "postcode", *recipe.identifying) if feature in recipe.features]
     recipe.features["sort_rest"] = f"concat_ws(' ', '', {', '.join(recipe.features[f] for f in rest) or 'null'})"

@@ -101,14 +101,10 @@ def _add_phones(recipe: Recipe, fields: list[str]) -> None:
 def _add_websites(recipe: Recipe, fields: list[str]) -> None:
     sites = ", ".join(map(part, fields))
     shared = _add_values(recipe, "website", [f"list_filter([{sites}], lambda site: site is not null)"])
+    renamed = "not contains(website_l, '/') and split_part(website_l, '.', 1) = split_part(website_r, '.', 1)"
     levels = (
         Level("same", shared, 0.82, 1e-5, "website", exact=True),
-        Level(
-            "same name, other ending",
-            "regexp_extract(website_l, '^[^.]+[.][a-z.]+$') <> '' and split_part(website_l, '.', 1) = split_part(website_r, '.', 1)",
-            0.06,
-            0.005,
-        ),
+        Level("same name, other ending", renamed, 0.06, 0.005),
         Level("different", "ELSE", 0.08, 1),
     )
     recipe.comparisons.append(Comparison("website", "Website", "website", (*fields,), absent("website"), levels))

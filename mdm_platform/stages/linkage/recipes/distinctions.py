@@ -77,7 +77,8 @@ def _add_wording(recipe: Recipe, fields: list[str], kind: Kind) -> None:
     )
     one, other = f"{left}[1]", f"{right}[1]"
     replaced = f"""len(words_l) = len(words_r) and len(words_l) > 1 and stem_l <> stem_r
-        and len({left}) = 1 and len({right}) = 1 and not starts_with({one}, {other}) and not starts_with({other}, {one})"""
+        and len({left}) = 1 and len({right}) = 1
+        and not starts_with({one}, {other}) and not starts_with({other}, {one})"""
     labels = f"""length({one}) + length({other}) = 2
         or (regexp_matches({one}, '[0-9]') and regexp_matches({other}, '[0-9]'))
         or ({one} in ({texts(_OPPOSITES)}) and {other} in ({texts(_OPPOSITES)}))"""
@@ -92,7 +93,7 @@ def _add_wording(recipe: Recipe, fields: list[str], kind: Kind) -> None:
         fixed_level("no word replaced", "ELSE", 1.5),
     )
     missing = f"{absent('name')} or ideographs_l or ideographs_r"
-    recipe.comparisons.append(Comparison("wording", "Words of the name", "veto", (*fields,), missing, levels))
+    recipe.comparisons.append(Comparison("wording", "Words of the name", "name", (*fields,), missing, levels))
 
 
 def _own_words(side: str, other: str) -> str:

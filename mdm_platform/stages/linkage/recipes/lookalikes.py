@@ -37,7 +37,10 @@ _PREMISES: dict[Topic, float] = {"street": 1, "area": 1, "phone": 0.2, "website"
 
 _LOOKALIKES: dict[Kind, list[Lookalike]] = {
     "person": _PEOPLE,
-    "organization": [Lookalike("neighbours", _PREMISES, rate=0.3, least=0.05, most=1)],
+    "organization": [
+        Lookalike("neighbours", _PREMISES, rate=0.3, least=0.05, most=1),
+        Lookalike("namesakes", {"name": 1, "area": 0.1}, rate=0.3, least=0.01, most=0.3),
+    ],
     "location": [
         Lookalike("neighbours", _PREMISES, rate=0.1, least=0.02, most=0.1),
         Lookalike(

@@ -26,7 +26,8 @@ _LONE = f"({_CROSSED} and (given_l is null or given_r is null or family_l is nul
 # Daniel and Daniela, or Mario and Maria, are one keystroke apart and usually two people.
 _FEMININE_FORM = either_way(
     "ends_with(given{a}, 'a') and given{b} in (left(given{a}, length(given{a}) - 1), "
-    "left(given{a}, length(given{a}) - 1) || 'o') or given{a} in (given{b} || 'le', given{b} || 'ne', given{b} || 'ine')"
+    "left(given{a}, length(given{a}) - 1) || 'o') "
+    "or given{a} in (given{b} || 'le', given{b} || 'ne', given{b} || 'ine')"
 )
 _BOTH_KNOWN = "(given_roots_l is not null and given_roots_r is not null)"
 _SAME_ROOT = "list_has_any(given_roots_l, given_roots_r)"
@@ -47,7 +48,7 @@ def add_names(recipe: Recipe, entity: EntityType) -> None:
         "family": family,
         "suffix": first_of(fields, "suffix"),
         "sex": first_of([*givens, *wholes], "sex"),
-        "doubtful": f"coalesce(not ({' and '.join(part(field, 'valid') + ' is not false' for field in fields)}), false)",
+        "doubtful": " or ".join(f"coalesce(not {part(field, 'valid')}, false)" for field in fields),
         "holder": f"left(coalesce({family}, {given}), 2)",
         "sort_name": f"concat_ws(' ', {family}, {given})",
     }

@@ -1,0 +1,120 @@
+"""Evidence from postcode, city, region, country and coordinates, which say one thing and so count once."""
+
+from mdm_platform.config.entities import EntityType
+from mdm_platform.stages.linkage.recipe import Comparison, Key, Level, Recipe, fixed_level
+from mdm_platform.stages.linkage.recipes.streets import MOVES
+from mdm_platform.stages.linkage.similarity import (
+    absent,
+    either_way,
+    equal,
+    first,
+    first_of,
+    has_words,
+    part,
+    resembles,
+    typo,
+)
+
+_KILOMETRES = """(111.2 * sqrt(pow(latitude_l - latitude_r, 2)
+    + pow((longitude_l - longitude_r) * cos(radians((latitude_l + latitude_r) / 2)), 2)))"""
+
+_FINE = ("latitude", "postcode", "city")
+_COARSE = ("region", "country")
+
+
+def add_areas(recipe: Recipe, entity: EntityType) -> None:
+    """The finest part that agrees decides the level."""
+    _add_features(recipe, entity)
+    known = [feature for feature in (*_FINE, *_COARSE) if feature in recipe.features]
+    if not known:
+        return
+    levels = (
+        *(_given_the_street(known) if "street" in recipe.features else ()),
+        *(_by_distance(is_place=entity.kind == "location") if "latitude" in known else ()),
+        *_by_town(known),
+        *_by_land(known, MOVES[entity.kind]),
+        Level("different", "ELSE", MOVES[entity.kind], 0.9),
+    )
+    fields = entity.fields_of("postcode", "city", "region", "country", "latitude", "longitude")
+    fields = fields or entity.fields_of("address", "street")
+    recipe.comparisons.append(Comparison("area", "Area", "area", (*fields,), " and ".join(map(absent, known)), levels))
+
+
+def _add_features(recipe: Recipe, entity: EntityType) -> None:
+    for feature in ("city", "region", "country"):
+        if fields := entity.fields_of(feature):
+            recipe.features[feature] = first_of(fields)
+    if "city" in recipe.features:
+        recipe.anchors["city"] = "left(city, 5)"
+    in_lines = [part(field, "postcode") for field in entity.fields_of("address", "street")]
+    if postcodes := [*map(part, entity.fields_of("postcode")), *in_lines]:
+        recipe.features["postcode"] = first(postcodes)
+        recipe.keys.append(Key("postcode", "postcode", strength="weak"))
+        recipe.anchors["postcode"] = "postcode"
+    if entity.fields_of("latitude") and entity.fields_of("longitude"):
+        latitude, longitude = (
+            f"cast({first_of(entity.fields_of(axis))} as double)" for axis in ("latitude", "longitude")
+        )
+        recipe.features |= {"latitude": latitude, "longitude": longitude, "spot": _cell(latitude, longitude, 0)}
+        # On three grids, each shifted by a third of a cell, near points always share at least one cell.
+        cells = ", ".join(f"'{shift}:' || {_cell('latitude', 'longitude', shift / 3)}" for shift in range(3))
+        recipe.keys.append(Key("nearby coordinates", f"[{cells}]", many=True))
+        recipe.anchors["coordinates"] = "spot"
+
+
+def _cell(latitude: str, longitude: str, shift: float) -> str:
+    """A square about 500 m high."""
+    return " || ' ' || ".join(
+        f"cast(cast(floor({degrees} * 200 + {shift:.2f}) as bigint) as varchar)" for degrees in (latitude, longitude)
+    )
+
+
+def _given_the_street(known: list[str]) -> list[Level]:
+    """Where the street has already spoken for or against, the area adds little."""
+    tests = {
+        "latitude": f"{_KILOMETRES} < 1",
+        "postcode": equal("postcode"),
+        "city": "left(city_l, 4) = left(city_r, 4)",
+    }
+    agrees = f"({' or '.join(test for feature, test in tests.items() if feature in known)})"
+    return [
+        fixed_level("same, like the street", f"({equal('building')} or {equal('street')}) and {agrees}", 2),
+        fixed_level("different, like the street", f"street_l <> street_r and {agrees} is not true", -0.5),
+    ]
+
+
+def _by_distance(*, is_place: bool) -> list[Level]:
+    return [
+        Level("within 100 m", f"{_KILOMETRES} < 0.1", 0.7, 0.0005, "spot", exact=True),
+        Level("within 500 m", f"{_KILOMETRES} < 0.5", 0.1, 0.003, "spot"),
+        Level("within 3 km", f"{_KILOMETRES} < 3", 0.02 if is_place else 0.05, 0.03),
+        *([Level("far apart", f"{_KILOMETRES} >= 3", 0.01, 0.9)] if is_place else []),
+    ]
+
+
+def _by_town(known: list[str]) -> list[Level]:
+    within = either_way(has_words("city{b}", "city{a}"))
+    alike = f"{resembles('city', 0.25)} or {typo('city')} or {within}"
+    near = f"{equal('city')} and {typo('postcode')}"
+    district = "length(postcode_l) > 4 and left(postcode_l, 3) = left(postcode_r, 3)"
+    levels = [
+        ("postcode", Level("same postcode", equal("postcode"), 0.6, 0.001, "postcode", exact=True)),
+        ("postcode city", Level("same city, similar postcode", near, 0.03, 0.0005, "city")),
+        ("city", Level("same city", equal("city"), 0.4, 0.02, "city", exact=True)),
+        ("city", Level("similar city", alike, 0.04, 0.004, "city")),
+        ("postcode", Level("similar postcode", typo("postcode"), 0.03, 0.005)),
+        ("postcode", Level("same postal district", district, 0.02, 0.01)),
+    ]
+    return [level for needs, level in levels if set(needs.split()) <= set(known)]
+
+
+def _by_land(known: list[str], moves: float) -> list[Level]:
+    nothing_finer = " and ".join(absent(feature) for feature in known if feature in _FINE) or "true"
+    levels = [
+        Level(f"same {feature}", f"{equal(feature)} and {nothing_finer}", 0.3, u, feature, exact=True)
+        for feature, u in zip(_COARSE, (0.03, 0.1), strict=True)
+        if feature in known
+    ]
+    if "country" in known:
+        levels.append(Level("another country", "country_l <> country_r", moves / 5, 0.5))
+    return levels
