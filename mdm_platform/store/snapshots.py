@@ -7,12 +7,14 @@ from functools import cached_property
 from pathlib import Path
 from typing import Any
 
+import pyarrow.parquet as pq
 import sqlalchemy as sa
 from filelock import BaseFileLock
 
 from mdm_platform.errors import InputError, MdmError
 from mdm_platform.store import files, schema
 from mdm_platform.store.manifest import MANIFEST_FILE, Manifest, Pins
+from mdm_platform.tables import CHANGES
 
 _ROWS = schema.snapshots
 
@@ -52,10 +54,6 @@ class Draft(Snapshot):
 
     def inherit(self, entity: str) -> None:
         """Take the tables of an entity type that was not run again from the parent. None of its records changed."""
-        import pyarrow.parquet as pq
-
-        from mdm_platform.tables import CHANGES
-
         assert self.parent is not None
         files.share(self.parent.folder / entity, self.folder / entity)
         if changes := self.find(entity, "changes"):

@@ -44,7 +44,7 @@ class Submissions:
 
     def outside(self, loads: Collection[int], after: int = 0) -> list[Submission]:
         """Those that a snapshot with these loads does not hold, with IDs above `after`."""
-        pinned = sa.bindparam("pinned", list(loads), literal_execute=True)
+        pinned: sa.BindParameter[list[int]] = sa.bindparam("pinned", list(loads), literal_execute=True)
         return self._select((_ROWS.c.id > after) & (_ROWS.c.load_id.is_(None) | _ROWS.c.load_id.not_in(pinned)))
 
     def mark_loaded(self, ids: Collection[int], load_id: int) -> None:

@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass
+from hashlib import md5
 
 from mdm_platform.config.project import Settings
 from mdm_platform.config.sources import Facts, Feed, Source
@@ -75,8 +76,11 @@ def erase_from_loads(settings: Settings, store: Store, scope: Scope, rewriter: R
 
 def _erase_clues(load: Load, scope: Scope, rewriter: Rewriter) -> None:
     """A rejected row leaves only hashes of its cells, but a hash of a known value gives it away."""
-    if load.details.has_clues and (keys := scope.keys_in(load.name)):
+    if load.details.has_clues:
+        keys, values = (
+            among("digest", (md5(value.encode()).hexdigest() for value in written))
+            for written in (scope.keys_in(load.name), scope.private_values)
+        )
         rewriter.engine.read("stored", load.folder / "clues")
-        digests = ", ".join(f"md5({text(key)})" for key in keys)
-        rewriter.engine.create("own_rejects", f"select reject from stored where is_key and digest in ({digests})")
-        rewriter.rewrite(load.folder / "clues", drop="reject in (select reject from own_rejects)")
+        rewriter.engine.create("own_rejects", f"select reject from stored where is_key and {keys}")
+        rewriter.rewrite(load.folder / "clues", drop=f"reject in (select reject from own_rejects) or {values}")

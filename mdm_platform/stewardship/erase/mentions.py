@@ -1,4 +1,4 @@
-"""Finds the entity's values where no key leads to them: in models and in what stewards wrote."""
+"""Finds the entity's values where no key leads to them: in models, stewards' notes and rejected rows."""
 
 import re
 from collections.abc import Iterable, Iterator
@@ -41,7 +41,7 @@ def model_tables(store: Store, entity: str) -> list[Path]:
 
 def private_values(engine: Engine, store: Store, entity: str, own: set[str]) -> list[str]:
     """Those that no record of `others` has. A shared value stays, as models need to know that it is common."""
-    candidates = {*_in_models(engine, store, entity, own), *_in_decisions(store, own)}
+    candidates = {*_in_models(engine, store, entity, own), *_in_decisions(store, own), *_in_clues(engine, store, own)}
     if not candidates:
         return []
     columns = [field.name for field in engine.schema("others") if field.type == pa.string() and field.name != "_hash"]
@@ -66,6 +66,17 @@ def _in_decisions(store: Store, own: set[str]) -> Iterable[str]:
         note for row in store.decisions.all() for note in texts_in([row.why, row.payload.get("replaced")])
     )
     return [value for value in {*own, *(word for value in own for word in words(value))} if mentions(written, value)]
+
+
+def _in_clues(engine: Engine, store: Store, own: set[str]) -> Iterable[str]:
+    folders = [load.folder / "clues" for load in store.loads.all() if load.details.has_clues]
+    if not folders:
+        return []
+    engine.read("stored", *folders)
+    engine.register("own", pa.table({"value": pa.array(own, pa.string())}))
+    return [
+        row["value"] for row in engine.rows("select value from own where md5(value) in (select digest from stored)")
+    ]
 
 
 def _is_shared(engine: Engine, value: str) -> bool:

@@ -24,7 +24,7 @@ class Scope(BaseModel):
     records: list[Record]
     overwritten: list[Overwritten] = []
     private_values: list[str] = []
-    """Values in models and decisions that no other record has."""
+    """Values in models, decisions and rejected rows that no other record has."""
 
     def records_at(self, time: datetime) -> list[Record]:
         return [*self.records, *(former.record for former in self.overwritten if time < former.until)]

@@ -152,7 +152,7 @@ class _Surveyor:
 
     def _cleaned(self, scope: Scope) -> set[str]:
         """The comparable forms of the values, which is how models hold them."""
-        values = set()
+        values: set[str] = set()
         for snapshot in self._store.snapshots.all():
             if folder := snapshot.find(self._name, "standardized"):
                 self._engine.read("stored", folder)

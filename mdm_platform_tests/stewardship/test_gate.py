@@ -1,0 +1,81 @@
+from types import SimpleNamespace
+
+import pytest
+
+from mdm_platform.config.gate import Gate
+from mdm_platform.errors import RunHeldError
+from mdm_platform.stewardship.plan import Plan, SourceChanges, limits
+from mdm_platform.stewardship.plan.report import Fill
+from mdm_platform_tests.support.cli import mdm
+from mdm_platform_tests.support.living import Living, people, person
+
+
+def changes(before, added=0, edited=0, deleted=0, reidentified=0, **filled):
+    return SourceChanges(
+        before=before, added=added, edited=edited, deleted=deleted, reidentified=reidentified, filled=filled
+    )
+
+
+@pytest.mark.parametrize(
+    ("before", "deleted", "reidentified", "held"),
+    [(1000, 200, 0, False), (1000, 101, 100, True), (60, 50, 0, False), (60, 0, 51, True), (0, 0, 0, False)],
+)
+def test_a_run_is_held_past_both_a_fifth_and_fifty_records(before, deleted, reidentified, held):
+    source = changes(before, deleted=deleted, reidentified=reidentified)
+    assert any(limits.too_many_changes(Gate(), "crm", source)) == held
+
+
+@pytest.mark.parametrize(
+    ("rows", "new", "held"),
+    [([10, 5], {1}, False), ([10, 4], {1}, True), ([4, 10], {0}, False), ([10, 1, 9], {1, 2}, False)],
+)
+def test_only_the_latest_extract_is_held_for_losing_over_half_its_rows(rows, new, held):
+    loads = [SimpleNamespace(id=n, name="crm", complete=True, row_count=count) for n, count in enumerate(rows)]
+    assert any(limits.lost_rows(Gate(), loads, new, 0)) == held
+
+
+@pytest.mark.parametrize(
+    ("edited", "fed", "before", "after", "held"),
+    [
+        pytest.param(900, 0, 900, 20, True, id="an extract arrives blank"),
+        pytest.param(200, 0, 200, 0, False, id="the field was always sparse"),
+        pytest.param(30, 0, 900, 870, False, id="a few people withdrew their number"),
+        pytest.param(30, 1000, 900, 870, False, id="a few did so in a feed that repeats every row"),
+        pytest.param(30, 30, 900, 870, True, id="a feed arrives blank"),
+        pytest.param(3, 3, 900, 897, False, id="a feed too small to judge"),
+    ],
+)
+def test_a_well_filled_field_must_not_arrive_nearly_blank(edited, fed, before, after, held):
+    source = changes(1000, edited=edited, phone=Fill(before=before, after=after, arriving=0))
+    assert any(limits.lost_values(Gate(), "crm", source, ["phone"], fed)) == held
+
+
+def test_a_held_run_is_reported_and_a_good_extract_leaves_no_trace_of_it(tmp_path):
+    living = Living(tmp_path)
+    living.run(crm=people(20))
+    with pytest.raises(RunHeldError, match="3 rows, where there were 20") as held:
+        living.run(crm=[person(0, city="Tulare"), person(1, email=person(0)["email"]), person(30)])
+    plan = Plan.model_validate(living.store.held.get().report)
+    report = plan.entities["contact"]
+    assert living.store.snapshots.get().number == 1
+    assert (report.events["merged"], report.events["retired"], report.changed_cells["city"]) == (1, 18, 1)
+    assert [example.after for example in report.examples if example.field == "city"] == ["Tulare"]
+    assert "Tulare" not in f"{held.value} {plan.counts()}"
+
+    living.run(crm=[*people(20), person(30)])
+    ages = {row["source_id"]: row["_created_at"].day for row in living.table("standardized")}
+    assert ages == {**{str(number): 1 for number in range(20)}, "30": 3}
+    assert living.ids().items() > living.ids(1).items()
+    assert living.store.held.get() is None
+
+
+def test_a_held_feed_can_be_dropped_or_accepted(tmp_path):
+    living = Living(tmp_path)
+    living.run(shop=people(40))
+    with pytest.raises(RunHeldError, match="phone is nearly blank"):
+        living.run(shop=[person(number, phone="n/a") for number in range(12)])
+    assert "Withdrew loads 2 (shop)" in mdm("rollback", "--held", "--project", tmp_path).err
+    assert not living.run().published
+    mdm("loads", "--reinstate", 2, "--project", tmp_path)
+    living.run(accept=True)
+    assert sum(row["phone"] is None for row in living.table("golden")) == 12

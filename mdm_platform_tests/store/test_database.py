@@ -1,0 +1,36 @@
+import shutil
+
+import pytest
+
+from mdm_platform.errors import InputError, MdmError
+from mdm_platform.store import Store
+from mdm_platform_tests.support.living import Living, people
+
+
+@pytest.fixture
+def living(tmp_path):
+    return Living(tmp_path / "project")
+
+
+def test_loads_are_not_taken_for_debris_when_the_database_is_lost_or_mixed_up(living, tmp_path):
+    load, database = living.load("crm", people(2)), living.store.root / "control.db"
+    database.unlink()
+    with pytest.raises(InputError, match="does not know"):
+        Store.open(living.project)
+    shutil.copyfile(Living(tmp_path / "other").store.root / "control.db", database)
+    with pytest.raises(InputError, match="another state folder"):
+        Store.open(living.project)
+    assert load.folder.exists()
+
+
+def test_a_damaged_database_is_named(living):
+    (living.store.root / "control.db").write_bytes(b"not a database" * 100)
+    with pytest.raises(MdmError, match=r"control\.db cannot be opened"):
+        Store.open(living.project)
+
+
+def test_a_wrong_url_is_refused_without_showing_its_password(living, monkeypatch):
+    monkeypatch.setenv("MDM_DATABASE_URL", "mysql://me:secret@/mdm")
+    with pytest.raises(InputError, match="must look like") as refused:
+        Store.open(living.project)
+    assert "secret" not in str(refused.value)

@@ -1,0 +1,68 @@
+"""Random inserts, edits, deletes and late loads, through the whole pipeline."""
+
+import random
+from collections import defaultdict
+
+import pytest
+
+from mdm_platform_tests.support.identity_model import IdentityModel
+from mdm_platform_tests.support.living import SCORED, SETTINGS, Living, person
+
+TABLES = ("standardized", "pairs", "crosswalk", "golden", "lineage", "changes", "id_events")
+COMPARED = ("name__clean", "email__clean", "phone__clean", "city__clean")
+
+
+def someone(rng, key):
+    row = person(rng.randrange(25), key)
+    return row | rng.choice([{}, {}, {"phone": ""}, {"city": "Tulare"}, {"name": row["name"][:-1]}])
+
+
+def random_loads(rng, steps):
+    """Each step's loads as (source, day, rows). Days are out of order, so some loads are late."""
+    days = list(range(1, steps + 1))
+    days[1], days[3] = days[3], days[1]
+    extract = {key: someone(rng, key) for key in range(30)}
+    for day in days:
+        for key in rng.sample(range(45), 12):
+            extract[key] = rng.choice([None, someone(rng, key), someone(rng, key)])
+        feed = [someone(rng, key) | {"gone": rng.choice("0001")} for key in rng.sample(range(20), 10)]
+        yield [("crm", day, list(filter(None, extract.values()))), ("shop", day, feed)]
+
+
+def live_emails(loads):
+    """What the loads say when they are read in the order of their days."""
+    live = {"crm": {}, "shop": {}}
+    for source, _, rows in sorted(loads, key=lambda load: load[1]):
+        sent = {row["id"]: None if row.get("gone") == "1" else row["email"] for row in rows}
+        live[source] = sent if source == "crm" else live[source] | sent
+    return {f"{source}:{key}": email for source, rows in live.items() for key, email in rows.items() if email}
+
+
+@pytest.mark.parametrize(("seed", "settings"), [(1, SCORED), (2, SETTINGS)], ids=["scored", "exact"])
+def test_incremental_equals_full_in_any_order_and_ids_follow_the_model(tmp_path, seed, settings):
+    rng = random.Random(seed)
+    incremental, full = Living(tmp_path / "incremental", settings), Living(tmp_path / "full", settings)
+    model, sent, before, names = IdentityModel(), [], {}, {}
+    for loads in random_loads(rng, 6):
+        sent += loads
+        for source, day, rows in loads:
+            incremental.load(source, rows, day)
+        for source, day, rows in reversed(loads):
+            full.load(source, rng.sample(rows, len(rows)), day)
+        incremental.run(accept=True)
+        full.run(accept=True, full=True)
+        for table in TABLES:
+            assert incremental.table(table) == full.table(table), table
+
+        records = {f"{row['source']}:{row['source_id']}": row for row in incremental.table("standardized")}
+        assert {record: row["email"] for record, row in records.items()} == live_emails(sent)
+        ids, clusters = incremental.ids(), defaultdict(tuple)
+        for record, entity_id in ids.items():
+            clusters[entity_id] += (record,)
+        edited = {r: sum(before[r][c] != records[r][c] for c in COMPARED) for r in records.keys() & before.keys()}
+        before = records
+        ages = {record: row["_rid"] for record, row in records.items()}
+        expected = model.run(list(clusters.values()), edited, age=ages.get)
+        assert {record: names.setdefault(key, ids[record]) for record, key in expected.items()} == ids
+    assert len(set(names.values())) == len(names)
+    assert {"merged", "split"} <= {row["event"] for row in incremental.table("id_events")}
