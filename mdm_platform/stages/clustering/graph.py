@@ -87,7 +87,7 @@ class Graph:
         places, first = np.arange(len(edges)), np.full(len(self.rids), len(edges))
         for ends in (self.a, self.b):
             np.minimum.at(first, ends[edges], places)
-        return edges[(first[self.a[edges]] == places) & (first[self.b[edges]] == places)]
+        return np.compress((first[self.a[edges]] == places) & (first[self.b[edges]] == places), edges)
 
     def merge(self, edges: Integers) -> None:
         """Contract edges that share no end."""

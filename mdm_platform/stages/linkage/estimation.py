@@ -196,12 +196,14 @@ def _in_order(comparison: Comparison, m: Floats, u: Floats, matches: Floats) -> 
 def _priors(
     recipe: Recipe, sample: Sample, population: Population, matched: Floats, alike: Floats
 ) -> dict[str, object]:
-    matches = matched.sum() / population.sampled + _PRIOR_RECORDS / 2
+    seen = matched.sum() / population.sampled
+    matches = seen + _PRIOR_RECORDS / 2
     prior = float(np.log2(matches / population.pairs))
     rates: dict[str | None, float] = {}
     for sort, found in zip(recipe.lookalikes, alike.sum(axis=1) / population.sampled, strict=True):
-        rate, scale = (found + sort.rate * _PRIOR_RECORDS / 2) / matches, rates.get(sort.among, 1)
-        rates[sort.name] = float(np.clip(rate, sort.least * scale, sort.most * scale))
+        scale = rates.get(sort.among, 1) * seen
+        found = np.clip(found, sort.least * scale, sort.most * scale)
+        rates[sort.name] = float((found + sort.rate * _PRIOR_RECORDS / 2) / matches)
     lookalikes = {name: prior + float(np.log2(rate)) for name, rate in rates.items()}
     return {
         "prior": prior,

@@ -93,14 +93,15 @@ def _by_distance(*, is_place: bool) -> list[Level]:
 
 
 def _by_town(known: list[str]) -> list[Level]:
-    within = either_way(has_words("city{b}", "city{a}"))
-    alike = f"{resembles('city', 0.25)} or {typo('city')} or {within}"
+    within = either_way("starts_with(city{b}, city{a} || ' ')")
+    inside = either_way(has_words("city{b}", "city{a}"))
+    alike = f"{resembles('city', 0.25)} or {typo('city')} or {inside}"
     near = f"{equal('city')} and {typo('postcode')}"
     district = "length(postcode_l) > 4 and left(postcode_l, 3) = left(postcode_r, 3)"
     levels = [
         ("postcode", Level("same postcode", equal("postcode"), 0.6, 0.001, "postcode", exact=True)),
         ("postcode city", Level("same city, similar postcode", near, 0.03, 0.0005, "city")),
-        ("city", Level("same city", equal("city"), 0.4, 0.02, "city", exact=True)),
+        ("city", Level("same city", f"{equal('city')} or {within}", 0.4, 0.02, "city", exact=True)),
         ("city", Level("similar city", alike, 0.04, 0.004, "city")),
         ("postcode", Level("similar postcode", typo("postcode"), 0.03, 0.005)),
         ("postcode", Level("same postal district", district, 0.02, 0.01)),

@@ -39,13 +39,13 @@ _LOOKALIKES: dict[Kind, list[Lookalike]] = {
     "person": _PEOPLE,
     "organization": [
         Lookalike("neighbours", _PREMISES, rate=0.3, least=0.05, most=1),
-        Lookalike("namesakes", {"name": 1, "area": 0.1}, rate=0.3, least=0.01, most=0.3),
+        Lookalike("namesakes", {"name": 1, "area": 0.1}, rate=0.3, least=0.005, most=0.02),
     ],
     "location": [
         Lookalike("neighbours", _PREMISES, rate=0.1, least=0.02, most=0.1),
         Lookalike(
             "branches",
-            {"name": 1, "website": 1, "email": 0.5, "phone": 0.3, "area": 0.3, "detail": 0.8, "employer": 1},
+            {"name": 1, "website": 1, "email": 0.5, "phone": 0.15, "area": 0.3, "detail": 0.8, "employer": 1},
             rate=0.3,
             least=0.05,
             most=2,
