@@ -8,7 +8,7 @@ SYNC := $(UV) sync --frozen --inexact --compile-bytecode
 # Each of these folders of tests has a target of its own.
 SLOW := system browser gcp spark postgres install
 
-.PHONY: demo ui install test lint format lock test-system test-browser test-gcp test-postgres test-install
+.PHONY: demo ui install benchmark-live test lint format lock test-system test-browser test-gcp test-postgres test-install
 
 demo: install  ## Create and resolve the sample project in ./demo
 	$(BIN)/mdm demo --project demo
@@ -24,7 +24,8 @@ test: install  ## The quick tests
 test-system: install  ## Real processes: the command line, Dagster's daemon, killed runs
 	$(BIN)/pytest $(TESTS)/system
 
-test-browser: install  ## The steward's pages. Needs chromium on the PATH
+test-browser: install  ## The steward's pages in Chromium, which it installs if missing
+	bash $(TESTS)/browser/install.sh
 	$(BIN)/pytest $(TESTS)/browser
 
 test-gcp: install  ## Google's clients, against emulators on loopback
@@ -38,6 +39,9 @@ test-postgres: install  ## The control database on a private PostgreSQL server
 
 test-install: install  ## The built wheel and a git URL, in clean environments
 	$(BIN)/pytest $(TESTS)/install
+
+benchmark-live: install  ## Time the API on a million generated contacts, kept in .benchmarks/live
+	$(BIN)/python -m benchmarks.live .benchmarks/live
 
 lint: install  ## Style, types and layers
 	$(SYNC) --all-extras
