@@ -49,11 +49,11 @@ def read_cells(record: Mapping[str, object], columns: Collection[str]) -> Cells:
 def from_cells(name: str, source: Source, cells: Cells, at: datetime, source_id: str | None = None) -> Arrival:
     """`at` stands in for a time of change that the record does not give."""
     references = {target: key for column, target in reversed(source.references.items()) if (key := cells[column])}
-    key = [cells[column] or "" for column in source.key]
+    parts = [cells[column] or "" for column in source.key]
     return Arrival(
         name,
         {field: cells[column] for field, column in source.columns.items()},
-        source_id or (joined_key(key) if any(key) else None),
+        source_id or (joined_key(parts) if any(parts) else None),
         references,
         parse_time(cells.get(source.updated or "")) or at,
     )

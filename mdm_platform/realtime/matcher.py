@@ -19,7 +19,6 @@ from mdm_platform.realtime.recent import Recent, key_of
 from mdm_platform.realtime.results import Match, Score
 from mdm_platform.realtime.rows import Rows
 from mdm_platform.realtime.scoring import Scorer
-from mdm_platform.stages.linkage.mixture import probability
 from mdm_platform.stages.linkage.scoring import field_weights
 from mdm_platform.store import Store
 from mdm_platform.tables import Record
@@ -38,8 +37,7 @@ class Matcher:
         self._profiles, self._exclusive = Rows(folder / "profiles"), Rows(folder / "exclusive")
         self._exclusives = exclusives_of(basis)
         self._scorer = Scorer(engine, basis) if basis.recipe.comparisons else None
-        learnt = float(probability(np.array(basis.model.merge_weight)))
-        self._threshold = basis.entity.matching.merge_threshold or learnt
+        self._merge_weight, _ = basis.model.thresholds(basis.entity.matching)
 
     def match(self, engine: PreparedEngine, arrival: Arrival, limit: int, other_than: Record | None) -> list[Match]:
         """Entities tied by a rule come first, then the model's, and last those that a rule forbids."""
@@ -90,17 +88,17 @@ class Matcher:
         self, query: Query, candidate: Candidate, entity_id: str | None, record: Record, score: Score | None
     ) -> Match:
         if clash := self._clash(query, candidate, entity_id):
-            chance, reason = 0.0, clash
+            chance, is_match, reason = 0.0, False, clash
         elif candidate.tie:
-            chance, reason = 1.0, candidate.tie
+            chance, is_match, reason = 1.0, True, candidate.tie
         else:
             assert score
-            chance, reason = score.probability, "model"
+            chance, is_match, reason = score.probability, score.weight >= self._merge_weight, "model"
         return Match(
             entity_id,
             *record,
             probability=chance,
-            is_match=chance >= self._threshold,
+            is_match=is_match,
             reason=reason,
             weight=score.weight if score else None,
             evidence=score.evidence if score else [],

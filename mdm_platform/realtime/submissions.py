@@ -54,14 +54,14 @@ def load_submissions(project: Project, store: Store) -> list[Load]:
     loads = []
     for name, submissions in waiting.items():
         source = project.settings.entities[owners[name]].sources[name]
-        latest = {submission.source_id: submission.record for submission in submissions}
-        batch = _batch([_under_current_names(source, cells) for cells in latest.values()])
+        latest = {submission.source_id: submission for submission in submissions}
+        batch = _batch([_under_current_settings(source, submission) for submission in latest.values()])
         # A submitted record has the columns that the query would have given it.
         feed = source.model_copy(update={"query": None})
         load = load_batches(
             store, name, feed, [batch], now(), origin=_ORIGIN, complete=False, settings=project.settings
         )
-        store.submissions.mark_loaded([submission.id for submission in submissions], load.id)
+        store.loads.note_submissions(load, [submission.id for submission in submissions])
         loads.append(load)
     return loads
 
@@ -127,10 +127,14 @@ def _checked_key(
     return str(row["_key"])
 
 
-def _under_current_names(source: Source, cells: Cells) -> Cells:
+def _under_current_settings(source: Source, submission: Submission) -> Cells:
     """mdm.yaml may have changed since the record came."""
+    cells = submission.record
     missing = [column for column in source.needed_columns if not find_column(column, cells)]
-    return cells | {column: cells.get(source.renamed.get(column, column)) for column in missing}
+    cells = cells | {column: cells.get(source.renamed.get(column, column)) for column in missing}
+    if source.key and not any(cells[find_column(column, cells) or column] for column in source.key):
+        cells[source.key[0]] = submission.source_id
+    return cells
 
 
 def _batch(rows: list[Cells]) -> pa.RecordBatch:
