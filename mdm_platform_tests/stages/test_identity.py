@@ -113,6 +113,18 @@ def test_a_founder_that_a_steward_moves_out_leaves_the_id_behind(master):
     assert master.run("abc") == before
 
 
+def test_a_lone_record_that_a_steward_moves_takes_the_other_entitys_id(master):
+    before = master.run("a bc")
+    assert master.run("abc", moved="a")["a"] == before["b"]
+    assert master.run("a bc") == before
+
+
+def test_the_larger_side_keeps_the_id_when_the_record_between_them_is_deleted(master):
+    before = master.run("abcd efg")
+    after = master.run("a cd e g")
+    assert [after[record] == before[record] for record in "aceg"] == [False, True, True, False]
+
+
 def test_a_founder_edited_into_a_known_entity_takes_its_id(master):
     before = master.run("ab cd")
     assert master.run("b acd", "a") == before | {"a": before["c"]}

@@ -21,3 +21,11 @@ def test_when_both_records_are_edited_the_id_stays_with_the_one_that_changed_lea
     living.run(crm=[person(1, "a"), person(1, "b"), person(2, "c"), person(2, "d")])
     living.run(crm=[person(1, "a", city="Tulare"), person(8, "b"), person(9, "c"), person(2, "d", city="Tulare")])
     assert [living.ids(2)[f"crm:{key}"] == living.ids(1)[f"crm:{key}"] for key in "abcd"] == [True, False, False, True]
+
+
+def test_a_lone_record_overwritten_by_a_known_person_takes_their_id(tmp_path):
+    living = Living(tmp_path)
+    living.run(crm=people(4))
+    living.run(crm=[person(1, 0), person(1), person(2, email=person(3)["email"]), person(3)])
+    before, after = living.ids(1), living.ids(2)
+    assert (after["crm:0"], after["crm:3"]) == (before["crm:1"], before["crm:2"])

@@ -18,11 +18,16 @@ class IdentityModel:
     def __init__(self):
         self.ids, self.holding, self.snapshot = {}, {}, 0
 
-    def run(self, clusters, edited=(), primaries=(), age=str):
+    def run(self, clusters, edited=(), primaries=(), age=str, rewritten=()):
         """Each record's ID, given clusters, a count of each record's edited values, and ranked primaries."""
         self.snapshot, self.age = self.snapshot + 1, age
         self.place = {record: cluster for cluster in clusters for record in cluster}
         self.drift = Counter(edited)
+        self.vacated = {
+            key
+            for key, known in self.ids.items()
+            if len(held := known.since.keys() & self.holding.keys()) == 1 and held <= set(rewritten)
+        }
         originals = {key: self._originals(key) for key in self.ids}
         for key, known in self.ids.items():
             known.anchor = self._anchor(key, originals[key])
@@ -46,7 +51,8 @@ class IdentityModel:
     def _anchor(self, key, originals):
         known = self.ids[key]
         home = self.place.get(known.anchor)
-        if home and not (self.drift[known.anchor] and known.anchor in self.holding):
+        shaken = any(self.drift[r] or r not in self.place for r in known.since if r in self.holding)
+        if home and not (shaken and known.anchor in self.holding):
             return known.anchor
 
         def drift(record):
@@ -58,13 +64,19 @@ class IdentityModel:
             steadier = not home or drift(record) <= drift(known.anchor)
             return record in self.holding and record in originals and stayed and steadier
 
+        def side(cluster):
+            return sum(loyal(r) for r in left if r in cluster) + (cluster == home and not drift(known.anchor))
+
         def claim(record):
-            standing = record not in self.holding, not loyal(record), drift(record), self.place[record] != home
+            cluster = self.place[record]
+            standing = record not in self.holding, not loyal(record), drift(record), -side(cluster), cluster != home
             return standing, known.since[record], self.age(record)
 
         left = [r for r in known.since if r in self.place and r != known.anchor and (loyal(r) or not home)]
         heir = min(left, key=claim, default=None)
-        return heir if heir and self.place[heir] != home else known.anchor
+        if heir is None or self.place[heir] == home:
+            return known.anchor
+        return heir if not home or drift(known.anchor) or side(self.place[heir]) > 1 else known.anchor
 
     def _winner(self, cluster, primaries):
         anchored = [key for key, known in self.ids.items() if known.anchor in cluster]
@@ -72,7 +84,10 @@ class IdentityModel:
             if record in cluster and self.holding.get(record) in anchored:
                 return self.holding[record]
         if anchored:
-            return min(anchored, key=lambda key: (-(self.ids[key].ended or self.snapshot), self.ids[key].born))
+            return min(
+                anchored,
+                key=lambda key: (-(self.ids[key].ended or self.snapshot), key in self.vacated, self.ids[key].born),
+            )
         founder = min(cluster, key=self.age)
         key = (founder, sum(key[0] == founder for key in self.ids))
         self.ids[key] = Id((self.snapshot, self.age(founder)), founder)

@@ -59,10 +59,12 @@ def test_incremental_equals_full_in_any_order_and_ids_follow_the_model(tmp_path,
         ids, clusters = incremental.ids(), defaultdict(tuple)
         for record, entity_id in ids.items():
             clusters[entity_id] += (record,)
-        edited = {r: sum(before[r][c] != records[r][c] for c in COMPARED) for r in records.keys() & before.keys()}
+        values = {r: [(before[r][c], records[r][c]) for c in COMPARED] for r in records.keys() & before.keys()}
+        edited = {r: sum(old != new for old, new in pairs) for r, pairs in values.items()}
+        rewritten = [r for r, pairs in values.items() if sum(-1 if a == b else 1 for a, b in pairs if a and b) > 0]
         before = records
         ages = {record: row["_rid"] for record, row in records.items()}
-        expected = model.run(list(clusters.values()), edited, age=ages.get)
+        expected = model.run(list(clusters.values()), edited, age=ages.get, rewritten=rewritten)
         assert {record: names.setdefault(key, ids[record]) for record, key in expected.items()} == ids
     assert len(set(names.values())) == len(names)
     assert {"merged", "split"} <= {row["event"] for row in incremental.table("id_events")}

@@ -1,7 +1,8 @@
 """Finds the record that each ID follows.
 
-Every ID, live or not, is anchored to one record, at first its founder. An anchor that is deleted, or edited into
-someone else, hands the ID to a member that it leaves behind. A record that a steward has moved counts as wholly edited.
+Every ID, live or not, is anchored to one record, at first its founder. An anchor hands the ID to another member when
+it is deleted, is edited into someone else, or is cut off from a larger side by the loss of the record between them.
+A record that a steward has moved counts as wholly edited, and a deleted record as edited in one value.
 """
 
 from mdm_platform.engines.base import Engine
@@ -19,6 +20,7 @@ select
     m.entity_id, m.source, m.source_id, m.since, m.anchor, p._rid, p.cluster, p._hash,
     m._hash is not null as was_live,
     case when v.source is not null then 1000 when m._hash = p._hash then 0 else coalesce(d.drift, 1) end as drift,
+    v.source is not null or coalesce(d.rewritten, false) as rewritten,
     coalesce(m.since < f.merged_at, true) as original
 from previous_id_members as m
 left join id_placed as p on p.source = m.source and p.source_id = m.source_id
@@ -30,10 +32,14 @@ left join first_merges as f on f.entity_id = m.entity_id
 # One row for each ID whose anchor moves. A member is not loyal if it was edited further than the anchor, or
 # into another entity.
 _HEIRS = """
-with standing as (
-    select entity_id, cluster, drift, drift = 0 or not was_live as firm
-    from id_claims
-    where anchor and _rid is not null
+with shaken as (
+    select distinct entity_id from id_claims where was_live and drift > 0
+),
+standing as (
+    select c.entity_id, c.cluster, c.drift, s.entity_id is null or not c.was_live as firm
+    from id_claims as c
+    left join shaken as s on s.entity_id = c.entity_id
+    where c.anchor and c._rid is not null
 ),
 candidates as (
     select
@@ -51,7 +57,7 @@ origins as (
 ),
 judged as (
     select
-        c.entity_id, c._rid, c.cluster, c.since, c.was_live, c.drift, c.anchor_cluster,
+        c.entity_id, c._rid, c.cluster, c.since, c.was_live, c.drift, c.anchor_cluster, c.anchor_drift,
         c.was_live and c.original and coalesce(c.drift <= c.anchor_drift, true) and (
             c.drift = 0
             or coalesce(o.lowest = o.highest and o.lowest = coalesce(r.successor, r.entity_id), true)
@@ -60,17 +66,27 @@ judged as (
     join origins as o on o.cluster = c.cluster
     join previous_id_registry as r on r.entity_id = c.entity_id
 ),
-ranked as (
+sides as (
     select
-        entity_id, _rid, cluster, anchor_cluster,
-        row_number() over (
-            partition by entity_id
-            order by was_live desc, loyal desc, drift, coalesce(cluster = anchor_cluster, false) desc, since, _rid
-        ) as place
+        entity_id, _rid, cluster, since, was_live, drift, loyal, anchor_cluster, anchor_drift,
+        sum(case when loyal then 1 else 0 end) over (partition by entity_id, cluster)
+            + case when cluster = anchor_cluster and anchor_drift = 0 then 1 else 0 end as side
     from judged
     where loyal or anchor_cluster is null
+),
+ranked as (
+    select
+        entity_id, _rid, cluster, side, anchor_cluster, anchor_drift,
+        row_number() over (
+            partition by entity_id
+            order by
+                was_live desc, loyal desc, drift, side desc, coalesce(cluster = anchor_cluster, false) desc, since, _rid
+        ) as place
+    from sides
 )
-select entity_id, _rid, cluster from ranked where place = 1 and coalesce(cluster != anchor_cluster, true)
+select entity_id, _rid, cluster
+from ranked
+where place = 1 and (anchor_cluster is null or (cluster != anchor_cluster and (anchor_drift > 0 or side > 1)))
 """
 
 _ANCHORS = """

@@ -31,6 +31,7 @@ full outer join previous_crosswalk as o on o.source = p.source and o.source_id =
 """
 
 # Of the IDs anchored in a cluster: the one that a steward's primary record held, the latest to be live, the oldest.
+# An ID whose only record now describes someone else gives way, since taking over would re-identify that someone.
 _WINNERS = """
 with preferred as (
     select m.cluster, m.old_entity_id as entity_id, max(p.sequence) as sequence
@@ -38,16 +39,23 @@ with preferred as (
     join id_moves as m on m.source = p.source and m.source_id = p.source_id
     group by m.cluster, m.old_entity_id
 ),
+vacated as (
+    select entity_id from id_claims
+    where was_live and entity_id in (select entity_id from id_claims where rewritten)
+    group by entity_id
+    having count(*) = 1
+),
 ranked as (
     select a.cluster, a.entity_id,
         row_number() over (
             partition by a.cluster
             order by
                 p.sequence is null, coalesce(p.sequence, 0) desc, coalesce(r.ended, {snapshot}) desc,
-                r.born, r.birth_rank
+                v.entity_id is not null, r.born, r.birth_rank
         ) as place
     from id_anchors as a
     join previous_id_registry as r on r.entity_id = a.entity_id
+    left join vacated as v on v.entity_id = a.entity_id
     left join preferred as p on p.cluster = a.cluster and p.entity_id = a.entity_id
 )
 select cluster, entity_id from ranked where place = 1
