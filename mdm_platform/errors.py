@@ -16,6 +16,10 @@ class InputError(MdmError):
     exit_code = 2
 
 
+class QueryError(MdmError):
+    """An engine refused a query, or failed on one of its values. The message quotes no data."""
+
+
 class CheckFailedError(MdmError):
     """An error-level quality check failed, so nothing was published."""
 

@@ -2,6 +2,7 @@ import pytest
 
 from mdm_platform.config.project import Settings
 from mdm_platform.engines import open_engine
+from mdm_platform_tests.support.spark import SMALL_DATA
 
 
 def pytest_addoption(parser):
@@ -10,6 +11,6 @@ def pytest_addoption(parser):
 
 @pytest.fixture
 def engine(request, tmp_path):
-    settings = Settings.model_construct(entities={}, engine=request.config.getoption("--engine"))
+    settings = Settings.model_construct(entities={}, engine=request.config.getoption("--engine"), spark=SMALL_DATA)
     with open_engine(settings, tmp_path / "scratch") as opened:
         yield opened

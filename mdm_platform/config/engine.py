@@ -2,7 +2,7 @@
 
 from typing import Annotated
 
-from pydantic import Field
+from pydantic import BeforeValidator, Field
 
 from mdm_platform.config.base import Section
 
@@ -14,5 +14,15 @@ class Limits(Section):
     """The default is every core."""
 
 
+def _as_text(value: object) -> object:
+    return str(value).lower() if isinstance(value, bool) else value
+
+
+_Property = Annotated[str, BeforeValidator(_as_text, json_schema_input_type=str | float | bool)]
+
+
 class Spark(Section):
-    master: str | None = None
+    master: Annotated[str, Field(min_length=1)] | None = None
+    """A cluster, such as `spark://host:7077` or `yarn`. The default is a Spark on this machine, within `limits`."""
+    conf: dict[str, _Property] = {}
+    """Spark properties, such as `spark.executor.memory`. Snapshots record them, so keep secrets elsewhere."""
