@@ -1,4 +1,4 @@
-"""Records that applications sent through the API, kept until a run has loaded and published them."""
+"""Records that applications sent through the API. The next run makes a load of them."""
 
 from collections.abc import Collection
 from dataclasses import dataclass
@@ -47,19 +47,11 @@ class Submissions:
         pinned: sa.BindParameter[list[int]] = sa.bindparam("pinned", list(loads), literal_execute=True)
         return self._select((_ROWS.c.id > after) & (_ROWS.c.load_id.is_(None) | _ROWS.c.load_id.not_in(pinned)))
 
-    def mark_loaded(self, ids: Collection[int], load_id: int) -> None:
-        with self._database.begin() as connection:
-            connection.execute(_ROWS.update().where(_among(ids)).values(load_id=load_id))
-
     def delete(self, ids: Collection[int]) -> None:
         with self._database.begin() as connection:
-            connection.execute(_ROWS.delete().where(_among(ids)))
+            connection.execute(_ROWS.delete().where(_ROWS.c.id.in_(ids)))
 
     def _select(self, condition: sa.ColumnElement[bool]) -> list[Submission]:
         with self._database.connect() as connection:
             rows = connection.execute(sa.select(_ROWS).where(condition).order_by(_ROWS.c.id)).mappings()
             return [Submission(**row) for row in rows]
-
-
-def _among(ids: Collection[int]) -> sa.ColumnElement[bool]:
-    return _ROWS.c.id.in_(sa.bindparam("ids", list(ids), literal_execute=True))
