@@ -1,6 +1,5 @@
 """`mdm decide`."""
 
-import getpass
 import re
 from collections.abc import Sequence
 from pathlib import Path
@@ -9,6 +8,7 @@ from typing import TYPE_CHECKING, Annotated
 import typer
 
 from mdm_platform.cli.options import HERE, EntityOption, ProjectOption, console, output
+from mdm_platform.cli.user import user_name
 from mdm_platform.errors import InputError
 
 if TYPE_CHECKING:
@@ -74,7 +74,7 @@ def decide(
     loaded = load_project(project)
     entity_name = loaded.entity_name(entity) if entity else None
     store = Store.open(loaded)
-    desk = Desk(loaded, store, who or getpass.getuser())
+    desk = Desk(loaded, store, who or user_name())
     if words == ["log"]:
         _show_log(store, entity_name)
     elif file:
@@ -125,11 +125,14 @@ def _confirm(rows: Sequence["LogRow"]) -> None:
 
 
 def _show_log(store: "Store", entity_name: str | None) -> None:
+    from mdm_platform.cli.plans import printable
     from mdm_platform.stewardship.decisions.journal import read_journal
 
     logged = [row for row in read_journal(store) if entity_name in (None, row.entity_type)]
     for row in reversed(logged):
-        reason = f" ({row.reason})" if row.reason else ""
-        output.print(f"{row.id:>4}  {row.when:%Y-%m-%d %H:%M}  {row.status:<8}  {row.who}: {row.description}{reason}")
+        reason = f" ({printable(row.reason)})" if row.reason else ""
+        output.print(
+            f"{row.id:>4}  {row.when:%Y-%m-%d %H:%M}  {row.status:<8}  {row.who}: {printable(row.description)}{reason}"
+        )
     if not logged:
         console.print("No decisions have been made.")

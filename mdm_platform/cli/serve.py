@@ -1,6 +1,5 @@
 """`mdm serve`."""
 
-import getpass
 import os
 import socket
 from typing import Annotated
@@ -8,6 +7,7 @@ from typing import Annotated
 import typer
 
 from mdm_platform.cli.options import HERE, EntityOption, ProjectOption, console
+from mdm_platform.cli.user import user_name
 from mdm_platform.errors import InputError
 
 
@@ -37,7 +37,7 @@ def serve(
     from mdm_platform.web.app import create_app
 
     access = Access(
-        local_name=getpass.getuser(),
+        local_name=user_name(),
         address=host,
         tokens=os.environ.get(TOKENS_VARIABLE, ""),
         hosts=allow_host or (),

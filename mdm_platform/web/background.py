@@ -82,7 +82,7 @@ class Background:
 
     def _rows(self, query: str, *parameters: Any) -> list[Row]:
         with self._engine.connection.cursor() as cursor:
-            return list(cursor.execute(query, parameters).to_arrow_table().to_pylist())
+            return list(cursor.sql(query, params=parameters).to_arrow_table().to_pylist())
 
 
 def _integers(numbers: Collection[int]) -> str:

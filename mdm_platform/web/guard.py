@@ -75,5 +75,5 @@ def _with_headers(scope: Scope, send: Send, friends: list[str]) -> Send:
 
 def _log_request(scope: Scope, status: int) -> None:
     """Paths and query strings hold keys and names, so the log has only the route's pattern."""
-    if scope["method"] != "GET" or status >= 400:
+    if scope["method"] != "GET" or 400 <= status != 503:
         _log.info("%s %s %d", scope["method"], getattr(scope.get("route"), "path", "-"), status)

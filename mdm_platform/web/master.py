@@ -4,8 +4,12 @@ import logging
 import time
 from collections.abc import Callable, Hashable
 from concurrent.futures import Future, ThreadPoolExecutor, wait
+from contextlib import suppress
 from threading import Event, Lock
 from typing import Any, TypeVar, cast
+
+from fastapi import HTTPException
+from sqlalchemy.exc import SQLAlchemyError
 
 from mdm_platform.config.loading import load_project
 from mdm_platform.config.project import CONFIG_FILE, Project
@@ -14,7 +18,7 @@ from mdm_platform.stewardship.decisions import lists_digest, rulings_in_force
 from mdm_platform.stewardship.decisions.journal import LoggedDecision, read_journal
 from mdm_platform.stewardship.decisions.log import standing
 from mdm_platform.stewardship.decisions.rulings import Rulings
-from mdm_platform.store import Store
+from mdm_platform.store import Snapshot, Store
 from mdm_platform.web.runs import Runs
 from mdm_platform.web.view import Version, View
 
@@ -22,7 +26,8 @@ T = TypeVar("T")
 
 #: Requests wait this long for a new snapshot to open, and after that the old one answers them.
 _PATIENCE_SECONDS = 3
-_RETRY_SECONDS = 10
+_RETRY_SECONDS = 30
+CANNOT_OPEN = "The current snapshot could not be opened. The server's log says why."
 _log = logging.getLogger("uvicorn.mdm")
 
 
@@ -33,7 +38,7 @@ class Master:
         self._project = project
         self.first_type = first_type
         self.store = Store.open(project)
-        self.runs = Runs(project.root)
+        self.runs = Runs(project.root, self.store)
         self._lock = Lock()
         self._opener = ThreadPoolExecutor(1, "open-snapshot")
         self._opening: tuple[Version, float, Future[View]] | None = None
@@ -43,11 +48,9 @@ class Master:
     @property
     def project(self) -> Project:
         """mdm.yaml as it is now, or as it last was while it holds a mistake."""
-        try:
+        with suppress(InputError, OSError):
             written = (self._project.root / CONFIG_FILE).stat().st_mtime_ns
             self._project = self.remember("project", written, lambda: load_project(self._project.root))
-        except (InputError, OSError):
-            pass
         return self._project
 
     def view(self, *, block: bool = True) -> View | None:
@@ -62,27 +65,33 @@ class Master:
             if self._view and self._view.version.erasure != version.erasure:
                 self._view = None
             if self._needs_opening(version):
-                self._opening = version, time.monotonic(), self._opener.submit(View, self.store, snapshot, version)
+                self._opening = version, time.monotonic(), self._opener.submit(self._open, snapshot, version)
             assert self._opening is not None
             _, started, opening = self._opening
         if block:
             wait([opening], max(0, started + _PATIENCE_SECONDS - time.monotonic()) if self._view else None)
         with self._lock:
             is_latest = self._opening[2] is opening
-            if is_latest and opening.done() and not (self._view and opening.exception()):
+            if is_latest and opening.done() and not opening.exception():
                 self._view = opening.result()
+            elif is_latest and opening.done() and block and self._view is None:
+                raise HTTPException(500, CANNOT_OPEN)
             if self._view or is_latest or not block:
                 return self._view
         return self.view()
+
+    @property
+    def cannot_open(self) -> bool:
+        """The last attempt to open a snapshot failed."""
+        return self._opening is not None and self._opening[2].done() and self._opening[2].exception() is not None
 
     def follow(self, stop: Event) -> None:
         """Open each new snapshot without waiting for a request, until told to stop."""
         while not stop.is_set():
             try:
                 self.view(block=False)
-            except Exception as error:
-                _log.error("The current snapshot could not be opened (%s). Trying again.", type(error).__name__)
-                stop.wait(_RETRY_SECONDS)
+            except SQLAlchemyError as error:
+                _log.warning("The control database did not answer (%s).", type(error).__name__)
             stop.wait(1)
 
     def rulings(self, entity_name: str) -> Rulings:
@@ -106,11 +115,17 @@ class Master:
             known = self._remembered[subject] = state, compute()
         return cast(T, known[1])
 
+    def _open(self, snapshot: Snapshot, version: Version) -> View:
+        try:
+            return View(self.store, snapshot, version)
+        except Exception:
+            _log.exception("Snapshot %d could not be opened. It will be tried again.", snapshot.number)
+            raise
+
     def _log_state(self) -> tuple[int, int]:
         return self.store.decisions.last_id(), self.store.erasures.last_finished()
 
     def _needs_opening(self, version: Version) -> bool:
         if self._opening is None or self._opening[0] < version:
             return True
-        _, started, opening = self._opening
-        return opening.done() and opening.exception() is not None and time.monotonic() > started + _RETRY_SECONDS
+        return self.cannot_open and time.monotonic() > self._opening[1] + _RETRY_SECONDS

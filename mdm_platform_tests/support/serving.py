@@ -30,10 +30,13 @@ def eventually(attempt):
 
 
 @contextmanager
-def served(folder, log, env=None):
+def served(folder, log, env=None, command=(sys.executable, "-m", "mdm_platform")):
     """Yields the address of a real server on a free loopback port."""
-    command = [sys.executable, "-m", "mdm_platform", "serve", "--port", "0", "--project", folder]
-    with log.open("w") as output, subprocess.Popen(command, stdout=output, stderr=output, env=env) as server:
+    arguments = [*command, "serve", "--port", "0"]
+    with (
+        log.open("w") as output,
+        subprocess.Popen(arguments, cwd=folder, stdout=output, stderr=output, env=env) as server,
+    ):
 
         def announced():
             assert server.poll() is None, log.read_text()

@@ -70,7 +70,7 @@ class Published:
             if covered
             else self._engine.scalar(f"select {name(field)} from golden where {entity}")
         )
-        return "; ".join(value) if isinstance(value, list) else value  # type: ignore[no-any-return]
+        return "; ".join(value) if isinstance(value, list) else value
 
     def _name(self, records: Iterable[Record]) -> None:
         rows = [{"source": source, "source_id": source_id} for source, source_id in set(records)]

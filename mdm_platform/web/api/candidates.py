@@ -48,7 +48,7 @@ class Query(BaseModel):
 
 
 def reconcile(view: View, query: Query) -> list[Json]:
-    names = [name for asked in dict.fromkeys(query.type or [None]) for name in view.types(asked)]
+    names = [name for asked in dict.fromkeys(query.type) for name in view.types(asked)] or view.types(None)
     fields = {field for name in names for field in view.settings.entities[name].fields}
     for given in query.properties:
         if given.pid not in fields:

@@ -20,7 +20,7 @@ class RunRequest(Body):
 def health(master: TheMaster) -> dict[str, str]:
     """503 while the first snapshot is being indexed. It needs no token."""
     if master.view(block=False) is None and master.store.snapshots.current():
-        raise HTTPException(503, "The snapshot is being indexed.")
+        raise HTTPException(503, "The snapshot is not open yet.")
     return {"status": "ok"}
 
 

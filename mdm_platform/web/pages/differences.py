@@ -1,6 +1,7 @@
 """Sets two records side by side, with what differs marked."""
 
 import re
+from collections.abc import Iterator
 from dataclasses import dataclass
 from difflib import SequenceMatcher
 
@@ -11,11 +12,11 @@ from mdm_platform.web.captions import name_fields
 #: Pieces of a value, each with whether it differs.
 Spans = list[tuple[str, bool]]
 
-#: Longer values are compared by word, because comparing by letter is quadratic.
+#: Comparing takes quadratic time, so it is bounded in letters and in words.
 _SHORT = 200
 _MOST_WORDS = 2000
 #: Below this share in common, the few letters that two values share are chance.
-_ALIKE = 0.6
+_ALIKE = 0.7
 
 
 @dataclass(frozen=True)
@@ -44,21 +45,24 @@ def mark(left: str, right: str) -> tuple[Spans, Spans]:
     """Case, punctuation, word order and a missing value are no difference."""
     if not left or not right or _words(left) == _words(right):
         return [(left, False)], [(right, False)]
-    if max(len(left), len(right)) <= _SHORT:
-        by_letter = SequenceMatcher(None, _folded(list(left)), _folded(list(right)), autojunk=False)
-        if by_letter.ratio() >= _ALIKE:
-            return _spans(by_letter, list(left), list(right))
-    a, b = (re.split(r"(\W+)", value, maxsplit=_MOST_WORDS) for value in (left, right))
-    return _spans(SequenceMatcher(None, _folded(a), _folded(b)), a, b)
-
-
-def _spans(matcher: SequenceMatcher[str], left: list[str], right: list[str]) -> tuple[Spans, Spans]:
     sides: tuple[Spans, Spans] = [], []
-    for operation, a, a_end, b, b_end in matcher.get_opcodes():
-        for spans, piece in zip(sides, ("".join(left[a:a_end]), "".join(right[b:b_end])), strict=True):
-            if piece:
-                spans.append((piece, operation != "equal" and bool(_words(piece))))
+    for is_equal, a, b in _aligned(*(re.split(r"(\W+)", value, maxsplit=_MOST_WORDS) for value in (left, right))):
+        for differs, *pieces in [(False, a, b)] if is_equal else _closer_look(a, b):
+            for spans, piece in zip(sides, pieces, strict=True):
+                spans.append((piece, differs and bool(_words(piece))))
     return sides
+
+
+def _closer_look(left: str, right: str) -> list[tuple[bool, str, str]]:
+    """Where words differ by a slip, only the letters at fault."""
+    if max(len(left), len(right)) <= _SHORT and SequenceMatcher(None, left.lower(), right.lower()).ratio() >= _ALIKE:
+        return [(not is_equal, a, b) for is_equal, a, b in _aligned(list(left), list(right))]
+    return [(True, left, right)]
+
+
+def _aligned(left: list[str], right: list[str]) -> Iterator[tuple[bool, str, str]]:
+    for operation, a, a_end, b, b_end in SequenceMatcher(None, _folded(left), _folded(right)).get_opcodes():
+        yield operation == "equal", "".join(left[a:a_end]), "".join(right[b:b_end])
 
 
 def _folded(pieces: list[str]) -> list[str]:

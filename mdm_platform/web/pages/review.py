@@ -1,12 +1,13 @@
 """The review queue, and the same view for any two records."""
 
+from dataclasses import dataclass, field
 from typing import Any
 
 from fastapi import APIRouter, Request, Response
 
 from mdm_platform.errors import InputError
 from mdm_platform.stewardship.decisions.kinds import Record
-from mdm_platform.stewardship.decisions.rulings import Pair, pair_of
+from mdm_platform.stewardship.decisions.rulings import Pair, Rulings, pair_of
 from mdm_platform.stewardship.review import next_pairs
 from mdm_platform.web.api.problems import Text
 from mdm_platform.web.captions import captions
@@ -22,12 +23,31 @@ router = APIRouter()
 _BATCH = 100
 
 
+@dataclass
+class Queue:
+    """The pairs drawn for one snapshot. Decided ones stay in it, so that an undone pair returns to its place."""
+
+    drawn: list[Pair] = field(default_factory=list)
+    is_whole: bool = False
+
+    def undecided(self, rulings: Rulings) -> list[Pair]:
+        return [pair for pair in self.drawn if rulings.verdict(*pair) is None]
+
+    def draw(self, master: Master, name: str, count: int) -> None:
+        questions = next_pairs(master.project, master.store, name, count)
+        self.drawn = list(dict.fromkeys([*self.drawn, *(pair_of(one.left, one.right) for one in questions)]))
+        self.is_whole = len(questions) < count
+
+
 @router.get("/review")
 def review(request: Request, view: TheView, master: TheMaster, name: TypeName = None, skip: Offset = 0) -> Response:
     name = view.types(name or master.first_type)[0]
-    queue, is_whole = _queue(master, view, name, skip)
-    pair = _compare(master, view, name, queue[skip]) if skip < len(queue) else None
-    context = {"type": name, "types": list(view.indexes), "skip": skip, "left": len(queue), "is_whole": is_whole}
+    queue, rulings = master.remember(("queue", name), view.version, Queue), master.rulings(name)
+    if len(pairs := queue.undecided(rulings)) <= skip:
+        queue.draw(master, name, len(pairs) + _BATCH)
+        pairs = queue.undecided(rulings)
+    pair = _compare(master, view, name, pairs[skip]) if skip < len(pairs) else None
+    context = {"type": name, "types": list(view.indexes), "skip": skip, "left": len(pairs), "is_whole": queue.is_whole}
     return render(request, "review.html", pair=pair, **context)
 
 
@@ -47,24 +67,6 @@ def _record(view: View, name: str) -> Record:
     entity_name, entity_id = view.follow(name.strip())
     oldest = view.indexes[entity_name].records(entity_id)[0]
     return Record(oldest["source"], oldest["source_id"])
-
-
-def _queue(master: Master, view: View, name: str, skip: int) -> tuple[list[Pair], bool]:
-    """The undecided pairs, and whether that is all of them.
-
-    They are drawn in batches and kept for the snapshot, so that an undone pair returns to its place.
-    """
-    drawn: dict[Pair, None] = master.remember(("queue", name), view.version, dict)
-    ended: list[bool] = master.remember(("queue ended", name), view.version, list)
-    rulings = master.rulings(name)
-    undecided = [pair for pair in list(drawn) if rulings.verdict(*pair) is None]
-    if len(undecided) <= skip:
-        wanted = len(undecided) + _BATCH
-        batch = [(one.left, one.right) for one in next_pairs(master.project, master.store, name, wanted)]
-        drawn.update(dict.fromkeys(batch))
-        ended[:] = [True] * (len(batch) < wanted)
-        undecided = [pair for pair in list(drawn) if rulings.verdict(*pair) is None]
-    return undecided, bool(ended)
 
 
 def _compare(master: Master, view: View, name: str, pair: Pair) -> dict[str, Any]:
