@@ -39,8 +39,8 @@ def _check_matching(entity: EntityType, place: Place) -> None:
         if getattr(entity.stewardship, setting):
             raise _unavailable(*place, "stewardship", setting)
     for index, rule in enumerate(entity.matching.always_link):
-        if rule.within_days and not all(source.updated or source.created for source in entity.sources.values()):
-            message = "in the warehouse this needs `updated` or `created` in every source"
+        if rule.within_days and not all(source.updated for source in entity.sources.values()):
+            message = "in the warehouse this needs `updated` in every source"
             raise SettingError(message, *place, "matching", "always_link", index, "within_days")
         for field in rule.fields:
             if entity.fields[field].type not in IDENTIFIER_TYPES:

@@ -69,6 +69,8 @@ def _pull_rows(project: Project, store: Store, name: str, feed: Feed, days: Coll
 
     assert feed.bigquery
     settings = project.settings
+    # A table that is read whole is a full extract, unless `mode` says otherwise.
+    is_whole = not (feed.bigquery.partitioned or feed.bigquery.watermark or "mode" in feed.model_fields_set)
     with access.open_jobs(access.bigquery_resource(settings.google), settings.google) as jobs:
         relation = Relation(jobs, feed.bigquery)
         return [
@@ -79,6 +81,7 @@ def _pull_rows(project: Project, store: Store, name: str, feed: Feed, days: Coll
                 relation.batches(piece.condition),
                 piece.as_of,
                 origin=relation.label,
+                complete=is_whole or None,
                 stamps=[piece.stamp, *piece.marks],
                 settings=settings,
             )
@@ -101,9 +104,11 @@ def _pull_objects(
 
 def _load_objects(project: Project, store: Store, name: str, feed: Feed, objects: "Objects") -> Load:
     with store.scratch() as scratch:
+        # Downloading replaces what the listing said of each object.
+        stamps = objects.stamps
         files = objects.download(scratch)
         try:
-            return load_files(store, name, feed, files, objects.as_of, stamps=objects.stamps, settings=project.settings)
+            return load_files(store, name, feed, files, objects.as_of, stamps=stamps, settings=project.settings)
         except InputError as error:
             raise InputError(str(error).replace(f"{scratch}/", "gs://")) from None
 

@@ -10,7 +10,7 @@ from google.api_core import exceptions
 from google.auth.credentials import AnonymousCredentials
 from google.auth.exceptions import DefaultCredentialsError, RefreshError, TransportError
 from google.cloud import bigquery, storage
-from google.cloud.storage.exceptions import DataCorruption
+from google.cloud.storage.exceptions import DataCorruption  # type: ignore[import-untyped]
 
 from mdm_platform.config.cloud import Google
 from mdm_platform.engines.bigquery.jobs import Jobs

@@ -4,7 +4,7 @@
 holds nothing that can be built upon.
 """
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass
 
 from google.cloud import bigquery
@@ -41,7 +41,7 @@ class Publication:
         self._existing = {table: dataset.find(table) for table in (CONTENTS, *tables)}
         self._statements: list[str] = []
         listed = f"select table_name, snapshot, edition, scope from {self._contents}"
-        rows = dataset.jobs.query(listed) if self._existing[CONTENTS] else []
+        rows: Iterable[bigquery.Row] = dataset.jobs.query(listed) if self._existing[CONTENTS] else []
         self.held = {row["table_name"]: Content(row["snapshot"], row["edition"], row["scope"]) for row in rows}
         self._tables = list(tables)
         #: Tables of this scope that the new snapshot lacks. They are emptied, and left for their users to drop.
@@ -66,7 +66,7 @@ class Publication:
             self._reshape(table, schema, snapshot)
         columns, path = ", ".join(quoted(field.name) for field in schema), self._dataset.path(table)
         self._statements += [
-            f"truncate table {path}",
+            _emptying(path),
             f"insert into {path} ({columns}) select {_columns_of('_new', schema)} from {source} as _new",
         ]
 
@@ -92,7 +92,7 @@ class Publication:
             "begin transaction",
             f"select error('Another run published meanwhile. Run again') from {self._contents} where {foreign}",
             f"delete from {self._contents} where table_name in ({listed})",
-            *(f"truncate table {self._dataset.path(table)}" for table in self.abandoned if self._dataset.find(table)),
+            *(_emptying(self._dataset.path(table)) for table in self.abandoned if self._dataset.find(table)),
             *self._statements,
             f"insert into {self._contents} (table_name, snapshot, edition, scope) values {rows}",
             "commit transaction",
@@ -131,6 +131,11 @@ class Publication:
         present = {field.name.casefold() for field in existing.schema}
         existing.schema = [*existing.schema, *(field for field in schema if field.name.casefold() not in present)]
         jobs.client.update_table(existing, ["schema"])
+
+
+def _emptying(path: str) -> str:
+    """TRUNCATE would also remove the row access policies that users have put on the table."""
+    return f"delete from {path} where true"
 
 
 def _columns_of(alias: str, schema: Sequence[bigquery.SchemaField]) -> str:

@@ -44,6 +44,7 @@ def _join_unnested(select: exp.Select) -> None:
 
 def _function(node: exp.Expr) -> exp.Expr:
     if isinstance(node, exp.RegexpExtract):
+        assert node.text("group") == "1", "BigQuery extracts a pattern's only group."
         # Where nothing matches, DuckDB gives '' and BigQuery null.
         found = exp.Anonymous(this="REGEXP_EXTRACT", expressions=[node.this.copy(), node.expression.copy()])
         nothing = exp.Anonymous(this="LEFT", expressions=[node.this.copy(), exp.Literal.number(0)])

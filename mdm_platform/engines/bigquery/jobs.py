@@ -51,9 +51,7 @@ class Jobs:
             labels=_LABELS,
         )
         # Without this a list would arrive as a struct, `list.element`.
-        options = bigquery.ParquetOptions()
-        options.enable_list_inference = True
-        config.parquet_options = options
+        config.parquet_options = bigquery.ParquetOptions.from_api_repr({"enableListInference": True})
 
         def attempt() -> None:
             with file.open("rb") as opened:

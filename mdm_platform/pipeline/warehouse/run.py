@@ -19,7 +19,7 @@ from mdm_platform.errors import InputError, RunHeldError
 from mdm_platform.pipeline.warehouse.cleaning import standardize
 from mdm_platform.pipeline.warehouse.records import stage_records
 from mdm_platform.stages import identity
-from mdm_platform.stages.clustering.components import connected_components
+from mdm_platform.stages.components import connected_components
 from mdm_platform.stages.linkage.exact import exact_links
 from mdm_platform.stewardship.plan import SourceChanges
 from mdm_platform.stewardship.plan.limits import too_many_changes
@@ -135,7 +135,7 @@ class WarehouseRun:
         return summary | identity.follow_ids(engine, self.name, snapshot)
 
     def _enforce_gate(self, engine: BigQueryEngine) -> None:
-        reasons = []
+        reasons: list[str] = []
         for row in engine.rows(_SOURCE_CHANGES):
             changes = SourceChanges(
                 before=row["records"], added=0, edited=0, deleted=row["deleted"], reidentified=row["reidentified"]
