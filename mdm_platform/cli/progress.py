@@ -82,7 +82,7 @@ def _entity_lines(entity: str, stages: dict[str, dict[str, Any]]) -> Iterator[st
         yield f"  {staging['pending']:,} records wait for a steward."
     if reason := linkage["trained_because"]:
         yield f"  Trained a new model, because {reason}."
-        yield from (f"    {note}" for note in linkage["training_notes"])
+        yield from (f"    {note}" for note in linkage["training_notes"] + stages["clustering"].get("case_notes", []))
     if generic := _counted(linkage["generic_values"]):
         yield f"  Generic values, which link nobody: {generic}."
     if orphans := stages["survivorship"].get("orphaned_references"):

@@ -8,6 +8,7 @@ from time import sleep
 from mdm_platform.config.project import Project
 from mdm_platform.connectors.files import source_name
 from mdm_platform.pipeline import remote
+from mdm_platform.realtime.submissions import load_submissions
 from mdm_platform.stages.staging import discover, load_files, load_landed, unloaded
 from mdm_platform.stages.staging.landing import QUIET_SECONDS, feed_of
 from mdm_platform.store import Store
@@ -24,12 +25,13 @@ def load_new(project: Project, store: Store, *, unattended: bool = False) -> lis
     """An unattended run leaves a file that is still being written to a later run."""
     if unattended:
         _let_settle(project, store, feed_names(project))
-    return [
+    loads = [
         load
         for name in feed_names(project)
         for fetch in (load_landed, remote.pull)
         for load in fetch(project, store, name, settled_only=unattended)
     ]
+    return loads + load_submissions(project, store)
 
 
 def load_days(project: Project, store: Store, name: str, days: Collection[date]) -> list[Load]:
@@ -43,10 +45,11 @@ def load_days(project: Project, store: Store, name: str, days: Collection[date])
 def load_extracts(project: Project, store: Store, files: Sequence[Path], as_of: datetime) -> list[Load]:
     """Load each file as the full extract of the feed that it is named after."""
     named = {source_name(file): file for file in files}
-    return [
+    loads = [
         load_files(store, name, feed_of(project, name), [file], as_of, complete=True, settings=project.settings)
         for name, file in named.items()
     ]
+    return loads + load_submissions(project, store)
 
 
 def days_with_data(project: Project, store: Store) -> set[date]:
