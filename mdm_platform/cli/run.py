@@ -114,8 +114,11 @@ def _warm_up() -> None:
 
 def _open(folder: Path, engine: str | None = None) -> "Project":
     from mdm_platform.config.loading import load_project
+    from mdm_platform.engines import require_spark
 
     project = load_project(folder)
+    if (engine or project.settings.engine) == "spark":
+        require_spark()
     return replace(project, settings=project.settings.model_copy(update={"engine": engine})) if engine else project
 
 

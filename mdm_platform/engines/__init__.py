@@ -7,7 +7,7 @@ from mdm_platform.engines.base import Engine
 from mdm_platform.engines.duckdb import DuckDBEngine
 from mdm_platform.engines.spark.session import new_session, require_spark
 
-__all__ = ["DuckDBEngine", "Engine", "open_engine"]
+__all__ = ["DuckDBEngine", "Engine", "open_engine", "require_spark"]
 
 
 def open_engine(settings: Settings, scratch: Path) -> Engine:

@@ -6,6 +6,7 @@ from collections.abc import Sequence
 import duckdb
 
 from mdm_platform.engines import Engine
+from mdm_platform.errors import QueryError
 from mdm_platform.quality import validator
 from mdm_platform.quality.checks import Check, CheckResult, figure
 
@@ -54,13 +55,15 @@ def _measure(engine: Engine, checks: Sequence[Check]) -> tuple[dict[str, float |
         try:
             [row] = engine.rows(f"select {metrics} from {rows}")
             observed.update(zip((check.name for check in sharing), row.values(), strict=True))
-        except (duckdb.ProgrammingError, duckdb.DataError) as error:
+        except (duckdb.ProgrammingError, duckdb.DataError, QueryError) as error:
             crashes.update({check.name: _without_values(error) for check in sharing})
     return observed, crashes
 
 
-def _without_values(error: duckdb.Error) -> str:
+def _without_values(error: duckdb.Error | QueryError) -> str:
     """An error found before any row was read quotes only SQL. Any other may quote the data."""
+    if isinstance(error, QueryError):
+        return str(error)
     if isinstance(error, duckdb.BinderException | duckdb.ParserException | duckdb.CatalogException):
         return " ".join(str(error).split("\n\n")[0].split())
     return f"Its SQL raised {type(error).__name__}. Check its regular expression, and use try_cast for conversions."
