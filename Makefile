@@ -8,7 +8,7 @@ SYNC := $(UV) sync --frozen --inexact --compile-bytecode
 # Each of these folders of tests has a target of its own.
 SLOW := system browser gcp spark postgres install
 
-.PHONY: demo ui install benchmark-live test lint format lock test-system test-browser test-gcp test-postgres test-install
+.PHONY: demo ui install benchmark-live test lint format lock test-system test-browser test-gcp test-postgres test-spark test-install
 
 demo: install  ## Create and resolve the sample project in ./demo
 	$(BIN)/mdm demo --project demo
@@ -36,6 +36,11 @@ test-postgres: install  ## The control database on a private PostgreSQL server
 	bash $(TESTS)/postgres/install.sh
 	$(SYNC) --extra postgres
 	$(BIN)/pytest $(TESTS)/postgres
+
+test-spark: install  ## The stages' tests on Spark, and whole runs on a cluster of two executors
+	bash $(TESTS)/spark/install.sh
+	$(SYNC) --extra spark
+	$(BIN)/pytest --engine spark --representative $(TESTS)/spark $(TESTS)/stages $(TESTS)/quality
 
 test-install: install  ## The built wheel and a git URL, in clean environments
 	$(BIN)/pytest $(TESTS)/install
