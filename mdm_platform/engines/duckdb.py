@@ -21,6 +21,8 @@ class DuckDBEngine(Engine):
         config: dict[str, Any] = {
             "autoinstall_known_extensions": False,
             "preserve_insertion_order": False,
+            # In DuckDB 2.0.1 it fails some joins of few rows with "Can't find next power of 2".
+            "disabled_optimizers": "join_filter_pushdown",
             "temp_directory": str(scratch / "spill") if scratch else "",
         }
         if limits.memory:
