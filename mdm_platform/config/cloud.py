@@ -69,6 +69,8 @@ class Google(Section):
     """Where to create the dataset to publish to, such as `EU`, if it does not exist."""
     maximum_bytes_billed: PositiveInt | None = None
     """BigQuery refuses, without charge, a statement that would bill more."""
+    sensor_minutes: PositiveInt = 1
+    """How often Dagster looks for new objects and changed tables. Raise it for tables that never stop changing."""
 
 
 class Publish(Section):

@@ -13,7 +13,7 @@ from mdm_platform.orchestration.triggers import run_if_any_is_new
 from mdm_platform.pipeline.remote import remote_feeds, waiting
 from mdm_platform.store import Store
 
-_SENSOR_SECONDS = 60
+_UNFINISHED = (dg.DagsterRunStatus.QUEUED, dg.DagsterRunStatus.STARTING, dg.DagsterRunStatus.STARTED)
 
 
 class WarehouseConfig(dg.Config):
@@ -24,9 +24,14 @@ class WarehouseConfig(dg.Config):
 
 
 def sensors(project: Project, store: Store, job: str) -> list[dg.SensorDefinition]:
-    @dg.sensor(job_name=job, minimum_interval_seconds=_SENSOR_SECONDS, default_status=dg.DefaultSensorStatus.RUNNING)
+    seconds = 60 * project.settings.google.sensor_minutes
+
+    @dg.sensor(job_name=job, minimum_interval_seconds=seconds, default_status=dg.DefaultSensorStatus.RUNNING)
     def google_cloud_changes(context: dg.SensorEvaluationContext) -> dg.SensorResult:
         """Asks for one run when objects land or tables change. What fails is not tried again until it changes."""
+        # A table that is being streamed to would otherwise queue runs faster than they finish.
+        if context.instance.get_runs_count(dg.RunsFilter(job_name=job, statuses=_UNFINISHED)):
+            return dg.SensorResult(skip_reason="A run is under way.", cursor=context.cursor)
         found = {fingerprint for name in remote_feeds(project) for fingerprint in waiting(project, store, name)}
         return run_if_any_is_new(context, found, otherwise="Nothing has changed.")
 

@@ -44,9 +44,11 @@ def test_an_object_lands_the_sensor_fires_and_golden_records_appear_in_bigquery(
     sensor, job = definitions.resolve_sensor_def("google_cloud_changes"), definitions.resolve_job_def("update_master")
     cursor = None
 
-    def tick():
+    def tick(*, while_running=False):
         nonlocal cursor
         with dg.instance_for_test() as instance:
+            if while_running:
+                instance.add_run(dg.DagsterRun(job.name, status=dg.DagsterRunStatus.STARTED))
             context = dg.build_sensor_context(instance, cursor, definitions=definitions)
             result = sensor.evaluate_tick(context)
             cursor = result.cursor
@@ -63,7 +65,7 @@ def test_an_object_lands_the_sensor_fires_and_golden_records_appear_in_bigquery(
     ids = set(cloud.rows("select entity_id from {master}.contact_golden"))
 
     cloud.upload("crm/2024-01-02.csv", "id,name,email\n3,Bo Wu,bo@acme.com\n")
-    assert (tick(), tick()) == (1, 0)
+    assert (tick(while_running=True), tick(), tick()) == (0, 1, 0)
     cloud.write("web", f"insert {{table}} values (2, {BO})")
     assert (tick(), tick()) == (1, 0)
 
