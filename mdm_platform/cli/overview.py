@@ -18,6 +18,12 @@ def show_status(project: Project, entities: Sequence[str]) -> None:
     store = Store.open(project)
     current = store.snapshots.current()
     pins = current.manifest.pins if current else Pins()
+    for name in sorted(project.settings.entities.keys() - project.local.settings.entities.keys()):
+        output.print(
+            f"{name} is resolved in BigQuery. {project.settings.publish.bigquery}.mdm_contents has its snapshot."
+        )
+    if not project.local.settings.entities:
+        return
     for line in _snapshot_lines(current, entities) if current else ["Nothing has been published yet."]:
         output.print(line)
     feeds = [source for entity in entities for source in project.settings.entities[entity].sources]
