@@ -45,7 +45,7 @@ def finished(instance, **tags):
     return [run for run in runs if run.is_finished]
 
 
-def backfill(dagster, living, extracts):
+def backfill(dagster, instance, living, extracts):
     """Land some days' files with the sensor off, and materialize all assets for those days."""
     [sensor] = dagster.ask(SENSORS)["nodes"][0]["sensors"]
     dagster.ask("mutation ($id: String!) { stopSensor(id: $id) { __typename } }", id=sensor["id"])
@@ -53,7 +53,9 @@ def backfill(dagster, living, extracts):
         land(living, day, rows)
     selection = [{"path": key.split("/")} for key in dagster.assets() if not key.startswith("sources/")]
     params = {"assetSelection": selection, "partitionNames": [f"{day}|crm" for day in extracts]}
-    return dagster.ask(BACKFILL, params=params)["backfillId"]
+    backfill_id = dagster.ask(BACKFILL, params=params)["backfillId"]
+    eventually(lambda: finished(instance, backfill=backfill_id))
+    return backfill_id
 
 
 def resolutions(instance, backfill_id):
@@ -77,7 +79,7 @@ def test_a_dropped_file_reaches_golden(living, instance):
 
 def test_a_three_day_backfill_resolves_once(living, dagster, instance):
     before = living.store.snapshots.get().number
-    backfill_id = backfill(dagster, living, {DAYS[2]: people(4), DAYS[3]: people(5), DAYS[4]: people(6)})
+    backfill_id = backfill(dagster, instance, living, {DAYS[2]: people(4), DAYS[3]: people(5), DAYS[4]: people(6)})
     eventually(lambda: instance.get_backfill(backfill_id).status.value not in ("REQUESTED", "FAILING"))
     assert instance.get_backfill(backfill_id).status.value == "COMPLETED_SUCCESS"
     assert len(resolutions(instance, backfill_id)) == 1
@@ -88,7 +90,7 @@ def test_a_three_day_backfill_resolves_once(living, dagster, instance):
 
 def test_a_failed_check_stops_publication_in_a_backfill(living, dagster, instance):
     before = living.store.snapshots.get().number
-    backfill_id = backfill(dagster, living, {DAYS[5]: people(7), DAYS[6]: [*people(7), person(7, city="")]})
+    backfill_id = backfill(dagster, instance, living, {DAYS[5]: people(7), DAYS[6]: [*people(7), person(7, city="")]})
     [run] = eventually(lambda: resolutions(instance, backfill_id))
     assert run.is_failure and "has_city found" in repr(instance.all_logs(run.run_id))
     assert living.store.snapshots.get().number == before
