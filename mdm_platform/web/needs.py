@@ -66,8 +66,8 @@ async def require_steward(caller: Annotated[Caller, Depends(require_reader)]) ->
 Steward = Annotated[Caller, Depends(require_steward)]
 
 
-def open_view(master: TheMaster) -> View:
-    view = master.view()
+def open_view(request: Request, master: TheMaster) -> View:
+    view = request.state.view = master.view()
     if view is None:
         raise NothingPublished
     return view

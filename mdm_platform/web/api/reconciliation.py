@@ -55,7 +55,7 @@ def get_service(
 ) -> Json:
     """Give this address to OpenRefine as a standard service. The manifest needs no token."""
     if queries is not None or extend is not None:
-        return post_service(open_view(master), queries, extend)
+        return post_service(open_view(request, master), queries, extend)
     site = str(request.base_url).rstrip("/")
     service = site + RECONCILIATION
     manifest = {

@@ -113,8 +113,14 @@ def _cells(
 
 
 def _versions(fields: list[str], newest_first: list[Row]) -> list[Version]:
-    versions = []
-    for new, old in zip_longest(newest_first[:_HISTORY], newest_first[1:]):
-        values = [(field, as_text(old[field]), as_text(new[field])) for field in (*fields, "source_ids")] if old else []
-        versions.append(Version(new["valid_from"], [change for change in values if change[1] != change[2]]))
-    return versions
+    return [
+        Version(new["valid_from"], _changes(fields, old, new) if old else [])
+        for new, old in zip_longest(newest_first[:_HISTORY], newest_first[1:])
+    ]
+
+
+def _changes(fields: list[str], old: Row, new: Row) -> list[tuple[str, str, str]]:
+    before, after = set(old["source_ids"]), set(new["source_ids"])
+    values = [(field, as_text(old[field]), as_text(new[field])) for field in fields]
+    values += [("joined", "", ", ".join(sorted(after - before))), ("left", "", ", ".join(sorted(before - after)))]
+    return [change for change in values if change[1] != change[2]]

@@ -53,13 +53,17 @@ templates = Jinja2Templates(env=_environment)
 def render(request: Request, template: str, status: int = 200, /, **context: Any) -> Response:
     master: Master = request.app.state.master
     project, caller = master.project, request.state.caller
+    now = activity(master)
+    # A newer snapshot may have opened since the page's own was read, and the page must then be found stale.
+    view = getattr(request.state, "view", None)
+    shown = view.version.snapshot if view else now.snapshot
     frame = {
         "project": project,
         "caller_name": caller.name,
         "may_decide": caller.role == "steward",
         "signed_in": request.app.state.access.local is None,
-        "activity": activity(master),
-        "version": f"{master.runs.finished}/{master.store.erasures.last_finished()}",
+        "activity": now,
+        "version": f"{shown}/{master.runs.finished}/{master.store.erasures.last_finished()}",
         "hues": {source: f"hue-{place % _HUES}" for place, source in enumerate(project.settings.owners)},
     }
     return templates.TemplateResponse(request, template, frame | context, status)
