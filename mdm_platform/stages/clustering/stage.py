@@ -13,8 +13,8 @@ from mdm_platform.stages.linkage.cross_checks import REACH
 from mdm_platform.stages.linkage.mixture import Mixture
 from mdm_platform.stages.linkage.recipes import comparable
 
-#: Components are dealt into batches of about this many edges.
-_BATCH_EDGES = 100_000
+#: Components are dealt into batches of about this many records.
+_BATCH_RECORDS = 20_000
 
 #: A pair this far below the threshold is evidence against its cluster, and not just a lack of evidence.
 _DISAGREEMENT = 10
@@ -32,14 +32,21 @@ def cluster(engine: Engine, entity: EntityType, linkage: Linkage) -> dict[str, A
         union all select left_rid, right_rid from exact_links
         union all select left_rid, right_rid from decided where decision = 'match'""")  # fmt: skip
     connected_components(engine, "attractions", "components")
+    values = exclusive_values(entity, linkage.recipe.exclusive)
+    _find_contested(engine, values, linkage.merge_weight)
+    batches = engine.count("contested") // _BATCH_RECORDS + 1
     merge = partial(agglomerate, _policy(entity, linkage))
-    batches = engine.count("attractions") // _BATCH_EDGES + 1
-    engine.map_groups("merged", _edges_sql(entity, linkage, batches), "batch", merge, CLUSTERS)
+    engine.map_groups("agglomerated", _edges_sql(linkage, len(values), batches), "batch", merge, CLUSTERS)
+    engine.create("merged", """
+        select c.node as _rid, coalesce(a.cluster, c.component) as cluster
+        from components as c left join agglomerated as a on a._rid = c.node""")  # fmt: skip
     engine.create("clusters", """
         select s._rid, coalesce(m.cluster, s._rid) as cluster
         from standardized as s left join merged as m on m._rid = s._rid""")  # fmt: skip
     _explain_clusters(engine, linkage.merge_weight)
-    engine.drop("attractions", "components", "merged", "decided", "inner_pairs")
+    engine.drop(
+        "attractions", "components", "contested", "agglomerated", "merged", "decided", "component_pairs", "inner_pairs"
+    )
     return engine.rows("""
         select count(*) as clusters, count(*) filter (where size = 1) as singletons,
             coalesce(max(size), 0) as largest_cluster
@@ -73,14 +80,36 @@ def _code(value: str) -> str:
     return f"case when {value} is null then 0 else cast(abs(hash({value}) % {2**62}) as bigint) + 1 end"
 
 
-def _edges_sql(entity: EntityType, linkage: Linkage, batches: int) -> str:
-    """Everything known about pairs inside one component. A pair may have a row from each kind of evidence."""
+def _find_contested(engine: Engine, values: list[str], merge_weight: float) -> None:
+    """Create `contested`, the records of components in which anything speaks against a merge.
+
+    Most components are not, and each of those is a cluster as it stands.
+    """
+    engine.create("component_pairs", """
+        select l.component, p.left_rid, p.right_rid, p.reason, p.weight, p.probability from (
+            select left_rid, right_rid, 'model' as reason, weight, probability from scored
+            union all select left_rid, right_rid, rule, null, null from exact_links
+            union all select left_rid, right_rid, case when decision = 'match' then 'steward' end, null, null
+            from decided) as p
+        join components as l on l.node = p.left_rid
+        join components as r on r.node = p.right_rid and r.component = l.component""")  # fmt: skip
+    codes = "".join(f", {_code(value)} as x{number}" for number, value in enumerate(values))
+    clashes = " or ".join(f"min(nullif(x{number}, 0)) <> max(x{number})" for number in range(len(values)))
+    engine.create("contested", f"""
+        with nodes as (
+            select c.node, c.component{codes} from components as c join standardized as s on s._rid = c.node),
+        doubts as (
+            select component from component_pairs where weight < {merge_weight} or reason is null
+            union select component from nodes group by component having {clashes or "false"})
+        select n.* from nodes as n join doubts as d on d.component = n.component""")  # fmt: skip
+
+
+def _edges_sql(linkage: Linkage, exclusives: int, batches: int) -> str:
+    """Everything known about pairs in one contested component. A pair may have a row from each kind of evidence."""
     names = [comparison.name for comparison in linkage.recipe.comparisons]
     evidence = "".join(f", level_{name}, weight_{name}" for name in names)
     blank = ", cast(0 as double)" + ", cast(-1 as tinyint), cast(0 as float)" * len(names)
-    values = exclusive_values(entity, linkage.recipe.exclusive)
-    codes = "".join(f", {_code(value)} as x{number}" for number, value in enumerate(values))
-    sides = "".join(f", l.x{n} as exclusive{n}_l, r.x{n} as exclusive{n}_r" for n in range(len(values)))
+    sides = "".join(f", l.x{n} as exclusive{n}_l, r.x{n} as exclusive{n}_r" for n in range(exclusives))
     return f"""
         with edges as (
             select left_rid, right_rid, true as scored, false as ruled, false as decided, false as veto,
@@ -88,23 +117,18 @@ def _edges_sql(entity: EntityType, linkage: Linkage, batches: int) -> str:
             from scored
             union all select left_rid, right_rid, false, true, false, false{blank} from exact_links
             union all select left_rid, right_rid, false, false, decision = 'match', decision <> 'match'{blank}
-            from decided),
-        nodes as (select c.node, c.component{codes} from components as c join standardized as s on s._rid = c.node)
+            from decided)
         select e.*, l.component, l.component % {batches} as batch{sides}
-        from edges as e join nodes as l on l.node = e.left_rid join nodes as r on r.node = e.right_rid
+        from edges as e join contested as l on l.node = e.left_rid join contested as r on r.node = e.right_rid
         where l.component = r.component"""
 
 
 def _explain_clusters(engine: Engine, merge_weight: float) -> None:
-    inside = (
-        "join merged as l on l._rid = p.left_rid join merged as r on r._rid = p.right_rid and r.cluster = l.cluster"
-    )
-    engine.create("inner_pairs", f"""
-        select l.cluster, p.left_rid, p.right_rid, p.reason, p.weight, p.probability from (
-            select left_rid, right_rid, 'model' as reason, weight, probability from scored
-            union all select left_rid, right_rid, rule, null, null from exact_links
-            union all select left_rid, right_rid, 'steward', null, null from decided where decision = 'match') as p
-        {inside}""")  # fmt: skip
+    engine.create("inner_pairs", """
+        select coalesce(l.cluster, p.component) as cluster, p.left_rid, p.right_rid, p.reason, p.weight, p.probability
+        from component_pairs as p
+        left join agglomerated as l on l._rid = p.left_rid left join agglomerated as r on r._rid = p.right_rid
+        where l.cluster is null or l.cluster = r.cluster""")  # fmt: skip
     engine.create("links", f"""
         select left_rid, right_rid, reason, probability from inner_pairs
         where weight is null or weight >= {merge_weight - REACH}""")  # fmt: skip

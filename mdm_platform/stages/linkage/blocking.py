@@ -27,15 +27,15 @@ def key_values_sql(key: Key, features: str = "features") -> str:
         from (select _rid, {value} as value from {features}) where value is not null"""
 
 
-def find_candidates(engine: Engine, keys: list[Key], cut_off: int, unique: list[str]) -> dict[str, int]:
+def find_candidates(engine: Engine, recipe: Recipe, model_size: int, cut_off: int, unique: list[str]) -> dict[str, int]:
     """Create `candidates` (left_rid < right_rid), and return how many pairs each key proposed."""
     pools: dict[str, list[Key]] = {}
-    for key in keys:
+    for key in keys_for(recipe, model_size):
         pools.setdefault(key.pool or key.name, []).append(key)
     proposals = ["select _rid as left_rid, _rid as right_rid, 0 as rarity from features where false"]
     counts = {}
     for number, members in enumerate(pools.values()):
-        _propose(engine, f"proposed_{number}", members, cut_off)
+        _propose(engine, f"proposed_{number}", members, cut_off, recipe.order)
         counts[members[0].name] = engine.count(f"proposed_{number}")
         proposals.append(f"select * from proposed_{number}")
     _keep_best(engine, allowed_pairs(" union all ".join(proposals), unique), neighbours=max(cut_off // 2, 1))
@@ -53,7 +53,7 @@ def allowed_pairs(pairs: str, unique: list[str]) -> str:
         where l.source <> r.source or l.source not in ({texts(unique)})"""
 
 
-def _propose(engine: Engine, table: str, keys: list[Key], cut_off: int) -> None:
+def _propose(engine: Engine, table: str, keys: list[Key], cut_off: int, order: list[str]) -> None:
     values = " union all ".join(key_values_sql(key, _takers(key)) for key in keys)
     engine.create("keyed", values)
     engine.create("blocks", """
@@ -65,7 +65,7 @@ def _propose(engine: Engine, table: str, keys: list[Key], cut_off: int) -> None:
         from (select * from blocks where size <= {cut_off}) as l
         join (select * from blocks where size <= {cut_off}) as r on l.value = r.value and l._rid < r._rid"""
     if keys[0].strength == "strong" and engine.scalar(f"select count(*) from blocks where size > {cut_off}"):
-        pairs += f" union all select * from ({_sorted_neighbours(cut_off)})"
+        pairs += f" union all select * from ({_sorted_neighbours(cut_off, order)})"
     engine.create(table, pairs)
 
 
@@ -78,10 +78,11 @@ def _takers(key: Key) -> str:
         where place <= {_STAND_INS}))"""
 
 
-def _sorted_neighbours(cut_off: int) -> str:
+def _sorted_neighbours(cut_off: int, order: list[str]) -> str:
     """Refine over-full blocks: sorted, a large entity's records lie side by side and form a chain."""
+    ordering = ", ".join(f"f.{feature} nulls last" for feature in order)
     leads = ", ".join(
-        f"lead(b._rid, {step}) over (partition by b.value order by f.sort_name, f.sort_rest, b._rid)"
+        f"lead(b._rid, {step}) over (partition by b.value order by {ordering}, b._rid)"
         for step in range(1, _WINDOW + 1)
     )
     return f"""

@@ -40,10 +40,15 @@ def find_cross_checks(engine: Engine, weight: float, unique: list[str], *, grade
 def _friends_of_friends() -> str:
     return f"""
         with ends as (select a as _rid, b as other, weight from matches union all select b, a, weight from matches),
-        ranked as (
-            select _rid, other, row_number() over (partition by _rid order by weight desc, other) as place from ends)
-        select e.other as a, r.other as b from ends as e
-        join ranked as r on r._rid = e._rid and r.place <= {_FRIENDS}"""
+        hubs as (select _rid, count(*) as matches from ends group by _rid having count(*) > 1),
+        spokes as (select e._rid, e.other, e.weight, h.matches from ends as e join hubs as h on h._rid = e._rid),
+        best as (
+            select _rid, other from spokes where matches <= {_FRIENDS}
+            union all select _rid, other from (
+                select _rid, other, row_number() over (partition by _rid order by weight desc, other) as place
+                from spokes where matches > {_FRIENDS})
+            where place <= {_FRIENDS})
+        select s.other as a, b.other as b from spokes as s join best as b on b._rid = s._rid"""
 
 
 def _far_pairs() -> str:

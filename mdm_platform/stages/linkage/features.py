@@ -1,6 +1,6 @@
 """Turns standardized records into the features that keys and comparisons read. One row is one record."""
 
-import re
+from functools import cache
 
 import jellyfish
 import pyarrow as pa
@@ -43,13 +43,17 @@ def build_features(engine: Engine, recipe: Recipe, model_size: int) -> None:
 
 
 def name_forms(batch: pa.RecordBatch) -> pa.RecordBatch:
-    names, roots = batch.column(0).to_pylist(), nickname_roots()
+    names, roots = batch.column(0).to_pylist(), _roots()
     sounds = [jellyfish.metaphone(name.replace(" ", "")) or None for name in names]
-    known = [roots.get(name) or roots.get(re.sub("ie$", "y", name), frozenset()) for name in names]
-    return pa.record_batch(
-        [names, sounds, ["".join(sorted(name)) for name in names], [sorted(found) or None for found in known]],
-        NAME_FORMS,
-    )
+    letters = ["".join(sorted(name)) for name in names]
+    return pa.record_batch([batch.column(0), sounds, letters, [roots.get(name) for name in names]], NAME_FORMS)
+
+
+@cache
+def _roots() -> dict[str, list[str]]:
+    """Peggie is as much Margaret as Peggy is."""
+    known = {name: sorted(roots) for name, roots in nickname_roots().items()}
+    return {name[:-1] + "ie": roots for name, roots in known.items() if name.endswith("y")} | known
 
 
 def features_sql(recipe: Recipe, model_size: int, raw: str = "raw_features") -> str:
@@ -67,7 +71,8 @@ def features_sql(recipe: Recipe, model_size: int, raw: str = "raw_features") -> 
             columns[several] = f"s_{feature}.kept"
     for feature in recipe.name_forms:
         joins.append(f"left join name_forms as n_{feature} on n_{feature}.value = r.{feature}")
-        columns |= {f"{feature}_{form}": f"n_{feature}.{form}" for form in ("sound", "letters", "roots")}
+        forms = ("sound", "letters", "roots") if feature == "given" else ("sound", "letters")
+        columns |= {f"{feature}_{form}": f"n_{feature}.{form}" for form in forms}
     for vector in recipe.vectors:
         joins.append(f"left join ({_vectors(vector, model_size, raw)}) as v_{vector} on v_{vector}._rid = r._rid")
         columns |= {f"{vector}_{measure}": f"v_{vector}.{measure}" for measure in ("codes", "norm", "rarest")}

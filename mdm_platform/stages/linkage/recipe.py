@@ -95,7 +95,7 @@ class Recipe:
     dates: list[str] = field(default_factory=list)
     """Features that are searched for filler dates."""
     name_forms: list[str] = field(default_factory=list)
-    """Features that get `_sound`, sorted `_letters`, and `_roots`: the names that they may be short for."""
+    """Features that get `_sound`, sorted `_letters` and, for `given`, `_roots`: the names it may be short for."""
     vectors: dict[str, str] = field(default_factory=dict)
     """SQL for lists of tokens, which become `_codes` and `_norm`: a vector weighted by rarity."""
     comparisons: list[Comparison] = field(default_factory=list)
@@ -105,6 +105,11 @@ class Recipe:
     lookalikes: list[Lookalike] = field(default_factory=list)
     exclusive: list[str] = field(default_factory=list)
     """SQL over a standardized record for values of which an entity can hold only one."""
+
+    @property
+    def order(self) -> list[str]:
+        """Features by which the records of one entity sort side by side."""
+        return [f for f in ("sort_name", "birth", "building", "postcode", *self.identifying) if f in self.features]
 
     @property
     def graded(self) -> Comparison | None:

@@ -6,7 +6,7 @@ from typing import Any
 
 from mdm_platform.config.entities import EntityType
 from mdm_platform.engines import Engine
-from mdm_platform.stages.linkage.blocking import find_candidates, keys_for
+from mdm_platform.stages.linkage.blocking import find_candidates
 from mdm_platform.stages.linkage.cross_checks import find_cross_checks
 from mdm_platform.stages.linkage.exact import exact_links
 from mdm_platform.stages.linkage.features import build_features, build_raw_features
@@ -62,7 +62,7 @@ def link(
         folder = scratch / "model"
         learn_frequencies(engine, recipe, current.size)
     build_features(engine, recipe, current.size)
-    by_key = find_candidates(engine, keys_for(recipe, current.size), entity.matching.max_block_size, unique)
+    by_key = find_candidates(engine, recipe, current.size, entity.matching.max_block_size, unique)
     if reason:
         current = teach(engine, entity, recipe, train(engine, entity, recipe, current))
         current.write(engine, folder)

@@ -23,8 +23,6 @@ def recipe_for(entity: EntityType) -> Recipe:
     streets.add_streets(recipe, entity)
     areas.add_areas(recipe, entity)
     details.add_details(recipe, entity)
-    rest = [feature for feature in ("birth", "building", "postcode", *recipe.identifying) if feature in recipe.features]
-    recipe.features["sort_rest"] = f"concat_ws(' ', '', {', '.join(recipe.features[f] for f in rest) or 'null'})"
     recipe.lookalikes = lookalikes_of(entity.kind, {comparison.topic for comparison in recipe.comparisons})
     if entity.matching.blocking:
         _use_own_keys(recipe, entity)
