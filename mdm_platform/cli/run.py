@@ -1,5 +1,7 @@
 """`mdm resolve`, `mdm run` and `mdm plan`."""
 
+import atexit
+import gc
 from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import replace
@@ -110,6 +112,9 @@ def _warm_up() -> None:
     from mdm_platform.quality import validator
 
     validator.start()
+    # Imports make many objects and no garbage, so frequent collections, and the one at exit, only cost time.
+    gc.set_threshold(50_000)
+    atexit.register(gc.freeze)
 
 
 def _open(folder: Path, engine: str | None = None) -> "Project":

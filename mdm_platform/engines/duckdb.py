@@ -12,6 +12,8 @@ from mdm_platform.engines.base import BatchFunction, Engine, GroupFunction
 from mdm_platform.engines.sql import text, texts
 
 _BATCH_ROWS = 100_000
+# Large dictionaries take a quarter of the time of a write, and save little space.
+_PARQUET = "format parquet, dictionary_size_limit 2048"
 
 
 class DuckDBEngine(Engine):
@@ -60,7 +62,7 @@ class DuckDBEngine(Engine):
 
     def write(self, sql: str, folder: Path) -> None:
         folder.mkdir(parents=True)
-        self.connection.execute(f"copy ({sql}) to {text(str(folder / 'part-0.parquet'))} (format parquet)")
+        self.connection.execute(f"copy ({sql}) to {text(str(folder / 'part-0.parquet'))} ({_PARQUET})")
 
     def arrow(self, sql: str) -> pa.Table:
         return self.connection.sql(sql).to_arrow_table()

@@ -94,7 +94,9 @@ class Run:
     def _work_on(self, name: str) -> Iterator[Work]:
         scratch = self._scratch / "work" / name
         with open_engine(self._project.settings, scratch) as engine:
-            yield Work(self._project, self._store, self.inputs, self.draft, name, engine, scratch, self._full)
+            yield Work(
+                self._project, self._store, self.inputs, self.draft, name, engine, scratch, self._full, self._results
+            )
 
     def _run_stages(self, name: str, stages: Sequence[Stage]) -> Iterator[StageResult]:
         with self._work_on(name) as work:

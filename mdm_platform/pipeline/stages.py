@@ -4,15 +4,15 @@ from collections.abc import Callable
 from dataclasses import dataclass
 from typing import Any
 
+from mdm_platform.engines.sql import names
 from mdm_platform.evaluation.cases import check_cases, read_cases
 from mdm_platform.pipeline.work import Work
-from mdm_platform.stages import identity, linkage
+from mdm_platform.stages import identity, linkage, survivorship
 from mdm_platform.stages.clustering import cluster
 from mdm_platform.stages.history import extend_history
 from mdm_platform.stages.relations import referenced_types, resolve_references
 from mdm_platform.stages.staging import stage_records
 from mdm_platform.stages.standardization import Previous, standardize
-from mdm_platform.stages.survivorship import survive
 from mdm_platform.stewardship.decisions import place_overrides, register_rulings
 
 Summary = dict[str, Any]
@@ -45,10 +45,13 @@ def _standardize(work: Work) -> Summary:
     previous = Previous(earlier, work.previous_summary("standardization")) if earlier else None
     summary = standardize(work.engine, work.entity, work.project.settings.region, previous)
     work.keep("standardized")
+    work.read_back("standardized")
     return summary
 
 
 def _link(work: Work) -> Summary:
+    # A check has shown that the two have the same records, so one copy is enough.
+    work.engine.view("records", f"select {names(work.engine.schema('records').names)} from standardized")
     model = work.inputs.models.get(work.name)
     work.linkage = linkage.link(work.engine, work.entity, model=model, scratch=work.scratch, previous=work.reusable)
     work.keep(*linkage.STORED)
@@ -75,20 +78,26 @@ def _identify(work: Work) -> Summary:
 def _survive(work: Work) -> Summary:
     engine, settings = work.engine, work.project.settings
     for table in ("standardized", "crosswalk"):
-        engine.read(table, work.draft.table(work.name, table))
+        work.read_back(table)
     engine.view("records", "select * from standardized")
     _register_rulings(work)
     place_overrides(engine)
     crosswalks = {other: work.draft.table(other, "crosswalk") for other in referenced_types(settings, work.name)}
     references = resolve_references(engine, settings, work.name, crosswalks)
-    summary = survive(engine, work.entity, related=references.columns)
-    work.keep("golden", "lineage")
+    cleaning = work.summary("standardization")
+    basis = [cleaning["fingerprint"], cleaning["conventions"], work.inputs.pins.last_erasure]
+    summary = survivorship.survive(engine, work.entity, related=references.columns, previous=work.reusable, basis=basis)
+    work.keep(*survivorship.STORED)
     return {**summary, **references.summary}
 
 
 def _extend_history(work: Work) -> Summary:
-    summary = extend_history(work.engine, snapshot=work.draft.number, at=work.draft.created_at, previous=work.previous)
+    draft, among = work.draft, survivorship.OUTDATED if work.summary("survivorship")["reused"] else None
+    summary = extend_history(
+        work.engine, snapshot=draft.number, at=draft.created_at, previous=work.previous, among=among
+    )
     work.keep("golden_history")
+    work.read_back("golden_history")
     return summary
 
 

@@ -17,6 +17,9 @@ from mdm_platform.quality.checks import Status
 #: What was observed, and its lowest and highest allowed values.
 Measurement = tuple[float | None, float | None, float | None]
 
+# Collecting garbage at the usual rate would take a fifth of the time of its imports.
+_PROGRAM = "import gc; gc.set_threshold(50_000); from mdm_platform.quality.worker import main; main()"
+
 _one_at_a_time = threading.Lock()
 
 
@@ -25,7 +28,7 @@ def start() -> subprocess.Popen[bytes]:
     """Call this early. Returns at once."""
     # In its own session the worker is spared Ctrl-C, and it still ends when its input closes.
     worker = subprocess.Popen(
-        [sys.executable, "-P", "-m", "mdm_platform.quality.worker"],
+        [sys.executable, "-P", "-c", _PROGRAM],
         stdin=subprocess.PIPE,
         stdout=subprocess.PIPE,
         bufsize=0,

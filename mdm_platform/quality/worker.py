@@ -48,7 +48,3 @@ def main() -> None:
     batches = _open_batches()
     for line in sys.stdin:
         print(json.dumps(_validate(batches, json.loads(line))), flush=True)
-
-
-if __name__ == "__main__":
-    main()

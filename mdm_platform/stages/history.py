@@ -11,11 +11,12 @@ _PERIOD = ("valid_from", "valid_to")
 
 
 def extend_history(
-    engine: Engine, *, snapshot: int, at: datetime, previous: Callable[[str], Path | None]
+    engine: Engine, *, snapshot: int, at: datetime, previous: Callable[[str], Path | None], among: str | None = None
 ) -> dict[str, int]:
     """From `golden`, make `golden_history`: one row for each period in which a golden record stayed the same.
 
     A period includes `valid_from` and excludes `valid_to`, which is null for the current version.
+    If only some golden records can have changed, `among` names a table of their IDs.
     """
     now, open_ended = f"cast({text(at.isoformat(' '))} as timestamp)", "cast(null as timestamp)"
     columns = [column for column in engine.schema("golden").names if column != "entity_id"]
@@ -27,29 +28,29 @@ def extend_history(
     _align(engine, columns, snapshot)
     columns = [column for column in engine.schema("history_now").names if column != "entity_id"]
     same = " and ".join(f"h.{name(column)} is not distinct from g.{name(column)}" for column in columns)
+    only = f"semi join {among} using (entity_id)" if among else ""
     engine.create(
-        "history_unchanged",
+        "history_changed",
         f"""
-        select h.entity_id, h.valid_from
-        from history_before as h
-        join history_now as g on g.entity_id = h.entity_id
-        where h.valid_to is null and case when {same} then true else false end
+        select coalesce(g.entity_id, h.entity_id) as entity_id, g.entity_id is not null as is_live
+        from (select * from history_now {only}) as g
+        full outer join (select * from history_before {only} where valid_to is null) as h on h.entity_id = g.entity_id
+        where case when g.entity_id = h.entity_id and {same} then false else true end
         """,
     )
     engine.view(
         "golden_history",
         f"""
-        select g.entity_id, {names(columns, "g")}, coalesce(u.valid_from, {now}) as valid_from, {open_ended} as valid_to
-        from history_now as g
-        left join history_unchanged as u on u.entity_id = g.entity_id
-        union all
-        select h.entity_id, {names(columns, "h")}, h.valid_from, coalesce(h.valid_to, {now})
+        select h.entity_id, {names(columns, "h")}, h.valid_from,
+            coalesce(h.valid_to, case when c.entity_id is not null then {now} end) as valid_to
         from history_before as h
-        left join history_unchanged as u on u.entity_id = h.entity_id
-        where h.valid_to is not null or u.entity_id is null
+        left join history_changed as c on c.entity_id = h.entity_id
+        union all
+        select entity_id, {names(columns)}, {now}, {open_ended}
+        from history_now semi join history_changed using (entity_id)
         """,
     )
-    return {"new_versions": engine.count("golden") - engine.count("history_unchanged")}
+    return {"new_versions": engine.scalar("select count(*) from history_changed where is_live")}
 
 
 def _align(engine: Engine, columns: list[str], snapshot: int) -> None:

@@ -11,6 +11,7 @@ from typing import Any
 
 from mdm_platform import standardizers
 from mdm_platform.config.entities import EntityType
+from mdm_platform.stages.rules_digest import rules_digest
 from mdm_platform.standardizers.conventions import Conventions
 
 _LIBRARIES = ("anyascii", "phonenumberslite", "publicsuffixlist")
@@ -37,7 +38,4 @@ def fingerprint_of(entity: EntityType) -> str:
 
 @cache
 def _rules() -> list[str]:
-    """The standardizers' own text stands in for a version number, which someone would forget to raise."""
-    folder = Path(standardizers.__file__).parent
-    files = sorted([*folder.rglob("*.py"), *folder.rglob("*.toml")])
-    return [hashlib.sha256(b"".join(file.read_bytes() for file in files)).hexdigest(), *map(version, _LIBRARIES)]
+    return [rules_digest(standardizers.__name__), *map(version, _LIBRARIES)]

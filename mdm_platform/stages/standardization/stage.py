@@ -36,25 +36,26 @@ def standardize(
 
 def _clean_changes(engine: Engine, entity: EntityType, conventions: Conventions, sources: list[str]) -> int:
     """Keep the earlier outputs of these sources' unchanged records. Returns how many others there were."""
-    same = f"""earlier.source = records.source and earlier.source_id = records.source_id
-        and earlier._hash = records._hash and {among("earlier.source", sources)}"""
-    staged = engine.schema("records").names
+    # The wide rows stream past a narrow table of what can change while a record's values stay the same.
+    restaged = [column for column in engine.schema("records").names if column.startswith("_") and column != "_hash"]
     engine.create(
-        "changed_records",
-        f"""select {names(staged, "records")} from records
-        where not exists (select 1 from previously_standardized as earlier where {same})""",
+        "unchanged_records",
+        f"""select earlier._rid as earlier_rid, {names(restaged, "records")}
+        from records join previously_standardized as earlier
+            on earlier.source = records.source and earlier.source_id = records.source_id
+            and earlier._hash = records._hash and {among("earlier.source", sources)}""",
     )
+    engine.create("changed_records", "select * from records anti join unchanged_records using (_rid)")
     _clean(engine, entity, conventions, "changed_records", into="newly_standardized")
     columns = engine.schema("newly_standardized").names
-    kept = ", ".join(f"{'records' if column in staged else 'earlier'}.{name(column)}" for column in columns)
-    engine.create(
+    kept = ", ".join(f"{'unchanged' if column in restaged else 'earlier'}.{name(column)}" for column in columns)
+    engine.view(
         "standardized",
-        f"""select {kept} from records join previously_standardized as earlier on {same}
+        f"""select {kept} from previously_standardized as earlier
+        join unchanged_records as unchanged on unchanged.earlier_rid = earlier._rid
         union all select {names(columns)} from newly_standardized""",
     )
-    changed = engine.count("changed_records")
-    engine.drop("changed_records", "newly_standardized", "previously_standardized")
-    return changed
+    return engine.count("changed_records")
 
 
 def _clean(engine: Engine, entity: EntityType, conventions: Conventions, records: str, into: str) -> None:

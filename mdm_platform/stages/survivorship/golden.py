@@ -9,21 +9,46 @@ from mdm_platform.stages.survivorship.cells import Cell
 from mdm_platform.stages.survivorship.contests import plan_contests
 from mdm_platform.stages.survivorship.overrides import APPLIED, apply_overrides
 from mdm_platform.stages.survivorship.ranking import MEMBERS, Outcome, lineage_of, run_contest
+from mdm_platform.stages.survivorship.reuse import OUTDATED, Previous, carried, find_outdated, sign_entities
+
+#: The tables that a snapshot keeps.
+STORED = ("golden", "lineage", "golden_signatures")
 
 _PLACES = "_survivor_places"
 _LONERS = "_survivor_loners"
 
 
-def survive(engine: Engine, entity: EntityType, *, related: Sequence[str] = ()) -> dict[str, int]:
+def survive(
+    engine: Engine,
+    entity: EntityType,
+    *,
+    related: Sequence[str] = (),
+    previous: Previous | None = None,
+    basis: object = None,
+) -> dict[str, int]:
     """Creates `golden`, with one row for each entity, and `lineage`, with one for each supplier of a golden cell.
 
     Reads `standardized`, `crosswalk`, `primaries`, `overrides`, and the named columns of the table `related`.
+    Unchanged entities are taken from the `previous` tables if those had the same `basis`: JSON that changes
+    whenever the same records might be standardized otherwise, or stored rows were altered.
     """
+    sign_entities(engine, entity, related, basis)
+    reused = find_outdated(engine, previous) if previous else 0
+    _place_records(engine, f"crosswalk semi join {OUTDATED} using (entity_id)" if reused else "crosswalk")
+    lineage = _merge(engine, entity, related)
+    if reused:
+        engine.create("golden", f"{carried('golden')} union all select * from golden")
+        lineage = f"{carried('lineage')} union all select * from ({lineage}) made"
+    engine.view("lineage", lineage)
+    return {"entities": engine.count("golden"), "reused": reused, "overridden_cells": engine.count(APPLIED)}
+
+
+def _merge(engine: Engine, entity: EntityType, related: Sequence[str]) -> str:
+    """Creates `golden` for the placed records, and returns the query for its lineage."""
     contests = plan_contests(entity, related)
     # An entity of one record needs no contest, unless a rule changes the form of its values.
     skip_loners = not any(rule in ("sum", "collect") for contest in contests for rule in contest.rules)
-    _place_records(engine)
-    engine.view(MEMBERS, _records(related, where="_size > 1" if skip_loners else "true"))
+    engine.create(MEMBERS, _records(related, where="_size > 1" if skip_loners else "true"))
     outcome = Outcome()
     for contest in contests:
         run_contest(engine, entity, contest, outcome)
@@ -34,16 +59,15 @@ def survive(engine: Engine, entity: EntityType, *, related: Sequence[str] = ()) 
         golden += " union all " + _uncontested(engine, [cells[column] for column in columns], related, outcome)
     engine.create("golden", golden)
     apply_overrides(engine, list(entity.fields))
-    engine.view("lineage", _lineage(outcome))
-    return {"entities": engine.count("golden"), "overridden_cells": engine.count(APPLIED)}
+    return _lineage(outcome)
 
 
-def _place_records(engine: Engine) -> None:
+def _place_records(engine: Engine, records: str) -> None:
     """Gives each entity a number, which is cheaper to group by than its ID. A later primary outranks an earlier."""
     engine.create(
         _PLACES,
-        """
-        with sizes as (select entity_id, min(_rid) as _entity, count(*) as _size from crosswalk group by entity_id),
+        f"""
+        with sizes as (select entity_id, min(_rid) as _entity, count(*) as _size from {records} group by entity_id),
         chosen as (select source, source_id, max(sequence) as sequence from primaries group by source, source_id)
         select crosswalk._rid, crosswalk.entity_id, _entity, _size,
             coalesce(chosen.sequence, -9223372036854775807) as _primary
@@ -90,6 +114,7 @@ def _uncontested(engine: Engine, cells: list[Cell], related: Sequence[str], outc
 
 
 def _lineage(outcome: Outcome) -> str:
+    """With an entity's rows side by side, the stored table is a quarter of the size."""
     return f"""
         select supplied.entity_id, supplied.field, source, source_id, rule, cast(null as varchar) as replaced
         from ({" union all ".join(outcome.lineage)}) supplied
@@ -99,4 +124,5 @@ def _lineage(outcome: Outcome) -> str:
         )
         union all
         select entity_id, field, cast(null as varchar), cast(null as varchar), 'override', replaced from {APPLIED}
+        order by entity_id
     """

@@ -1,6 +1,8 @@
 """Compares an entity type's tables in a draft with those of its parent."""
 
+from collections import defaultdict
 from collections.abc import Collection
+from datetime import datetime
 from typing import Any
 
 from mdm_platform.engines import Engine
@@ -20,10 +22,10 @@ def compare(engine: Engine, draft: Draft, entity: str, fields: Collection[str]) 
             engine.read(f"{table}_before", folder)
         else:
             engine.view(f"{table}_before", f"select * from {table}_after limit 0")
-    for table in ("changes", "id_events"):
+    for table in ("changes", "id_events", "golden_history"):
         engine.read(table, draft.table(entity, table))
     events = count_events(engine, str(draft.number))
-    cells, cell_examples = _changed_cells(engine)
+    cells, cell_examples = _changed_cells(engine, draft.created_at)
     shown = [event for event, count in events.items() if count and event != "created"]
     return EntityPlan(
         sources=_source_changes(engine, fields),
@@ -36,44 +38,41 @@ def compare(engine: Engine, draft: Draft, entity: str, fields: Collection[str]) 
 def _source_changes(engine: Engine, fields: Collection[str]) -> dict[str, SourceChanges]:
     before, after = (engine.schema(f"standardized_{side}").names for side in ("before", "after"))
     shared = [field for field in fields if field in before]
-    arriving = "a.source is not null and coalesce(a._hash != b._hash, true)"
-    fills = "".join(
-        f""",
-        count(b.{_value_column(field, before)}) as before_{i},
-        count(a.{_value_column(field, after)}) as after_{i},
-        count(case when {arriving} then a.{_value_column(field, after)} end) as arriving_{i}"""
-        for i, field in enumerate(shared)
+    version = "hash(source, source_id, _hash)"
+    arrivals = f"""(select *, {version} as _version from standardized_after) as latest
+        anti join (select {version} as _version from standardized_before) as earlier using (_version)"""
+    old, new, arriving = (
+        _counts_by_source(engine, rows, [_value_column(field, columns) for field in shared])
+        for rows, columns in (("standardized_before", before), ("standardized_after", after), (arrivals, after))
     )
-    rows = engine.rows(f"""
-        select
-            coalesce(a.source, b.source) as source,
-            count(b.source) as records,
-            count(case when b.source is null then 1 end) as added,
-            count(case when a._hash != b._hash then 1 end) as edited,
-            count(case when a.source is null then 1 end) as deleted{fills}
-        from standardized_after as a
-        full outer join standardized_before as b on b.source = a.source and b.source_id = a.source_id
-        group by 1
-        order by 1
-    """)
-    moved = engine.rows(
-        "select source, count(*) as n from changes where old_entity_id != new_entity_id group by source"
+    moved = _counts_by_source(
+        engine,
+        "changes",
+        [f"case when {test} then 1 end" for test in ("old_entity_id is null", "old_entity_id != new_entity_id")],
     )
-    reidentified = {row["source"]: row["n"] for row in moved}
-    return {
-        row["source"]: SourceChanges(
-            before=row["records"],
-            added=row["added"],
-            edited=row["edited"],
-            deleted=row["deleted"],
-            reidentified=reidentified.get(row["source"], 0),
+    changes = {}
+    for source in sorted({*old, *new}):
+        _, added, reidentified = moved[source]
+        records, *fills = zip(old[source], new[source], arriving[source], strict=True)
+        changes[source] = SourceChanges(
+            before=records[0],
+            added=added,
+            edited=records[2] - added,
+            deleted=records[0] + added - records[1],
+            reidentified=reidentified,
             filled={
-                field: Fill(before=row[f"before_{i}"], after=row[f"after_{i}"], arriving=row[f"arriving_{i}"])
-                for i, field in enumerate(shared)
+                field: Fill(before=fill[0], after=fill[1], arriving=fill[2])
+                for field, fill in zip(shared, fills, strict=True)
             },
         )
-        for row in rows
-    }
+    return changes
+
+
+def _counts_by_source(engine: Engine, rows: str, values: list[str]) -> dict[str, list[int]]:
+    """For any source: its number of rows, and then in how many each value is not null."""
+    counts = ", ".join(f"count({value}) as count_{i}" for i, value in enumerate(["*", *values]))
+    found = engine.rows(f"select source, {counts} from {rows} group by source")
+    return defaultdict(lambda: [0] * (len(values) + 1), {row.pop("source"): list(row.values()) for row in found})
 
 
 def _value_column(field: str, columns: Collection[str]) -> str:
@@ -81,7 +80,7 @@ def _value_column(field: str, columns: Collection[str]) -> str:
     return name(f"{field}__valid" if f"{field}__valid" in columns else field)
 
 
-def _changed_cells(engine: Engine) -> tuple[dict[str, int], list[Example]]:
+def _changed_cells(engine: Engine, at: datetime) -> tuple[dict[str, int], list[Example]]:
     before, after = (engine.schema(f"golden_{side}").names for side in ("before", "after"))
     cells = {
         field: [
@@ -92,7 +91,9 @@ def _changed_cells(engine: Engine) -> tuple[dict[str, int], list[Example]]:
         if field not in ("entity_id", "source_ids")
     }
     differs = {field: f"{old} is distinct from {new}" for field, (old, new) in cells.items()}
-    both = "from golden_before as b join golden_after as a on a.entity_id = b.entity_id"
+    ended = f"select entity_id from golden_history where valid_to = cast({text(at.isoformat(' '))} as timestamp)"
+    b, a = (f"(select * from golden_{side} where entity_id in ({ended}))" for side in ("before", "after"))
+    both = f"from {b} as b join {a} as a on a.entity_id = b.entity_id"
     measures = ", ".join(
         f"count(case when {test} then 1 end) as cells_{i}, min(case when {test} then a.entity_id end) as first_{i}"
         for i, test in enumerate(differs.values())

@@ -1,0 +1,69 @@
+"""Finds the entities whose golden records must be made again. The rows of the others are carried over."""
+
+import hashlib
+import json
+from collections.abc import Callable, Sequence
+from pathlib import Path
+
+from mdm_platform.config.entities import EntityType
+from mdm_platform.engines import Engine
+from mdm_platform.engines.sql import name
+from mdm_platform.stages.rules_digest import rules_digest
+
+Previous = Callable[[str], Path | None]
+
+#: The IDs of the entities that are new, changed or gone since the last snapshot.
+OUTDATED = "outdated_entities"
+
+_CARRIED = ("golden", "lineage", "golden_signatures")
+
+
+def sign_entities(engine: Engine, entity: EntityType, related: Sequence[str], basis: object) -> None:
+    """Create `golden_signatures`: for each entity, a hash of everything that its golden record is made from.
+
+    An entity with an override has none, and so is always made again.
+    """
+    rules = rules_digest("mdm_platform.stages.survivorship")
+    shared = json.dumps([entity.model_dump(mode="json"), list(related), basis, rules])
+    stamp = hashlib.sha256(shared.encode()).hexdigest()[:12]
+    # The order of `_rid` follows from the first three, so it counts although the numbers themselves shift.
+    member = ["r._created_at", "r.source", "r.source_id", "r._updated_at", "r._hash", "chosen.sequence"]
+    member += [f"related.{name(column)}" for column in related]
+    # A hash of several values ends in an exclusive or, so without the outer one two members could swap a value unseen.
+    signature = f"bit_xor(hash(hash('{stamp}', {', '.join(member)})))"
+    engine.create(
+        "golden_signatures",
+        f"""
+        select crosswalk.entity_id, case when count(overridden.source) = 0 then {signature} end as signature
+        from standardized r
+        join crosswalk on crosswalk._rid = r._rid
+        left join (select distinct source, source_id, sequence from primaries) chosen
+            on chosen.source = r.source and chosen.source_id = r.source_id
+        left join overrides overridden on overridden.source = r.source and overridden.source_id = r.source_id
+        {"left join related on related._rid = r._rid" if related else ""}
+        group by crosswalk.entity_id
+        """,
+    )
+
+
+def find_outdated(engine: Engine, previous: Previous) -> int:
+    """Create OUTDATED, and return the number of entities that can be carried over."""
+    for table in _CARRIED:
+        if (folder := previous(table)) is None:
+            return 0
+        engine.read(f"earlier_{table}", folder)
+    engine.create(
+        OUTDATED,
+        """
+        select coalesce(latest.entity_id, earlier.entity_id) as entity_id, latest.entity_id is not null as is_live
+        from golden_signatures latest
+        full outer join earlier_golden_signatures earlier on earlier.entity_id = latest.entity_id
+        where coalesce(latest.signature <> earlier.signature, true)
+        """,
+    )
+    return engine.count("golden_signatures") - int(engine.scalar(f"select count(*) from {OUTDATED} where is_live"))
+
+
+def carried(table: str) -> str:
+    """SQL for the rows of the last snapshot's table that still hold."""
+    return f"select * from earlier_{table} anti join {OUTDATED} using (entity_id)"
