@@ -2,7 +2,7 @@
 
 from collections.abc import Collection, Mapping
 from contextlib import suppress
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from datetime import UTC, datetime
 
 from mdm_platform.config.base import not_one_of
@@ -13,6 +13,7 @@ from mdm_platform.connectors.files.limits import MAX_COLUMNS
 from mdm_platform.errors import InputError
 from mdm_platform.stages.staging.keys import joined_key
 from mdm_platform.store.schema import now
+from mdm_platform.store.submissions import Submission
 
 LONGEST_VALUE = 100_000
 
@@ -46,17 +47,23 @@ def read_cells(record: Mapping[str, object], columns: Collection[str]) -> Cells:
     return {column: _cell(column, record[sent]) if sent else None for column, sent in found.items()}
 
 
-def from_cells(name: str, source: Source, cells: Cells, at: datetime, source_id: str | None = None) -> Arrival:
+def from_cells(name: str, source: Source, cells: Cells, at: datetime) -> Arrival:
     """`at` stands in for a time of change that the record does not give."""
     references = {target: key for column, target in reversed(source.references.items()) if (key := cells[column])}
     parts = [cells[column] or "" for column in source.key]
     return Arrival(
         name,
         {field: cells[column] for field, column in source.columns.items()},
-        source_id or (joined_key(parts) if any(parts) else None),
+        joined_key(parts) if any(parts) else None,
         references,
         parse_time(cells.get(source.updated or "")) or at,
     )
+
+
+def from_submission(entity: EntityType, stored: Submission) -> Arrival:
+    source = entity.sources[stored.source]
+    cells = read_cells(dict.fromkeys(source.needed_columns) | stored.record, source.needed_columns)
+    return replace(from_cells(stored.source, source, cells, stored.submitted_at), source_id=stored.source_id)
 
 
 def from_fields(entity: EntityType, values: Mapping[str, object], source: str | None) -> Arrival:

@@ -52,7 +52,7 @@ def _write_lookups(engine: DuckDBEngine, basis: Basis, folder: Path) -> None:
         "entities": "select _entity from placed order by _position",
         "record_keys": "select source || ':' || source_id as key, _position from placed order by key",
         "golden": "select entity_id, * exclude (entity_id) from golden order by entity_id",
-        "lineage": "select entity_id, * exclude (entity_id) from lineage order by all",
+        "lineage": "select entity_id, * exclude (entity_id) from lineage order by entity_id",
         "former_ids": "select entity_id, successor from id_registry where status <> 'live' order by entity_id",
         "duplicates": _DUPLICATES,
     }

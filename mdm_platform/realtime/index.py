@@ -6,7 +6,7 @@ from pathlib import Path
 from typing import Self
 
 from mdm_platform.errors import InputError
-from mdm_platform.realtime.arrivals import Arrival, from_cells, from_fields, read_cells, source_of
+from mdm_platform.realtime.arrivals import Arrival, from_cells, from_fields, from_submission, read_cells, source_of
 from mdm_platform.realtime.basis import Basis
 from mdm_platform.realtime.cache import open_cached
 from mdm_platform.realtime.lookups import Lookups, Row
@@ -54,7 +54,7 @@ class Index:
         """Store a record for the next run. A key that the source already has makes it that record's new version."""
         self._basis.require_matching()
         stored = accept(self._store, self._basis, source, record, who)
-        arrival = from_cells(source, self.entity.sources[source], stored.record, stored.submitted_at, stored.source_id)
+        arrival = from_submission(self.entity, stored)
         return Receipt(source, stored.source_id, self._match(arrival, limit, other_than=(source, stored.source_id)))
 
     def compare(self, left: Record, right: Record) -> Score | None:

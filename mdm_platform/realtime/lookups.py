@@ -48,11 +48,12 @@ class Lookups:
         return list(self.stored.find(entity_id).slice(0, limit).to_pylist())
 
     def lineage(self, entity_id: str) -> list[Row]:
-        return list(self._lineage.find(entity_id).to_pylist())
+        cells = self._lineage.find(entity_id).to_pylist()
+        return sorted(cells, key=lambda cell: (cell["field"], cell["source"] or "", cell["source_id"] or ""))
 
     def successors(self, entity_id: str) -> list[str] | None:
         for former in self._former_ids.find(entity_id).to_pylist():
-            return self.successors(former["successor"]) or [] if former["successor"] else []
+            return (self.successors(former["successor"]) or []) if former["successor"] else []
         return [entity_id] if len(self._golden.find(entity_id)) else None
 
     def duplicates(self, entity_id: str, limit: int, of: Record | None) -> list[Duplicate]:

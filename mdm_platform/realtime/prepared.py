@@ -15,7 +15,6 @@ import pyarrow as pa
 
 from mdm_platform.config.engine import Limits
 from mdm_platform.engines import DuckDBEngine
-from mdm_platform.engines.base import BatchFunction
 
 _MOST_ENGINES = 4
 
@@ -44,9 +43,6 @@ class PreparedEngine(DuckDBEngine):
     def create(self, table: str, sql: str) -> None:
         self.register(table, self.arrow(sql))
 
-    def drop(self, *tables: str) -> None:
-        """Slots stay for the next round."""
-
     def register(self, table: str, data: pa.Table) -> None:
         slot = self._slots.get(table)
         if slot and slot.data.schema == data.schema:
@@ -67,10 +63,6 @@ class PreparedEngine(DuckDBEngine):
         statement, row = self._statements[sql]
         # For so few rows, DuckDB's own conversion to Arrow costs more than the statement.
         return pa.Table.from_struct_array(pa.array(self.connection.execute(f"execute {statement}").fetchall(), row))
-
-    def map_batches(self, table: str, sql: str, function: BatchFunction, schema: pa.Schema) -> None:
-        batches = [function(batch) for batch in self.arrow(sql).to_batches() if len(batch)]
-        self.register(table, pa.Table.from_batches(batches, schema))
 
 
 class Engines:

@@ -14,7 +14,7 @@ from mdm_platform.realtime.keys import blocks_sql, exclusives_of, numbered, ties
 from mdm_platform.realtime.model_values import ModelValues
 from mdm_platform.realtime.prepared import PreparedEngine
 from mdm_platform.realtime.rows import Rows
-from mdm_platform.stages.linkage.features import build_features, build_raw_features, raw_features_sql
+from mdm_platform.stages.linkage.features import build_raw_features, features_sql, name_forms, raw_features_sql
 from mdm_platform.stages.linkage.scoring import frequency_features
 from mdm_platform.standardizers.fields import standardize_record
 
@@ -61,12 +61,21 @@ class Queries:
         engine.register("standardized", pa.Table.from_struct_array(pa.array(rows, self._row)))
         build_raw_features(engine, recipe)
         self._model_values.register(engine, engine.table("raw_features"))
-        build_features(engine, recipe, self._basis.model.size)
+        self._build_features(engine)
         profiles = self._profiles(engine)
         queries = [Query(one, _cleaned(rows[n]), profiles.slice(n, 1)) for n, one in enumerate(arrivals)]
         for row in engine.rows(self._keys_sql):
             getattr(queries[row["_rid"]], row["role"]).append((row["number"], row["key"]))
         return queries
+
+    def _build_features(self, engine: PreparedEngine) -> None:
+        """The batch's `build_features`, less its statement for distinct names, which is slow for so few."""
+        recipe, raw = self._basis.recipe, engine.table("raw_features")
+        if recipe.name_forms:
+            names = {name for feature in recipe.name_forms for name in raw[feature].to_pylist() if name is not None}
+            forms = name_forms(pa.record_batch({"value": pa.array(names, pa.string())}))
+            engine.register("name_forms", pa.Table.from_batches([forms]))
+        engine.create("features", features_sql(recipe, self._basis.model.size))
 
     def _profiles(self, engine: PreparedEngine) -> pa.Table:
         """What `profiles_sql` gives, without its joins, which would take a third of a match's time."""

@@ -3,14 +3,19 @@
 from collections import defaultdict
 from threading import Lock
 
-from mdm_platform.realtime.arrivals import from_cells, read_cells
+import sqlalchemy as sa
+
+from mdm_platform.realtime.arrivals import from_submission
 from mdm_platform.realtime.basis import Basis
 from mdm_platform.realtime.prepared import PreparedEngine
 from mdm_platform.realtime.queries import Queries, Query
-from mdm_platform.store import Store
+from mdm_platform.store import Store, schema
 from mdm_platform.tables import Record
 
 _AT_ONCE = 1_000
+
+#: Every match asks this, so it is the cheapest question there is.
+_NEWEST = sa.select(sa.func.max(schema.submissions.c.id))
 
 
 class Recent:
@@ -26,19 +31,12 @@ class Recent:
 
     def catch_up(self, engine: PreparedEngine) -> None:
         """Take in what was submitted since, through this or any other server."""
-        sources = self._basis.entity.sources
+        with self._store.database.connect() as connection:
+            newest = connection.scalar(_NEWEST) or 0
         with self._lock:
-            new = self._store.submissions.outside(self._basis.snapshot.manifest.pins.loads, after=self._last_id)
-            for start in range(0, len(new), _AT_ONCE):
-                rows = new[start : start + _AT_ONCE]
-                arrivals = []
-                for row in rows:
-                    if source := sources.get(row.source):
-                        cells = read_cells(dict.fromkeys(source.needed_columns) | row.record, source.needed_columns)
-                        arrivals.append(from_cells(row.source, source, cells, row.submitted_at, row.source_id))
-                for query in self._prepare(engine, arrivals) if arrivals else []:
-                    self._add(query)
-                self._last_id = rows[-1].id
+            if newest > self._last_id:
+                self._take_in(engine)
+                self._last_id = max(self._last_id, newest)
 
     def find(self, record: Record) -> Query | None:
         return self.queries[self._latest[record]] if record in self._latest else None
@@ -47,6 +45,15 @@ class Recent:
         """The newest records with a blocking key or a tie's key, less those that were submitted again since."""
         numbers = self._holders.get(key, [])[-most:]
         return [number for number in numbers if self._latest[key_of(self.queries[number])] == number]
+
+    def _take_in(self, engine: PreparedEngine) -> None:
+        new = self._store.submissions.outside(self._basis.snapshot.manifest.pins.loads, after=self._last_id)
+        ours = [row for row in new if row.source in self._basis.entity.sources]
+        for start in range(0, len(ours), _AT_ONCE):
+            rows = ours[start : start + _AT_ONCE]
+            for query in self._prepare(engine, [from_submission(self._basis.entity, row) for row in rows]):
+                self._add(query)
+            self._last_id = rows[-1].id
 
     def _add(self, query: Query) -> None:
         self.queries.append(query)
