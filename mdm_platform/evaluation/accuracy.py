@@ -6,7 +6,7 @@ from pathlib import Path
 from mdm_platform.engines import DuckDBEngine, Engine
 from mdm_platform.evaluation.truth import register_truth
 from mdm_platform.realtime.basis import Basis
-from mdm_platform.stages.clustering.components import connected_components
+from mdm_platform.stages.components import connected_components
 from mdm_platform.store import Snapshot, Store
 
 

@@ -57,7 +57,7 @@ def histogram_chart(engine: Engine) -> Chart:
         group by low order by low""")
     chart: Chart = MatchWeightsHistogramChart(bins).chart_dict
     del chart["params"]
-    chart["encoding"]["y"] |= {"axis": {"title": "Pairs"}, "scale": {"type": "sqrt"}}
+    chart["encoding"]["y"] |= {"axis": {"title": "Pairs"}, "scale": {"type": "sqrt"}, "stack": None}
     return _untitled(chart) | {"mark": {"type": "bar", "color": _BLUE}, "width": "container", "height": 220}
 
 
@@ -75,7 +75,13 @@ def sizes_chart(engine: Engine) -> Chart:
         "height": 220,
         "encoding": {
             "x": {"field": "size", "sort": None, "title": "Records in the entity", "axis": {"labelAngle": 0}},
-            "y": {"field": "entities", "type": "quantitative", "title": "Entities", "scale": {"type": "sqrt"}},
+            "y": {
+                "field": "entities",
+                "type": "quantitative",
+                "title": "Entities",
+                "scale": {"type": "sqrt"},
+                "stack": None,
+            },
         },
         "layer": [
             {"mark": {"type": "bar", "color": _BLUE}},

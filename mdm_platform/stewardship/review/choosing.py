@@ -22,6 +22,9 @@ _REACH = 20
 #: Entities that were kept apart despite their score, as when a record fits two, rank as if they had this margin.
 _UNSETTLED = 2
 
+#: A link inside one source tidies it, whereas one between sources brings their knowledge together.
+_WITHIN_SOURCE = 0.25
+
 _LEAST_POOL = 3000
 
 #: Each pick takes so many bits of worth from the questions that are like it. That fades with later picks.
@@ -46,7 +49,7 @@ class Question(NamedTuple):
 
 
 def choose(engine: Engine, rulings: Rulings, count: int) -> list[Question]:
-    """From `contested` and `crosswalk`."""
+    """From `contested`, `crosswalk` and `exclusive` (_rid, rule, value), the values of which an entity holds one."""
     _find_open_pairs(engine, rulings)
     chosen = _varied(engine.arrow(_doubts_sql(max(_LEAST_POOL, 3 * count))), count)
     if len(chosen) < count:
@@ -69,7 +72,7 @@ def _find_open_pairs(engine: Engine, rulings: Rulings) -> None:
         with grouped as (
             select left_source as source, left_id as source_id, left_group as party from ruled
             union select right_source, right_id, right_group from ruled)
-        select c._rid, coalesce(g.party, c._rid) as party,
+        select c._rid, c.source, coalesce(g.party, c._rid) as party,
             min(c._rid) over (partition by c.entity_id) as entity, count(*) over (partition by c.entity_id) as size
         from crosswalk as c left join grouped as g using (source, source_id)""")  # fmt: skip
     engine.create("ruled_entities", """
@@ -80,6 +83,7 @@ def _find_open_pairs(engine: Engine, rulings: Rulings) -> None:
     engine.view("open_pairs", f"""
         select p.left_rid, p.right_rid, p.probability, p.margin, hash({levels}) as levels,
             least(l.entity, r.entity) as one, greatest(l.entity, r.entity) as other,
+            l.source <> r.source as across,
             case when l.entity = r.entity then l.size - 1 else l.size * r.size end as stake
         from contested as p join members as l on l._rid = p.left_rid join members as r on r._rid = p.right_rid
         anti join ruled on least(l.party, r.party) = least(left_group, right_group)
@@ -88,15 +92,25 @@ def _find_open_pairs(engine: Engine, rulings: Rulings) -> None:
 
 
 def _doubts_sql(limit: int) -> str:
-    """Worth is in bits: the variance of the answer, times the root of the pairs of records that hang on it."""
+    """Worth is in bits: the variance of the answer, times the root of the pairs of records that hang on it.
+
+    Entities that a rule or a decision keeps apart are in no doubt.
+    """
     odds = f"pow(2, abs(case when one = other then mean else least(mean, {_UNSETTLED}) end) / {_HUMILITY})"
     return f"""
         with near as materialized (
             select *, unnest(case when one = other then [left_rid, right_rid] else [0] end) as member
             from open_pairs anti join ruled_entities using (one, other) where margin > -{_REACH}),
+        held as (select entity, rule, min(value) as value from exclusive join members using (_rid) group by all),
+        forbidden as (
+            select one, other from (select distinct one, other from near where one <> other)
+            join held as a on a.entity = one join held as b on b.entity = other and b.rule = a.rule
+            where a.value <> b.value),
         doubts as (
-            select one, other, member, round(avg(margin), 3) as mean, max(stake) as stake
-            from near group by one, other, member),
+            select one, other, member,
+                max(stake) * case when bool_or(across) then 1 else {_WITHIN_SOURCE} end as stake,
+                round(coalesce(avg(margin) filter (where across), avg(margin)), 3) as mean
+            from near anti join forbidden using (one, other) group by one, other, member),
         worthiest as (
             select *, log2({odds} / pow(1 + {odds}, 2) * sqrt(stake)) as worth
             from doubts order by worth desc, one, other, member limit {limit}),
@@ -104,7 +118,7 @@ def _doubts_sql(limit: int) -> str:
             select left_rid, right_rid, probability, levels, one, other, mean, worth
             from near join worthiest using (one, other, member)
             qualify row_number() over (
-                partition by one, other, member order by abs(margin - mean), left_rid, right_rid) = 1)
+                partition by one, other, member order by across desc, abs(margin - mean), left_rid, right_rid) = 1)
         select * from typical
         qualify row_number() over (partition by left_rid, right_rid order by worth desc, mean) = 1
         order by worth desc, left_rid, right_rid"""

@@ -9,6 +9,7 @@ from mdm_platform.config.project import Project
 from mdm_platform.engines import DuckDBEngine, Engine
 from mdm_platform.engines.sql import name
 from mdm_platform.realtime.basis import Basis
+from mdm_platform.stages.clustering.stage import exclusive_values
 from mdm_platform.stages.linkage.learning.rivalry import weigh_rivals
 from mdm_platform.stewardship.decisions import rulings_in_force
 from mdm_platform.stewardship.review.choosing import Question, choose
@@ -35,7 +36,6 @@ def questions_table(project: Project, store: Store, entity_name: str, count: int
         questions = choose(engine, rulings_in_force(store, project, entity_name), count)
         rows = [(*left, *right, round(chance, 4), place) for place, (left, right, chance) in enumerate(questions)]
         engine.register("asked", pa.Table.from_pylist([dict(zip(_ASKED.names, r, strict=True)) for r in rows], _ASKED))
-        engine.read("standardized", basis.table("standardized"))
         values = ", ".join(
             f"{side[0]}.{name(field)} as {name(_heading(side, field))}"
             for field in basis.entity.fields
@@ -55,11 +55,18 @@ def _heading(side: str, field: str) -> str:
     return f"{side}_{field}_value" if field.lower() in ("id", "source") else f"{side}_{field}"
 
 
+def _exclusive_sql(basis: Basis) -> str:
+    values = ["cast(null as varchar)", *exclusive_values(basis.entity, basis.recipe.exclusive)]
+    held = (f"select _rid, {rule} as rule, {value} as value from standardized" for rule, value in enumerate(values))
+    return f"select * from ({' union all '.join(held)}) where value is not null"
+
+
 @contextmanager
 def _opened(store: Store, entity_name: str) -> Iterator[tuple[Engine, Basis]]:
     basis = Basis.of(store, store.snapshots.get(), entity_name)
     with store.scratch() as scratch, DuckDBEngine(scratch, basis.settings.limits) as engine:
-        for table in ("scored", "crosswalk"):
+        for table in ("scored", "crosswalk", "standardized"):
             engine.read(table, basis.table(table))
         weigh_rivals(engine, basis.entity, "scored", "crosswalk", basis.model.merge_weight)
+        engine.view("exclusive", _exclusive_sql(basis))
         yield engine, basis

@@ -16,7 +16,7 @@ _REACH = 8
 
 
 def weigh_rivals(engine: Engine, entity: EntityType, scored: str, records: str, merge_weight: float) -> None:
-    """Create `contested`: the scored pairs with `margin`, the bits by which each clears the threshold and its rivals."""
+    """Create `contested`: the scored pairs with `margin`, their lead in bits over the threshold and any rivals."""
     unique = [name for name, source in entity.sources.items() if source.unique]
     if not unique:
         engine.view("contested", f"select *, weight - ({merge_weight}) as margin from {scored}")
@@ -32,7 +32,8 @@ def weigh_rivals(engine: Engine, entity: EntityType, scored: str, records: str, 
         engine.create("contests", _round_sql(unique))
     engine.create("contested", f"""
         select s.*, s.weight - ({merge_weight}) + round(coalesce(log2(c.left_room * c.right_room), 0), 2) as margin
-        from {scored} as s left join contests as c on c.left_rid = s.left_rid and c.right_rid = s.right_rid""")  # fmt: skip
+        from {scored} as s
+        left join contests as c on c.left_rid = s.left_rid and c.right_rid = s.right_rid""")  # fmt: skip
     engine.drop("contests")
 
 
