@@ -93,6 +93,8 @@ def plan(
     from mdm_platform.pipeline.running import plan_project
 
     opened = _open(project, engine)
+    if not opened.local.settings.entities:
+        raise InputError("Entity types that are resolved in BigQuery have no plan. The gate holds a risky run there.")
     progress = Progress(opened, entity)
     planned = plan_project(opened, progress, full=full)
     if planned is None:

@@ -10,13 +10,14 @@ from mdm_platform.quality.suites import entity_suite
 from mdm_platform_tests.support.living import SETTINGS, Living, people, person
 
 PAIR = "select cast({} as bigint) as left_rid, cast({} as bigint) as right_rid"
+ENDED = "valid_from as valid_to"
 
 # The stage, the check that must fail, the table to damage, and what it becomes.
 DAMAGE = [
     ("staging", "keys_unique", "records", "select * replace ('1' as source_id) from records"),
     ("staging", "keys_present", "records", "select * replace (nullif(source_id, '1') as source_id) from records"),
     ("staging", "rows_conserved", "records", "from records where _rid > 1"),
-    ("standardization", "rows_conserved", "standardized", "select * replace (greatest(_rid, 2) as _rid) from standardized"),
+    ("standardization", "rows_conserved", "standardized", "select greatest(_rid, 2) as _rid from standardized"),
     ("linkage", "keys_unique", "pairs", f"{PAIR.format(1, 2)} union all {PAIR.format(2, 1)}"),
     ("linkage", "pairs_name_two_records", "pairs", PAIR.format(1, 99)),
     ("linkage", "probabilities_in_range", "scored", "select cast('nan' as double) as probability"),
@@ -27,7 +28,7 @@ DAMAGE = [
     ("survivorship", "one_row_for_each_id", "golden", "select * replace ('stray' as entity_id) from golden"),
     ("survivorship", "rows_conserved", "golden", "select * replace (source_ids[:1] as source_ids) from golden"),
     ("history", "one_current_row_for_each_id", "golden_history", "from golden_history limit 1"),
-    ("history", "periods_run_forward", "golden_history", "select * replace (valid_from as valid_to) from golden_history"),
+    ("history", "periods_run_forward", "golden_history", f"select * replace ({ENDED}) from golden_history"),
 ]  # fmt: skip
 
 
