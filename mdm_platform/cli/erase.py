@@ -1,6 +1,5 @@
 """`mdm erase`."""
 
-import getpass
 import sys
 from typing import TYPE_CHECKING, Annotated
 
@@ -8,6 +7,7 @@ import typer
 
 from mdm_platform.cli.options import HERE, EntityOption, ProjectOption, console, output, parse_record
 from mdm_platform.cli.state import open_state, refresh_copies
+from mdm_platform.cli.user import user_name
 from mdm_platform.errors import InputError, MdmError
 
 if TYPE_CHECKING:
@@ -56,7 +56,7 @@ def erase(
             _show(survey, with_values=False)
         elif confirmed.values.keys() != survey.values.keys():
             raise MdmError("A run has changed this entity's records meanwhile. Nothing was erased. Try again.")
-        erasing.erase(opened, store, survey, who or getpass.getuser())
+        erasing.erase(opened, store, survey, who or user_name())
         console.print("Erased. Your source files, merge lists, exports and backups are not touched.")
         refresh_copies(opened, store)
 
