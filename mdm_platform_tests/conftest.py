@@ -2,11 +2,19 @@ import pytest
 
 from mdm_platform.config.project import Settings
 from mdm_platform.engines import open_engine
-from mdm_platform_tests.support.spark import SMALL_DATA
+from mdm_platform_tests.support.spark import SMALL_DATA, representative
 
 
 def pytest_addoption(parser):
     parser.addoption("--engine", default="duckdb", choices=["duckdb", "spark"], help="engine for the stages' tests")
+    parser.addoption("--representative", action="store_true", help="only as many of them as Spark runs in minutes")
+
+
+def pytest_collection_modifyitems(config, items):
+    if config.getoption("--representative"):
+        chosen = representative(items)
+        config.hook.pytest_deselected(items=[item for item in items if item not in chosen])
+        items[:] = chosen
 
 
 @pytest.fixture

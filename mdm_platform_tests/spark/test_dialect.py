@@ -88,7 +88,8 @@ EXPRESSIONS = {
 }
 
 QUERIES = {
-    "list": "select list_sort(list(n)) as a, list(n) filter (where false) as b, list_sort(list(distinct n > 0)) as c from v",
+    "list": "select list_sort(list(n)) as a, list(n) filter (where false) as b from v",
+    "distinct list": "select list_sort(list(distinct n > 0)) as a from v",
     "mean": "select avg(case when n > 2 then 1.0 else 0.0 end) as a, count(*) filter (where n > 0) as b from v",
     "unnest": "select id, unnest(xs) as x from v order by id, x",
     "null order": "select id, row_number() over (order by s desc, id) * 2000000000 as place from v order by n, id",

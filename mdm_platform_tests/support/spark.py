@@ -23,3 +23,14 @@ SMALL_DATA = Spark(
         "spark.broadcast.compress": "false",
     },
 )
+
+
+def representative(items):
+    """Spark's own tests, and the first case of every other test that uses the engine."""
+    firsts = {}
+    for item in items:
+        if item.path.parent.name == "spark":
+            firsts[item] = item
+        elif "engine" in item.fixturenames:
+            firsts.setdefault(item.function, item)
+    return list(firsts.values())

@@ -46,12 +46,12 @@ class SparkEngine(Engine):
     def view(self, table: str, sql: str) -> None:
         # Defined in SQL, it looks its tables up each time, and so follows one that is replaced.
         self.drop(table)
-        self.session.sql(f"create temporary view {to_spark(table)} as {to_spark(sql)}")
+        self.session.sql(f"create temporary view {table} as {to_spark(sql)}")
         self._names.add(table)
 
     def drop(self, *tables: str) -> None:
         for table in self._names.intersection(tables):
-            self.session.catalog.dropTempView(to_spark(table))
+            self.session.catalog.dropTempView(table)
             self._names.remove(table)
             self._counts.pop(table, None)
             if folder := self._folders.pop(table, None):
@@ -93,12 +93,12 @@ class SparkEngine(Engine):
         """Sorts into ranges and counts within each. Only the ranges' sizes come to the driver."""
         ordered = self._frame(f"select * from ({sql}) order by {', '.join(order_by)}")
         self._keep(table, ordered.select(f.monotonically_increasing_id().alias(column), "*"))
-        frame = self.session.table(to_spark(table))
+        frame = self.session.table(table)
         part, place = f.shiftright(column, _ROW_BITS), f.col(column) % 2**_ROW_BITS
         sizes = dict(frame.groupBy(part).count().collect())
         starts = accumulate((sizes.get(number, 0) for number in range(max(sizes, default=0))), initial=1)
         start = f.expr(f"array({', '.join(f'{start}L' for start in starts)})")[part.cast("int")]
-        frame.withColumn(column, start + place).createOrReplaceTempView(to_spark(table))
+        frame.withColumn(column, start + place).createOrReplaceTempView(table)
 
     def splink_api(self) -> Any:
         from splink import SparkAPI
@@ -131,7 +131,7 @@ class SparkEngine(Engine):
     def _name(self, table: str, frame: DataFrame, rows: int) -> None:
         self.drop(table)
         # Spark leaves a table that it knows to be empty out of its plans.
-        (frame if rows else frame.limit(0)).createOrReplaceTempView(to_spark(table))
+        (frame if rows else frame.limit(0)).createOrReplaceTempView(table)
         self._names.add(table)
         self._counts[table] = rows
 

@@ -5,6 +5,7 @@ import shutil
 import sys
 from importlib.util import find_spec
 from pathlib import Path
+from tempfile import gettempdir
 from typing import TYPE_CHECKING
 
 import duckdb
@@ -35,6 +36,8 @@ _DEFAULTS = {
     # Spark's log quotes the values that a query fails on.
     "spark.log.level": "OFF",
     "spark.python.sql.dataFrameDebugging.enabled": "false",
+    # Nothing is stored there, but Spark would create it in the working folder.
+    "spark.sql.warehouse.dir": Path(gettempdir()).as_uri(),
 }
 
 _ON_THIS_MACHINE = {"spark.driver.host": "127.0.0.1", "spark.driver.bindAddress": "127.0.0.1"}
@@ -61,6 +64,9 @@ def configuration(spark: Spark, limits: Limits) -> dict[str, str]:
     if master.startswith("local"):
         partitions = 4 * (limits.threads or os.cpu_count() or 1)
         defaults |= _ON_THIS_MACHINE | {"spark.sql.shuffle.partitions": str(partitions)}
+    if master.partition("[")[0] == "local":
+        # Other users of the machine can reach loopback too. Spark makes up the secret.
+        defaults["spark.authenticate"] = "true"
     return defaults | spark.conf
 
 
