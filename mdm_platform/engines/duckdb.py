@@ -13,7 +13,8 @@ from mdm_platform.engines.sql import text, texts
 
 _BATCH_ROWS = 100_000
 # Large dictionaries take a quarter of the time of a write, and save little space.
-_PARQUET = "format parquet, dictionary_size_limit 2048"
+# Small row groups need less memory, and let every core share the reading of a small table.
+_PARQUET = "format parquet, dictionary_size_limit 2048, row_group_size 32768"
 
 
 class DuckDBEngine(Engine):

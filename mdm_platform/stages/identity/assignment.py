@@ -15,7 +15,7 @@ from mdm_platform.stages.identity.registry import CARRIED, update_registry
 #: Finds a stored table of one entity type in a snapshot.
 Tables = Callable[[str], Path | None]
 
-_WORKING = ("placed", "moves", "drift", "claims", "heirs", "anchors", "winners", "clusters", "fates")
+_WORKING = ("placed", "moves", "edited", "drift", "claims", "heirs", "anchors", "winners", "clusters", "fates")
 
 _PLACED = """
 select r._rid, r.source, r.source_id, r._hash, c.cluster from records as r join clusters as c on c._rid = r._rid

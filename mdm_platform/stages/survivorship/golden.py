@@ -15,6 +15,7 @@ from mdm_platform.stages.survivorship.reuse import OUTDATED, Previous, carried, 
 STORED = ("golden", "lineage", "golden_signatures")
 
 _PLACES = "_survivor_places"
+_RECORDS = "_survivor_records"
 _LONERS = "_survivor_loners"
 
 
@@ -48,7 +49,8 @@ def _merge(engine: Engine, entity: EntityType, related: Sequence[str]) -> str:
     contests = plan_contests(entity, related)
     # An entity of one record needs no contest, unless a rule changes the form of its values.
     skip_loners = not any(rule in ("sum", "collect") for contest in contests for rule in contest.rules)
-    engine.create(MEMBERS, _records(related, where="_size > 1" if skip_loners else "true"))
+    engine.create(_RECORDS, _records(related))
+    engine.view(MEMBERS, f"select * from {_RECORDS} where {'_size > 1' if skip_loners else 'true'}")
     outcome = Outcome()
     for contest in contests:
         run_contest(engine, entity, contest, outcome)
@@ -56,7 +58,7 @@ def _merge(engine: Engine, entity: EntityType, related: Sequence[str]) -> str:
     golden = _contested(columns, outcome)
     if skip_loners:
         cells = {cell.column: cell for contest in contests for cell in contest.cells}
-        golden += " union all " + _uncontested(engine, [cells[column] for column in columns], related, outcome)
+        golden += " union all " + _uncontested(engine, [cells[column] for column in columns], outcome)
     engine.create("golden", golden)
     apply_overrides(engine, list(entity.fields))
     return _lineage(outcome)
@@ -78,14 +80,13 @@ def _place_records(engine: Engine, records: str) -> None:
     )
 
 
-def _records(related: Sequence[str], *, where: str) -> str:
+def _records(related: Sequence[str]) -> str:
     return f"""
-        select places.entity_id, _entity, _primary, standardized.*
+        select places.entity_id, _entity, _size, _primary, standardized.*
             {"".join(f", related.{name(column)}" for column in related)}
         from standardized
         join {_PLACES} places on places._rid = standardized._rid
         {"left join related on related._rid = standardized._rid" if related else ""}
-        where {where}
     """
 
 
@@ -102,11 +103,9 @@ def _contested(columns: list[str], outcome: Outcome) -> str:
     """
 
 
-def _uncontested(engine: Engine, cells: list[Cell], related: Sequence[str], outcome: Outcome) -> str:
+def _uncontested(engine: Engine, cells: list[Cell], outcome: Outcome) -> str:
     values = ", ".join(f"{cell.value} as {name(cell.column)}" for cell in cells)
-    engine.create(
-        _LONERS, f"select entity_id, source, source_id, {values} from ({_records(related, where='_size = 1')}) loners"
-    )
+    engine.view(_LONERS, f"select entity_id, source, source_id, {values} from {_RECORDS} where _size = 1")
     columns = [name(cell.column) for cell in cells]
     for cell, column in zip(cells, columns, strict=True):
         outcome.lineage.append(lineage_of(_LONERS, cell.column, rule="'only_value'", where=f"{column} is not null"))

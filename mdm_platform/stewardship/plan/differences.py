@@ -2,7 +2,6 @@
 
 from collections import defaultdict
 from collections.abc import Collection
-from datetime import datetime
 from typing import Any
 
 from mdm_platform.engines import Engine
@@ -16,16 +15,17 @@ _LABEL_VALUES = 4
 
 
 def compare(engine: Engine, draft: Draft, entity: str, fields: Collection[str]) -> EntityPlan:
+    for table in ("changes", "id_events", "golden_history"):
+        engine.read(table, draft.table(entity, table))
     for table in ("standardized", "golden"):
         engine.read(f"{table}_after", draft.table(entity, table))
         if folder := draft.previous(entity, table):
             engine.read(f"{table}_before", folder)
         else:
             engine.view(f"{table}_before", f"select * from {table}_after limit 0")
-    for table in ("changes", "id_events", "golden_history"):
-        engine.read(table, draft.table(entity, table))
+    _narrow_golden(engine, draft)
     events = count_events(engine, str(draft.number))
-    cells, cell_examples = _changed_cells(engine, draft.created_at)
+    cells, cell_examples = _changed_cells(engine)
     shown = [event for event, count in events.items() if count and event != "created"]
     return EntityPlan(
         sources=_source_changes(engine, fields),
@@ -33,6 +33,21 @@ def compare(engine: Engine, draft: Draft, entity: str, fields: Collection[str]) 
         changed_cells=cells,
         examples=_event_examples(engine, draft.number, shown) + cell_examples,
     )
+
+
+def _narrow_golden(engine: Engine, draft: Draft) -> None:
+    """Keep only the golden records that have changed, or that an event's example may show."""
+    events = f"id_events where snapshot = {draft.number} and event != 'created'"
+    engine.create(
+        "touched",
+        f"""
+        select entity_id from golden_history where valid_to = cast({text(draft.created_at.isoformat(" "))} as timestamp)
+        union all select entity_id from {events}
+        union all select other_entity_id from {events}
+        """,
+    )
+    for side in ("before", "after"):
+        engine.create(f"golden_{side}", f"select * from golden_{side} semi join touched using (entity_id)")
 
 
 def _source_changes(engine: Engine, fields: Collection[str]) -> dict[str, SourceChanges]:
@@ -80,7 +95,7 @@ def _value_column(field: str, columns: Collection[str]) -> str:
     return name(f"{field}__valid" if f"{field}__valid" in columns else field)
 
 
-def _changed_cells(engine: Engine, at: datetime) -> tuple[dict[str, int], list[Example]]:
+def _changed_cells(engine: Engine) -> tuple[dict[str, int], list[Example]]:
     before, after = (engine.schema(f"golden_{side}").names for side in ("before", "after"))
     cells = {
         field: [
@@ -91,9 +106,7 @@ def _changed_cells(engine: Engine, at: datetime) -> tuple[dict[str, int], list[E
         if field not in ("entity_id", "source_ids")
     }
     differs = {field: f"{old} is distinct from {new}" for field, (old, new) in cells.items()}
-    ended = f"select entity_id from golden_history where valid_to = cast({text(at.isoformat(' '))} as timestamp)"
-    b, a = (f"(select * from golden_{side} where entity_id in ({ended}))" for side in ("before", "after"))
-    both = f"from {b} as b join {a} as a on a.entity_id = b.entity_id"
+    both = "from golden_before as b join golden_after as a on a.entity_id = b.entity_id"
     measures = ", ".join(
         f"count(case when {test} then 1 end) as cells_{i}, min(case when {test} then a.entity_id end) as first_{i}"
         for i, test in enumerate(differs.values())
