@@ -1,6 +1,7 @@
 """`mdm ui`."""
 
 import os
+import signal
 import socket
 import sys
 from typing import Annotated
@@ -52,6 +53,8 @@ def ui(
         "DAGSTER_HOME": str(home(store)),
         "MDM_PROJECT": str(opened.root),
     }
+    # A script's background job inherits an ignored SIGINT, and Dagster would then ignore SIGTERM as well.
+    signal.signal(signal.SIGINT, signal.SIG_DFL)
     os.chdir(home(store))
     options = ["-w", "workspace.yaml", "--host", _HOST, "--port", str(port), "--log-level", "warning"]
     os.execve(sys.executable, [sys.executable, "-m", "dagster", "dev", *options], environment)
