@@ -56,7 +56,9 @@ def report(
 
     opened, store = open_state(project)
     chosen = store.snapshots.get(snapshot)
-    write_report(store, chosen, [opened.entity_name(entity)] if entity else chosen.entities(), file)
+    # A rollback keeps the empty tables of a type that its settings did not know yet.
+    names = [opened.entity_name(entity)] if entity else sorted(chosen.manifest.pins.settings["entities"])
+    write_report(store, chosen, names, file)
     console.print(f"Wrote the report of snapshot {chosen.number} to {file}.")
 
 

@@ -38,7 +38,7 @@ def _render(store: Store, snapshot: Snapshot, entity_names: Sequence[str]) -> st
         snapshot=snapshot,
         sections=[_section(store, Basis.of(store, snapshot, name)) for name in entity_names],
         checks=[check for check in checks if check.entity not in left_out],
-        libraries=load_chart_libraries().values(),
+        libraries=load_chart_libraries().values(),  # type: ignore[no-untyped-call]
     )
 
 

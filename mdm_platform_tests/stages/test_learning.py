@@ -6,12 +6,15 @@ import pyarrow as pa
 import pytest
 from sklearn.ensemble import RandomForestRegressor
 
+from mdm_platform.stages.linkage import link
 from mdm_platform.stages.linkage.learning.fitting import SURE_BITS, Examples, as_arrays, fit
 from mdm_platform.stages.linkage.learning.forest import Forest
 from mdm_platform.stages.linkage.learning.rivalry import weigh_rivals
 from mdm_platform.stages.linkage.learning.validation import lesson_of
 from mdm_platform.stages.linkage.mixture import probability
-from mdm_platform_tests.support.matching import entity_type
+from mdm_platform_tests.support.matching import DECIDED, entity_type, stage
+from mdm_platform_tests.support.namesakes import tier
+from mdm_platform_tests.support.stewarded import person
 
 
 def answers(count, verdict, seed=0):
@@ -83,3 +86,15 @@ def test_a_pair_loses_its_margin_only_to_a_free_rival_from_a_unique_source(engin
     assert margins[1, 2] > 5 and margins[1, 3] < -5
     assert margins[4, 6] > 5
     assert (margins[1, 8], margins[1, 9]) == (6, 12)
+
+
+def test_training_corrects_the_scores_of_pairs_like_the_decided_ones(engine, tmp_path):
+    entity = entity_type("person", {"name": "person_name", "tier": "category"}, {"a": {"unique": True}, "b": {}})
+    stage(engine, entity, [[f"{s}:{n}", person(n)["Name"], tier(s, n)] for s in "ab" for n in range(80)])
+    decided = [("a", str(n), "b", str(n), "match" if tier("a", n) == tier("b", n) else "no-match") for n in range(60)]
+    engine.register("decided_pairs", pa.table(list(zip(*decided, strict=True)), schema=DECIDED))
+    linkage = link(engine, entity, model=None, scratch=tmp_path)
+    assert linkage.model.forest
+    namesakes = engine.rows("select left_id, weight from pairs where left_id = right_id")
+    merged = {int(pair["left_id"]) for pair in namesakes if pair["weight"] >= linkage.merge_weight}
+    assert merged == {n for n in range(80) if tier("a", n) == tier("b", n)}

@@ -118,3 +118,11 @@ def test_values_and_keys_stay_text_in_the_terminal(project):
 def test_wrong_records_are_refused(project, left, right, said):
     refused = mdm("explain", left, right, "--project", project.folder)
     assert refused.code == 2 and said in refused.err
+
+
+def test_exact_matching_has_a_report_and_an_evaluation_but_no_questions(project, tmp_path):
+    where = ("--project", project.folder, "--entity", "device")
+    (tmp_path / "truth.csv").write_text("source,id,entity\nfleet,1,x\nfleet,2,x\nfleet,3,y\n")
+    assert '"blocking_recall": 1.0' in mdm("evaluate", tmp_path / "truth.csv", "--json", *where).out
+    assert len(mdm("review", *where).out.splitlines()) == 1
+    assert mdm("report", "--output", tmp_path / "report.html", *where).code == 0

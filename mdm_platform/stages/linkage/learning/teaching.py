@@ -12,6 +12,13 @@ from mdm_platform.stages.linkage.model import Model
 from mdm_platform.stages.linkage.recipe import Recipe
 from mdm_platform.stages.linkage.scoring import score
 
+#: The decisions on pairs of live records, by `_rid`.
+DECIDED_SQL = """
+    select least(l._rid, r._rid) as left_rid, greatest(l._rid, r._rid) as right_rid, d.decision
+    from decided_pairs as d
+    join standardized as l on l.source = d.left_source and l.source_id = d.left_id
+    join standardized as r on r.source = d.right_source and r.source_id = d.right_id"""
+
 _MOST_ANSWERS = 10_000
 
 #: Of about this many candidates, so many sure matches and so many sure non-matches become automatic labels.
@@ -25,11 +32,7 @@ _SHUFFLED = f"{_LOT}, left_rid, right_rid"
 
 def teach(engine: Engine, entity: EntityType, recipe: Recipe, model: Model) -> Model:
     """Give a newly trained model what `decided_pairs` can teach it. Reads `features` and `candidates` too."""
-    engine.create("answers", """
-        select least(l._rid, r._rid) as left_rid, greatest(l._rid, r._rid) as right_rid, d.decision
-        from decided_pairs as d
-        join standardized as l on l.source = d.left_source and l.source_id = d.left_id
-        join standardized as r on r.source = d.right_source and r.source_id = d.right_id""")  # fmt: skip
+    engine.create("answers", DECIDED_SQL)
     if not recipe.comparisons or not engine.count("answers"):
         engine.drop("answers")
         return model
