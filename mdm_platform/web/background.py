@@ -26,8 +26,10 @@ class Background:
         among = _integers(rids)
         return self._rows(f"select * from links where left_rid in {among} and right_rid in {among} order by all")
 
-    def standardized(self, rids: Collection[int]) -> dict[int, Row]:
-        return {row["_rid"]: row for row in self._rows(f"select * from standardized where _rid in {_integers(rids)}")}
+    def cleaned(self, rid: int, fields: Collection[str]) -> Row:
+        """A record's comparable values, by field."""
+        columns = "".join(f", {name(f'{field}__clean')} as {name(field)}" for field in fields)
+        return self._rows(f"select _rid{columns} from standardized where _rid = ?", rid)[0]
 
     def versions(self, entity_id: str, limit: int) -> list[Row]:
         query = "select * from golden_history where entity_id = ? order by valid_from desc limit ?"

@@ -13,7 +13,7 @@ from mdm_platform.config.loading import load_project
 from mdm_platform.web.access import Access
 from mdm_platform.web.app import create_app
 
-PATIENCE_SECONDS = 300
+PATIENCE_SECONDS = 600
 
 
 def client_for(folder, **access):

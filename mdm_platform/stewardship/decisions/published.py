@@ -7,6 +7,7 @@ import pyarrow as pa
 
 from mdm_platform.engines import Engine
 from mdm_platform.engines.sql import name, text
+from mdm_platform.errors import InputError
 from mdm_platform.stewardship.decisions.kinds import Record
 from mdm_platform.store import Snapshot
 
@@ -62,6 +63,8 @@ class Published:
 
     def sourced_value(self, entity_id: str, field: str) -> str | None:
         """What the sources give for a golden cell, even while an override covers it."""
+        if field not in self._engine.schema("golden").names:
+            raise InputError(f"The field '{field}' has not been published yet. Run `mdm run` first.")
         entity = f"entity_id = {text(entity_id)}"
         cell = f"{entity} and field = {text(field)} and rule = 'override'"
         covered = self._engine.rows(f"select replaced from lineage where {cell}")

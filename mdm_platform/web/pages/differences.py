@@ -26,18 +26,16 @@ class Line:
     right: Spans
 
 
-def side_by_side(entity: EntityType, left: Row, right: Row) -> list[Line]:
-    """Takes standardized records. A person's name is one line, however each source divides it."""
+def side_by_side(entity: EntityType, left: Row, right: Row, equal: set[str]) -> list[Line]:
+    """Nothing is marked in the `equal` fields. A person's name is one line, however each source divides it."""
     lines, named = [], [name_fields(entity, row) if entity.kind == "person" else [] for row in (left, right)]
     if any(named):
         names = [" ".join(row[field] for field in fields) for row, fields in zip((left, right), named, strict=True)]
         lines.append(Line("name", *mark(*names)))
     for field in entity.fields:
         a, b = ("" if field in used else row[field] or "" for row, used in zip((left, right), named, strict=True))
-        cleaned = left.get(f"{field}__clean")
-        is_same = cleaned and cleaned == right[f"{field}__clean"] and entity.fields[field].type in ("phone", "date")
         if a or b:
-            lines.append(Line(field, [(a, False)], [(b, False)]) if is_same else Line(field, *mark(a, b)))
+            lines.append(Line(field, [(a, False)], [(b, False)]) if field in equal else Line(field, *mark(a, b)))
     return lines
 
 

@@ -43,7 +43,7 @@ def _by_employer_name(view: View, name: str, golden: Row, records: list[Row]) ->
     entity, background = view.settings.entities[name], view.background[name]
     for field in entity.fields_of("organization_name")[:1] if entity.kind == "person" else ():
         for rid in [row["_rid"] for row in records if golden[field] and row[field] == golden[field]][:1]:
-            cleaned = background.standardized([rid])[rid][f"{field}__clean"]
+            cleaned = background.cleaned(rid, [field])[field]
             yield _group(
                 view, name, golden, background.sharing(field, cleaned, _SHOWN + 2), f"Others at {golden[field]}"
             )

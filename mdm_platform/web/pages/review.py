@@ -74,14 +74,17 @@ def _compare(master: Master, view: View, name: str, pair: Pair) -> dict[str, Any
     left, right = map(view.record, pair)
     if not left["entity_id"] or not right["entity_id"]:
         raise InputError("Only published records can be compared. Assign a pending record first, and run.")
-    standardized = view.background[name].standardized([left["_rid"], right["_rid"]])
+    # These have many spellings of one value, which should not be marked as differences.
+    fields = index.entity.fields_of("phone", "date")
+    a, b = (view.background[name].cleaned(row["_rid"], fields) for row in (left, right))
+    equal = {column for column in fields if a[column] and a[column] == b[column]}
     entities = captions(index, [left["entity_id"], right["entity_id"]])
     ruling = rulings.pairs.get(pair_of(*pair))
     sides = [entities[row["entity_id"]] for row in (left, right)]
     return {
         "records": pair,
         "entities": sides,
-        "lines": side_by_side(index.entity, standardized[left["_rid"]], standardized[right["_rid"]]),
+        "lines": side_by_side(index.entity, left, right, equal),
         "score": index.compare(*pair),
         "together": left["entity_id"] == right["entity_id"],
         "verdict": rulings.verdict(*pair),
