@@ -8,7 +8,7 @@ SYNC := $(UV) sync --frozen --inexact --compile-bytecode
 # Each of these folders of tests has a target of its own.
 SLOW := system browser gcp spark postgres install
 
-.PHONY: demo ui install accuracy benchmark-live test lint format lock test-system test-browser test-gcp test-postgres test-spark test-install
+.PHONY: bench demo ui install accuracy bench-live test lint format lock test-system test-browser test-gcp test-postgres test-spark test-install
 
 demo: install  ## Create and resolve the sample project in ./demo
 	$(BIN)/mdm demo --project demo
@@ -48,7 +48,10 @@ test-install: install  ## The built wheel and a git URL, in clean environments
 accuracy: install  ## Score the labelled sets in the folder SETS, with OPTIONS such as --infer or --labels 200
 	$(BIN)/python -m benchmarks.accuracy $(SETS) $(OPTIONS)
 
-benchmark-live: install  ## Time the API on a million generated contacts, kept in .benchmarks/live
+bench: install  ## Time mdm beside plain Splink. CASES=large adds ten million records
+	$(BIN)/python -m benchmarks.speed $(CASES)
+
+bench-live: install  ## Time the API on a million generated contacts, kept in .benchmarks/live
 	$(BIN)/python -m benchmarks.live .benchmarks/live
 
 lint: install  ## Style, types and layers
