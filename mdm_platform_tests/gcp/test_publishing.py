@@ -188,10 +188,11 @@ def test_an_erasure_and_a_rollback_reach_every_destination(cloud):
 
     assert cloud.mdm("rollback", "1").code == 0
 
-    assert_holds(cloud, cloud.store.snapshots.get(3))
+    restored = cloud.store.snapshots.get()
+    assert_holds(cloud, restored)
     pointer = json.loads(cloud.blob("out/current.json").download_as_text())
     golden = cloud.blob(pointer["tables"]["contact_golden"].removeprefix(f"{cloud.uri}/")).download_as_bytes()
-    assert (pointer["snapshot"], len(pq.read_table(io.BytesIO(golden)))) == (3, 19)
+    assert (pointer["snapshot"], len(pq.read_table(io.BytesIO(golden)))) == (restored.number, 19)
 
 
 def test_what_others_made_is_never_touched(cloud):

@@ -74,9 +74,14 @@ def exported(cloud, table):
 
 def test_the_warehouse_gives_the_entities_and_ids_that_duckdb_gives(cloud):
     entity, crm, web = identity_graph(cloud), visits(1, 150), visits(2, 150)
-    edited = [row | {"email": "new@acme.com", "phone": None} if row["id"] % 25 == 0 else row for row in crm[4:]]
+    by_email, by_phone = {"email": "ann@acme.com"}, {"phone": "415 736 8120"}
+    ann = {"name": "Ann Lee", "seen": "2024-01-01 09:00:00"}
+    crm += [ann | by_email | {"id": 900}, ann | by_phone | {"id": 901}]
+    bridge = ann | by_email | by_phone | {"id": 902}
+    edits = {number: {"email": f"new{number // 75}@acme.com", "phone": None} for number in range(25, 150, 25)}
+    edited = [row | edits.get(row["id"], {}) for row in crm[4:]]
 
-    for snapshot, rows in enumerate([crm, [*edited, *visits(3, 160)[150:]]], 1):
+    for snapshot, rows in enumerate([crm, [*edited, bridge, *visits(3, 160)[150:]]], 1):
         put(cloud, "crm", rows)
         put(cloud, "web", web)
         cloud.configure(entities={"contact": entity | {"in_warehouse": True}}, region="US", state="warehouse")
