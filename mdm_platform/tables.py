@@ -42,3 +42,8 @@ OVERRIDES = pa.schema(
     ]
 )
 ADMITTED = pa.schema(_RECORD)
+
+
+def fact_column(header: str) -> str:
+    """A fact table's name for a user's column. A leading underscore, as in `_id`, would make it an internal one."""
+    return f"column{header}" if header.startswith("_") else header

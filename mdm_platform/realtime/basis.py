@@ -24,9 +24,9 @@ class Basis:
 
     @classmethod
     def of(cls, store: Store, snapshot: Snapshot, name: str) -> Self:
-        if not snapshot.has(name, "standardized"):
-            raise InputError(f"Snapshot {snapshot.number} has no records of the entity type '{name}'. Run `mdm run`.")
         pins = snapshot.manifest.pins
+        if name not in pins.settings["entities"]:
+            raise InputError(f"Snapshot {snapshot.number} has no records of the entity type '{name}'. Run `mdm run`.")
         return cls(snapshot, name, Settings.model_validate(pins.settings), store.models.get(name, pins.models[name]))
 
     @property

@@ -53,7 +53,9 @@ class Queries:
         # Every column costs time in every statement, and many are never compared.
         read = raw_features_sql(basis.recipe) + self._keys_sql
         stored = Rows(folder / "standardized").table.schema
-        self._row = pa.struct([column for column in stored if re.search(rf"\b{re.escape(column.name)}\b", read)])
+        self._row = pa.struct(
+            [column for column in stored if re.search(rf"(?<!\w){re.escape(column.name)}(?!\w)", read)]
+        )
 
     def prepare(self, engine: PreparedEngine, arrivals: Sequence[Arrival]) -> list[Query]:
         recipe = self._basis.recipe

@@ -8,6 +8,7 @@ from mdm_platform.config.project import Settings, reference_column
 from mdm_platform.engines import Engine
 from mdm_platform.engines.sql import name, text
 from mdm_platform.errors import InputError
+from mdm_platform.tables import fact_column
 
 
 @dataclass(frozen=True)
@@ -73,7 +74,8 @@ def rekey_facts(engine: Engine, settings: Settings, facts_name: str, crosswalks:
     columns = [column for column in engine.schema("facts").names if not column.startswith("_")]
     ids, orphaned = {}, []
     joins: list[str] = []
-    for column, source in references.items():
+    for header, source in references.items():
+        column = fact_column(header)
         key, alias = f"facts.{name(column)}", f"target_{len(joins)}"
         joins.append(_join_crosswalk(engine, crosswalks[settings.owners[source]], source, key, alias))
         ids["entity_id" if len(references) == 1 else f"{column}_entity_id"] = f"{alias}.entity_id"

@@ -72,3 +72,10 @@ def test_never_differ_looks_at_the_whole_entity_and_overrules_a_rule(graph, inde
         (graph.ids()["crm:4"], True, "same email"),
         (graph.ids()["crm:1"], False, "different tax_id"),
     ]
+
+
+def test_a_reference_links_to_a_source_whose_name_ends_in_a_bracket(tmp_path):
+    copied = Indexed(tmp_path, SETTINGS.replace("crm", "crm (1)"))
+    copied.load("crm (1)", [person(3, changed="2024-03-01", tax_id="")])
+    copied.run()
+    assert found(copied.open().match("shop", {"contact": "3"})) == ["crm (1):3"]

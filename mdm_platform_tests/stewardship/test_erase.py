@@ -7,7 +7,7 @@ import pytest
 from mdm_platform.errors import RunHeldError
 from mdm_platform.stewardship.erase.rewriting import Rewriter
 from mdm_platform_tests.support.cli import mdm
-from mdm_platform_tests.support.living import SCORED, Living, files_holding, people, person
+from mdm_platform_tests.support.living import SCORED, SETTINGS, Living, files_holding, people, person
 
 HER = person(0, "k-77301", name="Ysolde Quenneville", email="ysolde.q@postbox.net", phone="415-867-5309")
 EARLIER = HER | {"phone": "415-867-4242", "city": "Zzyzx"}
@@ -129,3 +129,38 @@ def test_someone_who_was_once_wrongly_matched_to_her_is_kept(tmp_path):
     assert [row["source_ids"] for row in living.table("golden", 1)] == [["crm:1"]]
     living.run()
     assert [row["name"] for row in living.table("golden")] == [person(1)["name"]]
+
+
+def malformed_list(living):
+    """A keyless extract in which her row and that of person 1 have lost a cell."""
+    path = living.write("list", people(2, 6))
+    broken = [f"{row['name']},{row['email']},415-555-{row['id'][-1] * 4}\n" for row in (HER, person(1, 8))]
+    header, *rows = path.read_text().splitlines(keepends=True)
+    path.write_text("".join([header, *broken, *rows]))
+    return living.load_file("list", path)
+
+
+def test_her_malformed_row_in_a_keyless_source_leaves_no_hash(tmp_path):
+    hers = [md5(cell.encode()).hexdigest() for cell in ("415-555-1111", f"{HER['name']},{HER['email']}")]
+    living = Living(tmp_path)
+    living.run(crm=[HER], list=[HER, *people(1, 6)])
+    malformed_list(living)
+    living.run()
+    assert list(files_holding(living.store.root, hers).values()) == [hers]
+
+    assert erase(living, "crm:k-77301", "--yes").code == 0
+    assert files_holding(living.store.root, hers) == {}
+    living.load("list", people(1, 6))
+    malformed_list(living)
+    living.run()
+    assert files_holding(living.store.root, hers) == {}
+    assert {row["name"] for row in living.table("golden")} == {row["name"] for row in people(1, 6)}
+
+
+def test_facts_are_rekeyed_and_erased_by_a_column_that_starts_with_an_underscore(tmp_path):
+    living = Living(tmp_path, SETTINGS.replace("{customer: crm}", "{_buyer: crm}"))
+    living.run(crm=[HER, person(1)])
+    living.run(orders=[{"order": order["order"], "_buyer": order["customer"]} for order in ORDERS])
+    assert erase(living, "crm:k-77301", "--yes").code == 0
+    kept = {"order": "2", "column_buyer": "1", "entity_id": living.ids()["crm:1"]}
+    assert living.table("orders", entity="_facts") == [kept]

@@ -82,3 +82,19 @@ def test_a_restored_backup_carries_on_where_the_project_stood(living, tmp_path):
     restored.run()
     assert restored.ids(1) == first
     assert restored.ids(3)["crm:1"] == first["crm:1"]
+
+
+def test_a_type_that_was_rolled_back_out_of_existence_has_no_review_and_no_report(living, tmp_path):
+    firms = "  firm: {kind: organization, fields: {name: organization_name}, sources: {erp: {columns: {name: name}}}}"
+    living.configure(WATCHED.replace("facts:", f"{firms}\nfacts:"))
+    living.run()
+    assert command(living, "rollback", 2).code == 0
+    refused = command(living, "review", "--entity", "firm")
+    assert (refused.code, "no records of the entity type 'firm'" in refused.err) == (2, True)
+    assert command(living, "report", "--output", tmp_path / "report.html").code == 0
+
+
+def test_a_field_cannot_be_overridden_before_it_is_published(living):
+    living.configure(WATCHED.replace("fields: {", "fields: {note: text, "))
+    refused = command(living, "decide", "override", "crm:0", "note", "Prefers letters")
+    assert (refused.code, "has not been published yet" in refused.err) == (2, True)

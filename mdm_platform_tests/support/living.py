@@ -74,11 +74,14 @@ class Living:
         return path
 
     def load(self, name, rows, day=None):
+        return self.load_file(name, self.write(name, rows), day)
+
+    def load_file(self, name, path, day=None):
         self.day += 1
         settings = self.project.settings
         feed = settings.facts.get(name) or settings.entities["contact"].sources[name]
         as_of = datetime.fromordinal(datetime(2024, 1, 1).toordinal() + (day or self.day) - 1)
-        return load_files(self.store, name, feed, [self.write(name, rows)], as_of, settings=settings)
+        return load_files(self.store, name, feed, [path], as_of, settings=settings)
 
     def run(self, *, accept=False, full=False, **extracts):
         for name, rows in extracts.items():

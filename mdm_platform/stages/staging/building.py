@@ -80,7 +80,7 @@ class Building:
         engine, folder, part = intake.engine, self.scratch / "load", secrets.randbits(62)
         key_columns = self.feed.key or self._content_columns(intake)
         key_rows(intake, self.feed, key_columns)
-        list_rejects(intake, intake.malformed, self.feed, self.store.erasures.is_erased(self.name, "value", {}))
+        list_rejects(intake, intake.malformed, self.feed, self._is_erased_clue())
         engine.view("accepted", "select * from keyed where _fault is null")
         accepted = engine.count("accepted")
         if not accepted and engine.count("intake") > 1:
@@ -147,6 +147,11 @@ class Building:
         columns = self.feed.columns if isinstance(self.feed, Source) else {}
         fields = {field: intake.cell(column) for field, column in columns.items()}
         return is_erased(self.name, "_key", fields)
+
+    def _is_erased_clue(self) -> str:
+        """An SQL condition. A malformed row's cells may have shifted, so each is tried as every field."""
+        fields = dict.fromkeys(self.feed.columns if isinstance(self.feed, Source) else (), "value")
+        return self.store.erasures.is_erased(self.name, "case when is_key then value end", fields)
 
     def _content_hash(self, intake: Intake) -> str:
         """The same for the same rows, in any order and any format."""

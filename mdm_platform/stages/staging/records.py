@@ -14,6 +14,7 @@ from mdm_platform.stages.staging.current import current_rows, with_ages
 from mdm_platform.stages.staging.timeline import Timeline, former_or_current, last_extract
 from mdm_platform.stages.staging.times import read_times
 from mdm_platform.store.loads import Load
+from mdm_platform.tables import fact_column
 
 _REJECTS = pa.schema([("source", pa.string()), ("file", pa.string()), ("line", pa.int64()), ("reason", pa.string())])
 _NO_TEXT = "cast(null as varchar)"
@@ -63,10 +64,12 @@ def stage_facts(engine: Engine, facts_name: str, facts: Facts, loads: Sequence[L
     order = _fact_columns(facts, loads[last_extract(loads) :])
     if loads:
         timeline = Timeline(engine, "_facts", facts, loads, order)
-        cells = ", ".join(f"{alias} as {name(_public(column))}" for column, alias in timeline.cells.items())
+        cells = ", ".join(f"{alias} as {name(fact_column(column))}" for column, alias in timeline.cells.items())
         engine.view("facts", f"select _key, {cells} from {current_rows(timeline)}")
     else:
-        engine.register("facts", pa.schema([(column, pa.string()) for column in ["_key", *order]]).empty_table())
+        engine.register(
+            "facts", pa.schema([(column, pa.string()) for column in ["_key", *map(fact_column, order)]]).empty_table()
+        )
     stage_rejects(engine, {facts_name: loads})
     return {"rows": engine.count("facts"), "rejects": engine.count("rejects")}
 
@@ -93,11 +96,6 @@ def _fact_columns(facts: Facts, loads: Sequence[Load]) -> list[str]:
         spelling = {former_or_current(facts, column, load.details.columns): column for column in needed}
         columns += [spelling.get(column, column) for column in load.details.columns if column not in known]
     return list(dict.fromkeys([*columns, *needed]))
-
-
-def _public(column: str) -> str:
-    """A leading underscore would make a user's column, such as `_id`, an internal one."""
-    return f"column{column}" if column.startswith("_") else column
 
 
 def _no_records(values: Sequence[str]) -> str:

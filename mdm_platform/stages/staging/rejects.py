@@ -25,10 +25,10 @@ _MOST_SHIFT = 5
 _MOST_CELLS = 200
 
 
-def list_rejects(intake: Intake, malformed: Sequence[tuple[int, Malformed]], feed: Feed, is_erased_key: str) -> None:
+def list_rejects(intake: Intake, malformed: Sequence[tuple[int, Malformed]], feed: Feed, is_erased: str) -> None:
     """Creates `rejects` and `clues` from the malformed rows and those of `keyed` with a fault.
 
-    `is_erased_key` is a condition on `value`.
+    `is_erased` is a condition on a clue's `value` and `is_key`. A row with such a clue leaves none.
     """
     engine = intake.engine
     rows = [
@@ -55,7 +55,7 @@ def list_rejects(intake: Intake, malformed: Sequence[tuple[int, Malformed]], fee
             union select reject, false, unnest(cells) from rejected
         )
         select reject, is_key, md5(value) as digest from written
-        where value <> '' and reject not in (select reject from written where is_key and {is_erased_key})
+        where value <> '' and reject not in (select reject from written where {is_erased})
         """,
     )
 

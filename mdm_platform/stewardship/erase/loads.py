@@ -64,23 +64,36 @@ def erase_from_loads(settings: Settings, store: Store, scope: Scope, rewriter: R
         if isinstance(stored.feed, Facts):
             erased += referring.values()
         blanked = {cell: f"case when not {test} then {cell} end" for cell, test in referring.items()}
-        _erase_clues(load, scope, rewriter)
         for table in (load.folder / "news", load.folder / "rows"):
             if table.is_dir():
                 alter = " or ".join(referring.values()) or "false"
                 rewriter.rewrite(table, drop=" or ".join(erased), alter=alter, values=blanked)
-        rewriter.engine.read("stored", load.folder / "rows")
-        if (left := rewriter.engine.count("stored")) != load.row_count:
+        rewriter.engine.read("kept", load.folder / "rows")
+        if (left := rewriter.engine.count("kept")) != load.row_count:
             store.erasures.recount(load.id, left)
+        if load.details.has_clues:
+            _erase_clues(stored, scope, rewriter)
 
 
-def _erase_clues(load: Load, scope: Scope, rewriter: Rewriter) -> None:
-    """A rejected row leaves only hashes of its cells, but a hash of a known value gives it away."""
-    if load.details.has_clues:
-        keys, values = (
-            among("digest", (md5(value.encode()).hexdigest() for value in written))
-            for written in (scope.keys_in(load.name), scope.private_values)
-        )
-        rewriter.engine.read("stored", load.folder / "clues")
-        rewriter.engine.create("own_rejects", f"select reject from stored where is_key and {keys}")
-        rewriter.rewrite(load.folder / "clues", drop=f"reject in (select reject from own_rejects) or {values}")
+def _erase_clues(stored: StoredLoad, scope: Scope, rewriter: Rewriter) -> None:
+    """A rejected row leaves only hashes of its cells, but a hash of a known value gives it away.
+
+    All of a row's hashes go if it shows an erased key, or a private value that no row of `kept` has. The others'
+    stay, since they keep a record whose row is malformed from being taken for deleted.
+    """
+    load, engine = stored.load, rewriter.engine
+    keys, values = (
+        among("digest", (md5(value.encode()).hexdigest() for value in written))
+        for written in (scope.keys_in(load.name), scope.private_values)
+    )
+    cells = ", ".join(["_key", *map(stored.cell, load.details.columns)])
+    engine.read("stored", load.folder / "clues")
+    engine.create(
+        "own_rejects",
+        f"""
+        with held as (select md5(unnest([{cells}])) as digest from kept)
+        select reject from stored where is_key and {keys}
+        union select reject from (select * from stored where {values}) anti join held using (digest)
+        """,
+    )
+    rewriter.rewrite(load.folder / "clues", drop=f"reject in (select reject from own_rejects) or {values}")

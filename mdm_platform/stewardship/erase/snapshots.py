@@ -7,7 +7,7 @@ from mdm_platform.engines.sql import name, text
 from mdm_platform.stewardship.erase.rewriting import Rewriter
 from mdm_platform.stewardship.erase.scope import Scope, among, is_one_of
 from mdm_platform.store import Snapshot
-from mdm_platform.tables import FACTS, RECORD_COLUMNS, Record
+from mdm_platform.tables import FACTS, RECORD_COLUMNS, Record, fact_column
 
 # These name no record and hold no value. They stay, so that an erased ID is known to be retired.
 _IMPERSONAL = ("id_registry", "id_events")
@@ -67,5 +67,6 @@ def _blank_references(table: Path, scope: Scope, rewriter: Rewriter) -> None:
 def _erase_facts(snapshot: Snapshot, scope: Scope, rewriter: Rewriter) -> None:
     for facts, settings in snapshot.manifest.pins.settings.get("facts", {}).items():
         if table := snapshot.find(FACTS, facts):
-            tests = [among(name(column), scope.keys_in(source)) for column, source in settings["references"].items()]
+            references = settings["references"].items()
+            tests = [among(name(fact_column(header)), scope.keys_in(source)) for header, source in references]
             rewriter.rewrite(table, drop=" or ".join(tests))
