@@ -70,7 +70,9 @@ def _postgres(url: str) -> sa.Engine:
     try:
         return sa.create_engine(address.set(drivername="postgresql+psycopg"), pool_pre_ping=True, hide_parameters=True)
     except ImportError:
-        raise InputError(f"{URL_VARIABLE} needs a driver. Run: pip install 'mdm-platform[postgres]'") from None
+        raise InputError(
+            f"{URL_VARIABLE} needs a driver. Install mdm-platform[postgres] from where you installed mdm."
+        ) from None
 
 
 def _format_version(database: sa.Engine) -> int:

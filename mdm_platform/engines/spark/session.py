@@ -50,7 +50,7 @@ _JAVA = "Spark needs Java 17 or 21"
 
 def require_spark() -> None:
     if find_spec("pyspark") is None:
-        raise InputError("The Spark engine is not installed. Run `pip install 'mdm-platform[spark]'`.")
+        raise InputError("The Spark engine is not installed. Install mdm-platform[spark] from where you installed mdm.")
     if home := os.environ.get("JAVA_HOME"):
         if not shutil.which("java", path=Path(home, "bin")):
             raise InputError(f"{_JAVA}, and JAVA_HOME ({home}) holds no bin/java. Correct it or unset it.")
