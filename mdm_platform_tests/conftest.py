@@ -2,7 +2,7 @@ import pytest
 
 from mdm_platform.config.project import Settings
 from mdm_platform.engines import open_engine
-from mdm_platform_tests.support.spark import SMALL_DATA, representative
+from mdm_platform_tests.support.spark import SMALL_DATA, is_representative
 
 
 def pytest_addoption(parser):
@@ -10,11 +10,14 @@ def pytest_addoption(parser):
     parser.addoption("--representative", action="store_true", help="only as many of them as Spark runs in minutes")
 
 
+def pytest_configure(config):
+    config.addinivalue_line("markers", "spark(*cases): `make test-spark` runs this test, or only these of its cases")
+
+
 def pytest_collection_modifyitems(config, items):
     if config.getoption("--representative"):
-        chosen = representative(items)
-        config.hook.pytest_deselected(items=[item for item in items if item not in chosen])
-        items[:] = chosen
+        config.hook.pytest_deselected(items=[item for item in items if not is_representative(item)])
+        items[:] = filter(is_representative, items)
 
 
 @pytest.fixture

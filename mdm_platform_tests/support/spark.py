@@ -25,12 +25,9 @@ SMALL_DATA = Spark(
 )
 
 
-def representative(items):
-    """Spark's own tests, and the first case of every other test that uses the engine."""
-    firsts = {}
-    for item in items:
-        if item.path.parent.name == "spark":
-            firsts[item] = item
-        elif "engine" in item.fixturenames:
-            firsts.setdefault(item.function, item)
-    return list(firsts.values())
+def is_representative(item):
+    """Spark's own tests, and those marked `spark`. The mark's arguments, if any, are the IDs of the cases to run."""
+    mark = item.get_closest_marker("spark")
+    if mark is None:
+        return item.path.parent.name == "spark"
+    return not mark.args or item.callspec.id in mark.args
