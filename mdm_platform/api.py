@@ -1,9 +1,11 @@
 """The Python API: a project's Dagster definitions, and its published tables."""
 
-from datetime import UTC, datetime
+from datetime import datetime
 from os import PathLike
 from pathlib import Path
 from typing import TYPE_CHECKING
+
+from mdm_platform.times import naive_utc
 
 if TYPE_CHECKING:
     import pyarrow as pa
@@ -34,12 +36,11 @@ def read_table(
     It comes from the current snapshot, unless a number or a time chooses another. A naive time is in UTC.
     """
     from mdm_platform.config.loading import load_project
-    from mdm_platform.pipeline.published import open_table
+    from mdm_platform.pipeline.reading import open_table
     from mdm_platform.store import Store
 
     opened = load_project(Path(project))
     store = Store.open(opened)
-    if as_of is not None and as_of.tzinfo:
-        as_of = as_of.astimezone(UTC).replace(tzinfo=None)
-    with open_table(opened, store, store.snapshots.get(snapshot, as_of=as_of), table, entity) as reader:
+    chosen = store.snapshots.get(snapshot, as_of=naive_utc(as_of) if as_of else None)
+    with open_table(opened, store, chosen, table, entity) as reader:
         return reader.read_all()

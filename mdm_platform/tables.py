@@ -6,10 +6,13 @@ Erasure finds a record's rows in any stored table by the names of its columns, s
 personal values must have one of: a pair from `RECORD_COLUMNS`, a column that ends in `_rid`, `entity_id`, or `value`.
 """
 
+from collections.abc import Callable, Iterable, Sequence
+from pathlib import Path
+
 import pyarrow as pa
 
-#: A record's source, and its key in that source.
-Record = tuple[str, str]
+#: Finds a stored table of one entity type in a snapshot, by its name.
+TableFinder = Callable[[str], Path | None]
 
 #: What users can export for each entity type.
 PUBLISHED = ("golden", "crosswalk", "lineage", "pairs", "changes", "id_events", "rejects", "golden_history")
@@ -24,6 +27,8 @@ _TEXT, _INTEGER = pa.string(), pa.int64()
 _RECORD = [("source", _TEXT), ("source_id", _TEXT)]
 _PAIR = [("left_source", _TEXT), ("left_id", _TEXT), ("right_source", _TEXT), ("right_id", _TEXT)]
 
+RECORD_KEYS = pa.schema(_RECORD)
+PAIR_KEYS = pa.schema(_PAIR)
 CROSSWALK = pa.schema([("_rid", _INTEGER), *_RECORD, ("entity_id", _TEXT), ("cluster_key", _TEXT)])
 CHANGES = pa.schema([*_RECORD, ("old_entity_id", _TEXT), ("new_entity_id", _TEXT)])
 ID_EVENTS = pa.schema([("snapshot", _INTEGER), ("event", _TEXT), ("entity_id", _TEXT), ("other_entity_id", _TEXT)])
@@ -41,9 +46,12 @@ OVERRIDES = pa.schema(
         ("sequence", _INTEGER),
     ]
 )
-ADMITTED = pa.schema(_RECORD)
 
 
 def fact_column(header: str) -> str:
     """A fact table's name for a user's column. A leading underscore, as in `_id`, would make it an internal one."""
     return f"column{header}" if header.startswith("_") else header
+
+
+def from_tuples(schema: pa.Schema, rows: Iterable[Sequence[object]]) -> pa.Table:
+    return pa.Table.from_pylist([dict(zip(schema.names, row, strict=True)) for row in rows], schema)

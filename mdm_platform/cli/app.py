@@ -8,7 +8,7 @@ from typing import Annotated
 import typer
 from rich.text import Text
 
-from mdm_platform.cli.options import console
+from mdm_platform.cli.display import console
 
 #: The modules of this package that define commands, in the order of `mdm --help`.
 _MODULES: list[str] = [

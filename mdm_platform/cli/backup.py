@@ -6,8 +6,9 @@ from typing import Annotated
 
 import typer
 
-from mdm_platform.cli.options import HERE, ProjectOption, console
-from mdm_platform.cli.state import open_state, refresh_copies
+from mdm_platform.cli.context import open_state, refresh_copies
+from mdm_platform.cli.display import console
+from mdm_platform.cli.options import HERE, ProjectOption
 
 
 def register(app: typer.Typer) -> None:

@@ -7,14 +7,16 @@ from typing import TYPE_CHECKING, Annotated
 
 import typer
 
-from mdm_platform.cli.options import HERE, EntityOption, ProjectOption, console, output
-from mdm_platform.cli.user import user_name
+from mdm_platform.cli.context import open_state, user_name
+from mdm_platform.cli.display import console, output, printable
+from mdm_platform.cli.options import HERE, EntityOption, ProjectOption
 from mdm_platform.errors import InputError
+from mdm_platform.records import Record
 
 if TYPE_CHECKING:
     from mdm_platform.stewardship.decisions.desk import Desk
-    from mdm_platform.stewardship.decisions.log import LogRow
     from mdm_platform.store import Store
+    from mdm_platform.store.decisions import LogRow
 
 _FORMS = {
     "match": "match A:1 B:2",
@@ -62,18 +64,15 @@ def decide(
 
     ENTITY is an entity ID, or one of its records as SOURCE:ID.
     """
-    from mdm_platform.config.loading import load_project
     from mdm_platform.stewardship.decisions.desk import Desk
-    from mdm_platform.store import Store
 
     words = words or []
     if bool(words) == bool(file):
         raise InputError(_USAGE)
     if (primary and words[:1] != ["match"]) or (until_changed and words[:1] != ["override"]):
         raise InputError("--primary goes with match, and --until-changed with override.")
-    loaded = load_project(project)
+    loaded, store = open_state(project)
     entity_name = loaded.entity_name(entity) if entity else None
-    store = Store.open(loaded)
     desk = Desk(loaded, store, who or user_name())
     if words == ["log"]:
         _show_log(store, entity_name)
@@ -86,7 +85,6 @@ def decide(
 
 
 def _decide(desk: "Desk", words: list[str], why: str, primary: str | None, until_changed: bool) -> "LogRow":
-    from mdm_platform.stewardship.decisions.kinds import Record
 
     match words:
         case ["match", left, right]:
@@ -125,7 +123,6 @@ def _confirm(rows: Sequence["LogRow"]) -> None:
 
 
 def _show_log(store: "Store", entity_name: str | None) -> None:
-    from mdm_platform.cli.plans import printable
     from mdm_platform.stewardship.decisions.journal import read_journal
 
     logged = [row for row in read_journal(store) if entity_name in (None, row.entity_type)]

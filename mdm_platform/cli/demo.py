@@ -5,7 +5,8 @@ from pathlib import Path
 
 import typer
 
-from mdm_platform.cli.options import HERE, ProjectOption, console
+from mdm_platform.cli.display import console
+from mdm_platform.cli.options import HERE, ProjectOption
 from mdm_platform.cli.run import run
 from mdm_platform.errors import InputError
 

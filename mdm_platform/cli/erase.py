@@ -5,10 +5,11 @@ from typing import TYPE_CHECKING, Annotated
 
 import typer
 
-from mdm_platform.cli.options import HERE, EntityOption, ProjectOption, console, output, parse_record
-from mdm_platform.cli.state import open_state, refresh_copies
-from mdm_platform.cli.user import user_name
+from mdm_platform.cli.context import open_state, refresh_copies, user_name
+from mdm_platform.cli.display import console, output, printable
+from mdm_platform.cli.options import HERE, EntityOption, ProjectOption
 from mdm_platform.errors import InputError, MdmError
+from mdm_platform.records import Record
 
 if TYPE_CHECKING:
     from mdm_platform.stewardship.erase import Survey
@@ -38,12 +39,12 @@ def erase(
         return
     if record is None:
         raise InputError("Name a record of the entity to erase, such as crm:1042.")
-    named = parse_record(record)
-    if entity and opened.entity_of(named[0]) != opened.entity_name(entity):
-        raise InputError(f"The source '{named[0]}' does not feed '{entity}'. Nothing was erased.")
-    if opened.settings.entities[opened.entity_of(named[0])].in_warehouse:
+    named = Record.parse(record)
+    if entity and opened.entity_of(named.source) != opened.entity_name(entity):
+        raise InputError(f"The source '{named.source}' does not feed '{entity}'. Nothing was erased.")
+    if opened.settings.entities[opened.entity_of(named.source)].in_warehouse:
         raise InputError(
-            f"'{named[0]}' is resolved in the warehouse. Delete the rows from its source tables, then run."
+            f"'{named.source}' is resolved in the warehouse. Delete the rows from its source tables, then run."
         )
     if erasing.finish_erasures(opened, store):
         console.print("Finished an erasure that had been interrupted.")
@@ -71,14 +72,13 @@ def _confirmed(survey: "Survey") -> "Survey":
 
 def _show(survey: "Survey", *, with_values: bool) -> None:
     """Nobody watches a script, and its output goes to logs."""
-    from mdm_platform.cli.plans import printable
 
     members = survey.members
     console.print(f"{survey.scope.entity} {members.entity_id or '(not yet published)'}:")
     for record, values in survey.values.items():
         note = " (not live)" if record in survey.scope.records else " (earlier versions only; now someone else)"
         shown = f"  {', '.join(values[:_SHOWN_VALUES])}" if with_values else ""
-        console.print(f"  {printable(':'.join(record) + shown)}{'' if record in members.live else note}")
+        console.print(f"  {printable(f'{record}{shown}')}{'' if record in members.live else note}")
 
 
 def _show_log(store: "Store") -> None:

@@ -7,10 +7,9 @@ from typing import Annotated
 
 import typer
 
-from mdm_platform.cli.options import HERE, EntityOption, ProjectOption, console, output
-from mdm_platform.cli.state import open_state
-
-SnapshotOption = Annotated[int | None, typer.Option(metavar="N", help="Read this snapshot.")]
+from mdm_platform.cli.context import open_state
+from mdm_platform.cli.display import console, output
+from mdm_platform.cli.options import HERE, EntityOption, ProjectOption, SnapshotOption
 
 
 def register(app: typer.Typer) -> None:

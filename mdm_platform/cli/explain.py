@@ -6,9 +6,11 @@ import typer
 from rich.table import Table
 from rich.text import Text
 
-from mdm_platform.cli.options import HERE, EntityOption, ProjectOption, output
-from mdm_platform.cli.state import open_state
+from mdm_platform.cli.context import open_state
+from mdm_platform.cli.display import output, printable
+from mdm_platform.cli.options import HERE, EntityOption, ProjectOption, SnapshotOption
 from mdm_platform.errors import InputError
+from mdm_platform.records import Record
 
 if TYPE_CHECKING:
     from mdm_platform.stewardship.explain.explaining import Explanation, Weighing
@@ -21,13 +23,12 @@ def register(app: typer.Typer) -> None:
 def explain(
     left: Annotated[str, typer.Argument(metavar="A:1", help="A record, as SOURCE:ID.")],
     right: Annotated[str, typer.Argument(metavar="B:2", help="Another record.")],
-    snapshot: Annotated[int | None, typer.Option(metavar="N", help="Explain this snapshot.")] = None,
+    snapshot: SnapshotOption = None,
     project: ProjectOption = HERE,
     entity: EntityOption = None,
 ) -> None:
     """Show why two records are, or are not, one entity."""
     from mdm_platform.stewardship import explain as explaining
-    from mdm_platform.stewardship.decisions.kinds import Record
 
     one, other = Record.parse(left), Record.parse(right)
     opened, store = open_state(project)
@@ -92,7 +93,6 @@ def _bits(bits: float) -> Text:
 
 
 def _text(words: str) -> Text:
-    from mdm_platform.cli.plans import printable
 
     return Text(printable(words))
 

@@ -7,8 +7,9 @@ import typer
 from rich.table import Table
 from rich.text import Text
 
-from mdm_platform.cli.options import HERE, ProjectOption, console, output, parse_time
-from mdm_platform.cli.state import open_state, refresh_copies
+from mdm_platform.cli.context import open_state, refresh_copies
+from mdm_platform.cli.display import console, output
+from mdm_platform.cli.options import HERE, ProjectOption, parse_time
 from mdm_platform.errors import InputError
 
 if TYPE_CHECKING:
@@ -41,8 +42,8 @@ def loads(
         with store.writer_lock():
             if unknown := {*(withdraw or ()), *(reinstate or ())} - {load.id for load in store.loads.all()}:
                 raise InputError(f"There is no load {min(unknown)}. `mdm loads` lists them.")
-            store.held.set_withdrawn(withdraw or (), True)
-            store.held.set_withdrawn(reinstate or (), False)
+            store.loads.set_withdrawn(withdraw or (), True)
+            store.loads.set_withdrawn(reinstate or (), False)
         console.print("This takes effect with the next `mdm run`.")
         return
     table = Table("load", "source", "as of (UTC)", "kind", "rows", "state", "from", box=None, pad_edge=False)

@@ -5,9 +5,11 @@ from typing import TYPE_CHECKING, Annotated
 import typer
 from rich.text import Text
 
-from mdm_platform.cli.options import HERE, EntityOption, ProjectOption, output, parse_record
-from mdm_platform.cli.state import open_state
+from mdm_platform.cli.context import open_state
+from mdm_platform.cli.display import output, printable
+from mdm_platform.cli.options import HERE, EntityOption, ProjectOption
 from mdm_platform.errors import InputError
+from mdm_platform.records import Record
 
 if TYPE_CHECKING:
     from mdm_platform.engines import Engine
@@ -40,8 +42,7 @@ def lookup(
     wanted = opened.entity_name(entity) if entity else None
     with DuckDBEngine() as engine:
         for name in (name for name in snapshot.entities() if wanted in (None, name)):
-            for table in ("crosswalk", "id_registry", "id_events"):
-                engine.read(table, snapshot.table(name, table))
+            snapshot.read(engine, name, "crosswalk", "id_registry", "id_events")
             entity_id = _id_of_record(engine, subject) if ":" in subject else subject.strip().lower()
             if entity_id and _show(engine, name, entity_id):
                 return
@@ -51,13 +52,12 @@ def lookup(
 def _id_of_record(engine: "Engine", reference: str) -> str | None:
     from mdm_platform.engines.sql import text
 
-    source, key = map(text, parse_record(reference))
+    source, key = map(text, Record.parse(reference))
     found = engine.rows(f"select entity_id from crosswalk where source = {source} and source_id = {key}")
     return found[0]["entity_id"] if found else None
 
 
 def _show(engine: "Engine", name: str, entity_id: str) -> bool:
-    from mdm_platform.cli.plans import printable
     from mdm_platform.engines.sql import text
     from mdm_platform.stages.identity import successors
 

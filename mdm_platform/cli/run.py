@@ -11,9 +11,11 @@ from typing import TYPE_CHECKING, Annotated, Literal
 
 import typer
 
+from mdm_platform.cli.display import console, output
 from mdm_platform.cli.init import FieldOption, KeyOption, KindOption, RegionOption, UniqueOption, choices_from
-from mdm_platform.cli.options import HERE, EntityOption, ProjectOption, console, output, parse_time
+from mdm_platform.cli.options import HERE, EntityOption, ProjectOption, parse_time
 from mdm_platform.errors import InputError
+from mdm_platform.times import now
 
 if TYPE_CHECKING:
     from mdm_platform.config.project import Project
@@ -47,12 +49,11 @@ def resolve(
 ) -> None:
     """Turn files into golden records. Call it again with newer files of the same names, and the IDs last."""
     _warm_up()
-    from mdm_platform.cli.running import load_and_run
+    from mdm_platform.cli.materializing import load_and_run
     from mdm_platform.config.project import CONFIG_FILE
     from mdm_platform.pipeline.intake import load_extracts
     from mdm_platform.profiling import add_sources, create_project
     from mdm_platform.store.files import lock
-    from mdm_platform.store.schema import now
 
     choices = choices_from(kind, key, field, unique, region)
     time = parse_time(as_of) if as_of else None
@@ -77,7 +78,7 @@ def run(
 ) -> None:
     """Load what is new, and materialize the Dagster assets."""
     _warm_up()
-    from mdm_platform.cli.running import load_and_run
+    from mdm_platform.cli.materializing import load_and_run
     from mdm_platform.pipeline.intake import load_new
 
     load_and_run(_open(project, engine), load_new, entity=entity, full=full, accept=accept)
@@ -88,9 +89,9 @@ def plan(
 ) -> None:
     """Show what `mdm run` would change. Nothing is stored."""
     _warm_up()
-    from mdm_platform.cli.plans import show_plan
-    from mdm_platform.cli.progress import Progress
-    from mdm_platform.pipeline.running import plan_project
+    from mdm_platform.cli.display.plans import show_plan
+    from mdm_platform.cli.display.progress import Progress
+    from mdm_platform.pipeline.starting import plan_project
 
     opened = _open(project, engine)
     if not opened.local.settings.entities:

@@ -6,8 +6,9 @@ from typing import Annotated
 
 import typer
 
-from mdm_platform.cli.options import HERE, EntityOption, ProjectOption, console
-from mdm_platform.cli.user import user_name
+from mdm_platform.cli.context import user_name
+from mdm_platform.cli.display import console
+from mdm_platform.cli.options import HERE, EntityOption, ProjectOption
 from mdm_platform.errors import InputError
 
 

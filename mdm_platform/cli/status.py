@@ -11,7 +11,7 @@ def register(app: typer.Typer) -> None:
 
 def status(project: ProjectOption = HERE, entity: EntityOption = None) -> None:
     """Show the current snapshot, each source's last load, pending decisions and anything held."""
-    from mdm_platform.cli.overview import show_status
+    from mdm_platform.cli.display.status import show_status
     from mdm_platform.config.loading import load_project
 
     opened = load_project(project)

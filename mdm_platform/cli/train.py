@@ -2,7 +2,8 @@
 
 import typer
 
-from mdm_platform.cli.options import HERE, EntityOption, ProjectOption, console
+from mdm_platform.cli.display import console
+from mdm_platform.cli.options import HERE, EntityOption, ProjectOption
 
 
 def register(app: typer.Typer) -> None:

@@ -8,7 +8,9 @@ from typing import Annotated
 
 import typer
 
-from mdm_platform.cli.options import HERE, ProjectOption, console
+from mdm_platform.cli.context import open_state
+from mdm_platform.cli.display import console
+from mdm_platform.cli.options import HERE, ProjectOption
 from mdm_platform.errors import InputError, MdmError
 
 #: Dagster's pages have no login, so they are served to this machine alone.
@@ -28,12 +30,9 @@ def ui(
     """Start Dagster's UI and daemon for this project. New files are then picked up as they land."""
     import fcntl
 
-    from mdm_platform.config.loading import load_project
     from mdm_platform.orchestration.instance import fail_abandoned_runs, home, open_instance
-    from mdm_platform.store import Store
 
-    opened = load_project(project)
-    store = Store.open(opened)
+    opened, store = open_state(project)
     # Two daemons would each launch every run. The descriptor, and so the lock, lasts through exec.
     running = os.open(store.root / "ui.lock", os.O_CREAT | os.O_RDWR, 0o666)
     os.set_inheritable(running, True)

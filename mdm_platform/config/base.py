@@ -52,6 +52,7 @@ def listed(value: Any) -> Any:
 
 
 Names = Annotated[list[str], BeforeValidator(listed, json_schema_input_type=str | list[str])]
+Share = Annotated[float, Field(ge=0, le=1)]
 
 _SLUG = r"^[a-z][a-z0-9_]{0,62}$"
 

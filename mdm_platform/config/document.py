@@ -76,7 +76,7 @@ class Document:
         for key, value in node.value:
             if not isinstance(key, ScalarNode):
                 raise InputError(f"{self._at(key.start_mark)} a key must be text. Put quotes around it.")
-            if key.tag.endswith(":merge"):
+            if str(key.tag).endswith(":merge"):
                 for parent in value.value if isinstance(value, SequenceNode) else [value]:
                     inherited = self._entries(parent) | inherited
             elif key.value in own:
@@ -92,7 +92,7 @@ class Document:
 
 def _scalar(node: Node) -> Any:
     """Text stays as written unless it is plainly something else: NO, 007 and 1900-01-01 are all text."""
-    kind, written = node.tag.rpartition(":")[2], node.value
+    kind, written = str(node.tag).rpartition(":")[2], node.value
     if kind == "null":
         return None
     if kind == "bool" and written.lower() in ("true", "false"):

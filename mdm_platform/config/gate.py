@@ -1,12 +1,8 @@
 """The limits past which a run is held."""
 
-from typing import Annotated
+from pydantic import NonNegativeInt
 
-from pydantic import Field, NonNegativeInt
-
-from mdm_platform.config.base import Section
-
-Share = Annotated[float, Field(ge=0, le=1)]
+from mdm_platform.config.base import Section, Share
 
 
 class Gate(Section):

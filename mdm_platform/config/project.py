@@ -12,7 +12,7 @@ from mdm_platform.config.engine import Limits, Spark
 from mdm_platform.config.entities import EntityType, require_distinct
 from mdm_platform.config.gate import Gate
 from mdm_platform.config.schedule import Cron
-from mdm_platform.config.sources import Facts
+from mdm_platform.config.sources import Facts, Feed
 from mdm_platform.config.warehouse import check_warehouse
 from mdm_platform.errors import InputError
 
@@ -44,6 +44,12 @@ class Settings(Section):
     def owners(self) -> dict[str, str]:
         """For each source, the entity type that it feeds."""
         return {source: name for name, entity in self.entities.items() for source in entity.sources}
+
+    @property
+    def feeds(self) -> dict[str, Feed]:
+        """The sources and then the fact tables."""
+        sources = {name: source for entity in self.entities.values() for name, source in entity.sources.items()}
+        return {**sources, **self.facts}
 
     @model_validator(mode="after")
     def _feeds_have_distinct_names(self) -> Self:

@@ -5,10 +5,9 @@ from typing import Annotated, Any, Literal, Self
 
 from pydantic import Field, model_validator
 
-from mdm_platform.config.base import Names, Section, SettingError, Slug, require_one_of
+from mdm_platform.config.base import Names, Section, SettingError, Share, Slug, require_one_of
 
 Severity = Literal["error", "warning"]
-Share = Annotated[float, Field(ge=0, le=1)]
 
 _BOUNDS = ("min_value", "max_value")
 #: Each expectation, under its name in Great Expectations, with its arguments. One bound is enough.

@@ -6,7 +6,7 @@ from pathlib import Path
 from typing import Any, ClassVar
 
 from mdm_platform.config.project import Project
-from mdm_platform.connectors.published import Edition
+from mdm_platform.connectors.editions import Edition
 from mdm_platform.errors import MdmError
 from mdm_platform.store import Store, files
 

@@ -10,7 +10,7 @@ from pathlib import Path
 from dagster_duckdb import DuckDBResource
 
 from mdm_platform.config.project import Project
-from mdm_platform.connectors.published import CONTENTS, Edition
+from mdm_platform.connectors.editions import CONTENTS, Edition
 from mdm_platform.engines.sql import name, text
 from mdm_platform.errors import InputError
 from mdm_platform.store import Store, files

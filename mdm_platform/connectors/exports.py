@@ -1,7 +1,5 @@
 """Writes a table for people and other programs: CSV, Parquet, JSON Lines or xlsx."""
 
-import json
-import os
 import sys
 from collections.abc import Callable, Iterator
 from pathlib import Path
@@ -12,7 +10,9 @@ import pyarrow.compute as pc
 import pyarrow.parquet as pq
 
 from mdm_platform.connectors.files.formulas import escape
+from mdm_platform.connectors.files.typed import json_text
 from mdm_platform.errors import InputError
+from mdm_platform.store.files import replacing
 
 _SHEET_ROWS = 1_048_576
 _SHEET_CELL_CHARACTERS = 32_767
@@ -45,18 +45,8 @@ def _write_file(reader: pa.RecordBatchReader, output: Path) -> None:
     write = _WRITERS.get(output.suffix.lower())
     if write is None:
         raise InputError(f"Cannot write {output}: its name must end in one of {', '.join(_WRITERS)}.")
-    partial = output.with_name(f".{output.name}.{os.getpid()}.partial")
-    try:
-        output.parent.mkdir(parents=True, exist_ok=True)
-        file = partial.open("wb")
-        try:
-            with file:
-                write(reader, file)
-            partial.replace(output)
-        finally:
-            partial.unlink(missing_ok=True)
-    except OSError as error:
-        raise InputError(f"Cannot write {output}: {error.strerror or error}. Choose another place.") from None
+    with replacing(output) as file:
+        write(reader, file)
 
 
 def _write_csv(reader: pa.RecordBatchReader, file: IO[bytes]) -> None:
@@ -77,17 +67,13 @@ def _csv_lines(columns: list[pa.Array]) -> bytes:
 
 def _text(column: pa.Array) -> pa.Array:
     if pa.types.is_nested(column.type):
-        return pa.array([None if value is None else _json(value) for value in column.to_pylist()], pa.string())
+        return pa.array([None if value is None else json_text(value) for value in column.to_pylist()], pa.string())
     return column.cast(pa.string())
-
-
-def _json(value: Any) -> str:
-    return json.dumps(value, ensure_ascii=False, default=str)
 
 
 def _write_json_lines(reader: pa.RecordBatchReader, file: IO[bytes]) -> None:
     for batch in reader:
-        file.write("".join(f"{_json(row)}\n" for row in batch.to_pylist()).encode())
+        file.write("".join(f"{json_text(row)}\n" for row in batch.to_pylist()).encode())
 
 
 def _write_parquet(reader: pa.RecordBatchReader, file: IO[bytes]) -> None:

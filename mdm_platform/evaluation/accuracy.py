@@ -3,7 +3,7 @@
 from dataclasses import dataclass
 from pathlib import Path
 
-from mdm_platform.engines import DuckDBEngine, Engine
+from mdm_platform.engines import Engine
 from mdm_platform.evaluation.truth import register_truth
 from mdm_platform.realtime.basis import Basis
 from mdm_platform.stages.components import connected_components
@@ -35,9 +35,8 @@ class Accuracy:
 
 def evaluate(store: Store, snapshot: Snapshot, entity_name: str, truth: Path, *, across_sources: bool) -> Accuracy:
     basis = Basis.of(store, snapshot, entity_name)
-    with store.scratch() as scratch, DuckDBEngine(scratch, basis.settings.limits) as engine:
-        for table in ("crosswalk", "scored", "links"):
-            engine.read(table, basis.table(table))
+    with store.reader(basis.settings.limits) as engine:
+        basis.read(engine, "crosswalk", "scored", "links")
         register_truth(engine, truth)
         return measure(engine, across_sources=across_sources)
 

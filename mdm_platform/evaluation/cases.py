@@ -1,14 +1,12 @@
 """Checks a new model against `matching.cases`: the pairs that must, and must not, end up in one entity."""
 
-import pyarrow as pa
-
 from mdm_platform.config.project import CONFIG_FILE, Project
 from mdm_platform.engines import Engine
 from mdm_platform.errors import CheckFailedError, InputError
-from mdm_platform.stewardship.decisions.kinds import Record
+from mdm_platform.records import Record
 from mdm_platform.stewardship.decisions.pair_files import read_answers
 from mdm_platform.stewardship.decisions.rulings import Entry
-from mdm_platform.tables import ADMITTED
+from mdm_platform.tables import RECORD_KEYS, from_tuples
 
 _MOST_NAMED = 20
 
@@ -48,12 +46,12 @@ def check_cases(engine: Engine, entity_name: str, cases: list[Entry]) -> list[st
 
 
 def _clusters_of(engine: Engine, records: set[Record]) -> dict[Record, int]:
-    engine.register("case_records", pa.Table.from_pylist([{"source": s, "source_id": i} for s, i in records], ADMITTED))
+    engine.register("case_records", from_tuples(RECORD_KEYS, records))
     rows = engine.rows("""
         select s.source, s.source_id, c.cluster from case_records as n
         join standardized as s on s.source = n.source and s.source_id = n.source_id
         join clusters as c on c._rid = s._rid""")
-    return {Record(row["source"], row["source_id"]): row["cluster"] for row in rows}
+    return {Record.of(row): row["cluster"] for row in rows}
 
 
 def _refusal(entity_name: str, broken: list[str], total: int) -> str:

@@ -8,23 +8,20 @@ from typing import Any
 from jinja2 import Environment, StrictUndefined
 from splink.internals.html_utils import load_chart_libraries
 
-from mdm_platform.engines import DuckDBEngine
 from mdm_platform.errors import InputError
 from mdm_platform.evaluation import charts
 from mdm_platform.quality.checks import CheckResult, figure
 from mdm_platform.realtime.basis import Basis
 from mdm_platform.store import Snapshot, Store
+from mdm_platform.store.files import replacing
 
 
 def write_report(store: Store, snapshot: Snapshot, entity_names: Sequence[str], path: Path) -> None:
     if path.suffix.lower() not in (".html", ".htm"):
         raise InputError(f"Cannot write {path}: its name must end in .html.")
     page = _render(store, snapshot, entity_names)
-    try:
-        path.parent.mkdir(parents=True, exist_ok=True)
-        path.write_text(page, encoding="utf-8")
-    except OSError as error:
-        raise InputError(f"Cannot write {path}: {error.strerror}. Choose another place.") from None
+    with replacing(path) as file:
+        file.write(page.encode())
 
 
 def _render(store: Store, snapshot: Snapshot, entity_names: Sequence[str]) -> str:
@@ -43,9 +40,8 @@ def _render(store: Store, snapshot: Snapshot, entity_names: Sequence[str]) -> st
 
 
 def _section(store: Store, basis: Basis) -> dict[str, Any]:
-    with store.scratch() as scratch, DuckDBEngine(scratch, basis.settings.limits) as engine:
-        for table in ("crosswalk", "scored"):
-            engine.read(table, basis.table(table))
+    with store.reader(basis.settings.limits) as engine:
+        basis.read(engine, "crosswalk", "scored")
         drawn = {"sizes": charts.sizes_chart(engine)}
         if basis.recipe.comparisons and basis.can_match:
             drawn["weights"] = charts.weights_chart(engine, basis)

@@ -11,7 +11,7 @@ from mdm_platform.orchestration import cloud, publishing
 from mdm_platform.orchestration.instance import COMMAND_LINE, fail_abandoned_runs, open_instance
 from mdm_platform.orchestration.loads import loads_asset
 from mdm_platform.orchestration.resolution import STEP, resolution_assets
-from mdm_platform.orchestration.resources import Master
+from mdm_platform.orchestration.resources import ProjectResource
 from mdm_platform.orchestration.specs import source_specs
 from mdm_platform.orchestration.triggers import landing_sensor, schedule
 from mdm_platform.pipeline.results import Observer
@@ -38,11 +38,11 @@ def project_definitions(project: Project) -> dg.Definitions:
         jobs=[job],
         sensors=[landing_sensor(project, store, JOB), *cloud.sensors(project, store, JOB)],
         schedules=[schedule(project, JOB)],
-        resources=_resources(Master(project, store, Observer())),
+        resources=_resources(ProjectResource(project, store, Observer())),
     )
 
 
-def materialize(master: Master, *, full: bool, accept: bool) -> None:
+def materialize(master: ProjectResource, *, full: bool, accept: bool) -> None:
     """Materialize the assets in this process, from the loads that are there. The caller holds the writer lock."""
     steps = cloud.warehouse_config(master.project, full=full, accept=accept)
     if _has_local_types(master.project):
@@ -79,5 +79,5 @@ def _after_loading(project: Project) -> list[dg.AssetsDefinition]:
     return [*local, *cloud.warehouse_assets(project)]
 
 
-def _resources(master: Master) -> dict[str, object]:
+def _resources(master: ProjectResource) -> dict[str, object]:
     return {"mdm": master, **publishing.resources(master.project)}

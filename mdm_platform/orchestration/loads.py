@@ -2,16 +2,17 @@
 
 from collections import defaultdict
 from collections.abc import Iterable
-from datetime import UTC, date, datetime, timedelta
+from datetime import date, timedelta
 
 import dagster as dg
 
 from mdm_platform.config.project import Project
 from mdm_platform.orchestration import keys
-from mdm_platform.orchestration.resources import Master
+from mdm_platform.orchestration.resources import ProjectResource
 from mdm_platform.pipeline.intake import days_with_data, feed_names, load_days
 from mdm_platform.store import Store
 from mdm_platform.store.loads import Load
+from mdm_platform.times import now
 
 _DORMANT = timedelta(days=31)
 
@@ -31,7 +32,7 @@ def loads_asset(project: Project, store: Store) -> dg.AssetsDefinition:
         kinds={"parquet"},
         pool=keys.WRITER_POOL,
     )
-    def loads(context: dg.AssetExecutionContext, mdm: dg.ResourceParam[Master]) -> None:
+    def loads(context: dg.AssetExecutionContext, mdm: dg.ResourceParam[ProjectResource]) -> None:
         """Each source's rows for each day, stored as text and never changed. A day without data is empty."""
         days = defaultdict(list)
         for key in context.partition_keys:
@@ -47,7 +48,7 @@ def loads_asset(project: Project, store: Store) -> dg.AssetsDefinition:
 
 def _days(project: Project, store: Store) -> dg.DailyPartitionsDefinition:
     """From the first data until today. Old data ends where it ends, or "all" would be thousands of empty days."""
-    today = datetime.now(UTC).date()
+    today = now().date()
     days = {min(day, today) for day in days_with_data(project, store)} or {today}
     if today - max(days) > _DORMANT:
         return dg.DailyPartitionsDefinition(start_date=str(min(days)), end_date=str(max(days) + timedelta(days=1)))

@@ -12,10 +12,10 @@ from mdm_platform.config.project import Project
 from mdm_platform.orchestration import keys
 from mdm_platform.orchestration.events import Event, snapshot_event, stage_events
 from mdm_platform.orchestration.loads import report_loads
-from mdm_platform.orchestration.resources import Master
+from mdm_platform.orchestration.resources import ProjectResource
 from mdm_platform.orchestration.specs import asset_specs, check_specs
 from mdm_platform.pipeline.intake import load_new
-from mdm_platform.pipeline.running import open_run
+from mdm_platform.pipeline.starting import open_run
 from mdm_platform.quality import validator
 
 STEP = "resolve"
@@ -35,7 +35,7 @@ def resolution_assets(project: Project) -> dg.AssetsDefinition:
         name=STEP, specs=asset_specs(project), check_specs=check_specs(project), can_subset=True, pool=keys.WRITER_POOL
     )
     def resolve(
-        context: dg.AssetExecutionContext, config: ResolveConfig, mdm: dg.ResourceParam[Master]
+        context: dg.AssetExecutionContext, config: ResolveConfig, mdm: dg.ResourceParam[ProjectResource]
     ) -> Iterator[Event]:
         """Runs every stage, checks it, and publishes a snapshot."""
         for event in _events(context, config, mdm):
@@ -44,13 +44,12 @@ def resolution_assets(project: Project) -> dg.AssetsDefinition:
     return resolve
 
 
-def _events(context: dg.AssetExecutionContext, config: ResolveConfig, mdm: Master) -> Iterator[Event]:
+def _events(context: dg.AssetExecutionContext, config: ResolveConfig, mdm: ProjectResource) -> Iterator[Event]:
     validator.start()
     store = mdm.store
     with mdm.writing():
         if config.load:
             load_new(mdm.project, store, unattended=True)
-        store.held.withdraw_superseded()
         with open_run(mdm.project, store, full=config.full) as run:
             report_loads(context, run.inputs.new_loads(run.draft.parent))
             for result in run.stages():

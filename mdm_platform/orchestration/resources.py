@@ -7,12 +7,12 @@ from dataclasses import dataclass
 from mdm_platform.config.project import Project
 from mdm_platform.pipeline.failures import as_expected
 from mdm_platform.pipeline.results import Observer
-from mdm_platform.pipeline.running import writing
+from mdm_platform.pipeline.starting import writing
 from mdm_platform.store import Store
 
 
 @dataclass(frozen=True)
-class Master:
+class ProjectResource:
     project: Project
     store: Store
     observer: Observer

@@ -10,12 +10,10 @@ from mdm_platform.pipeline.stages import MERGING, STAGES
 from mdm_platform.quality.checks import Check
 from mdm_platform.quality.suites import entity_suite, facts_suite
 from mdm_platform.stages.relations import fact_types, referenced_types
-from mdm_platform.stages.staging.landing import feed_of
 
 
 def source_specs(project: Project) -> Iterator[dg.AssetSpec]:
-    for name in (*project.settings.owners, *project.settings.facts):
-        feed = feed_of(project, name)
+    for name, feed in project.settings.feeds.items():
         place = "BigQuery" if feed.bigquery else f"`{feed.path}`" if feed.path else "`mdm resolve FILE`"
         yield dg.AssetSpec(keys.source_key(name), group_name="sources", description=f"Rows of {name}, from {place}.")
 

@@ -1,13 +1,12 @@
 """Pins what a run is made from, and tells which parts of the last snapshot are out of date."""
 
-import hashlib
-import json
 from dataclasses import dataclass
 from importlib.metadata import version
 from pathlib import Path
-from typing import Any, Self
+from typing import Self
 
 from mdm_platform.config.project import Project, Settings
+from mdm_platform.digests import digest_of
 from mdm_platform.stages.relations import fact_types, with_dependents
 from mdm_platform.stewardship.decisions import lists_digest
 from mdm_platform.store import Pins, Snapshot, Store
@@ -28,7 +27,7 @@ class Inputs:
     def pin(cls, project: Project, store: Store) -> Self:
         """The caller holds the writer lock. Only decisions can arrive meanwhile, and those wait for the next run."""
         settings = project.settings
-        loads = {name: store.loads.in_force(name) for name in (*settings.owners, *settings.facts)}
+        loads = {name: store.loads.in_force(name) for name in settings.feeds}
         models = {name: model for name in settings.entities if (model := store.models.latest(name))}
         with store.decisions.lock:
             last_decision = store.decisions.last_id()
@@ -39,10 +38,10 @@ class Inputs:
         for name, entity in settings.entities.items():
             ids = [load.id for source in entity.sources for load in loads[source]]
             rulings = [decided[name], lists_digest(project, name)]
-            digests[name] = _digest(common, entity.model_dump(mode="json"), ids, rulings)
+            digests[name] = digest_of([common, entity.model_dump(mode="json"), ids, rulings])
         for name, facts in settings.facts.items():
-            digests[_facts_key(name)] = _digest(
-                common, facts.model_dump(mode="json"), [load.id for load in loads[name]]
+            digests[_facts_key(name)] = digest_of(
+                [common, facts.model_dump(mode="json"), [load.id for load in loads[name]]]
             )
         pins = Pins(
             loads=sorted(load.id for load in store.loads.all() if not load.withdrawn),
@@ -85,7 +84,3 @@ class Inputs:
 
 def _facts_key(name: str) -> str:
     return f"{FACTS}/{name}"
-
-
-def _digest(*parts: Any) -> str:
-    return hashlib.sha256(json.dumps(parts).encode()).hexdigest()

@@ -13,12 +13,12 @@ from mdm_platform.stages.staging import discover, load_files, load_landed, unloa
 from mdm_platform.stages.staging.landing import QUIET_SECONDS, feed_of
 from mdm_platform.store import Store
 from mdm_platform.store.loads import Load
-from mdm_platform.store.schema import now
+from mdm_platform.times import now
 
 
 def feed_names(project: Project) -> list[str]:
     """The sources and fact tables that are loaded, which leaves out those that stay in the warehouse."""
-    return [*project.local.settings.owners, *project.settings.facts]
+    return list(project.local.settings.feeds)
 
 
 def load_new(project: Project, store: Store, *, unattended: bool = False) -> list[Load]:

@@ -1,18 +1,18 @@
 """Loads feeds that are in Cloud Storage or BigQuery. Google's clients are imported only when there is one."""
 
-import hashlib
 from collections.abc import Collection, Iterable
 from datetime import date, timedelta
 from typing import TYPE_CHECKING
 
 from mdm_platform.config.project import Project
 from mdm_platform.config.sources import Feed
+from mdm_platform.digests import digest_of
 from mdm_platform.errors import InputError
 from mdm_platform.stages.staging import date_in_path, load_batches, load_files, reading_of
 from mdm_platform.stages.staging.landing import is_delivery
 from mdm_platform.store import Store
 from mdm_platform.store.loads import Load, Stamp
-from mdm_platform.store.schema import now
+from mdm_platform.times import now
 
 if TYPE_CHECKING:
     from google.cloud import storage
@@ -24,9 +24,7 @@ QUIET = timedelta(seconds=30)
 
 
 def remote_feeds(project: Project) -> dict[str, Feed]:
-    settings = project.settings
-    sources = {name: source for entity in settings.entities.values() for name, source in entity.sources.items()}
-    feeds: dict[str, Feed] = {**sources, **settings.facts}
+    feeds = project.settings.feeds
     return {name: feed for name, feed in feeds.items() if feed.bigquery or (feed.path or "").startswith("gs://")}
 
 
@@ -135,4 +133,4 @@ def _known(store: Store, name: str, feed: Feed) -> set[Stamp]:
 
 
 def _fingerprint(name: str, stamps: Iterable[Stamp]) -> str:
-    return hashlib.sha256(repr([name, *stamps]).encode()).hexdigest()[:24]
+    return digest_of([name, *stamps], 24)

@@ -15,7 +15,7 @@ from mdm_platform.pipeline.results import Outcome, StageResult
 from mdm_platform.pipeline.stages import IDENTIFYING, MERGING, STAGES, Stage, Summary
 from mdm_platform.pipeline.work import Work
 from mdm_platform.quality.checks import Check
-from mdm_platform.quality.running import offenders, run_checks
+from mdm_platform.quality.measuring import offenders, run_checks
 from mdm_platform.quality.suites import entity_suite, facts_suite
 from mdm_platform.stages.relations import fact_types, rekey_facts
 from mdm_platform.stages.staging import stage_facts

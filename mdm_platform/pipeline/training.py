@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from mdm_platform.config.project import Project
 from mdm_platform.evaluation.cases import check_cases, read_cases
 from mdm_platform.pipeline.intake import load_new
-from mdm_platform.pipeline.running import open_run, writing
+from mdm_platform.pipeline.starting import open_run, writing
 from mdm_platform.pipeline.work import Work
 from mdm_platform.stages.clustering import cluster
 from mdm_platform.stages.linkage import link

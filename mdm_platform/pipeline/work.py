@@ -51,4 +51,4 @@ class Work:
 
     def read_back(self, table: str) -> None:
         """Use the draft's copy of a table from now on, which frees memory and spares computing a view again."""
-        self.engine.read(table, self.draft.table(self.name, table))
+        self.draft.read(self.engine, self.name, table)

@@ -18,6 +18,7 @@ from mdm_platform.errors import InputError
 from mdm_platform.profiling.choices import Choices
 from mdm_platform.profiling.columns import sample_columns
 from mdm_platform.profiling.proposal import Proposal, propose
+from mdm_platform.store.files import replacing
 
 SCHEMA_FILE = "mdm.schema.json"
 
@@ -54,7 +55,7 @@ def add_sources(project: Project, files: Sequence[Path], choices: Choices, entit
     """
     _require_distinct_names(files)
     settings = project.settings
-    new = [file for file in files if source_name(file) not in (*settings.owners, *settings.facts)]
+    new = [file for file in files if source_name(file) not in settings.feeds]
     notes = _overruled(project, [source_name(file) for file in files], choices)
     sets_region = choices.region and not settings.region
     if not new and not sets_region:
@@ -146,10 +147,5 @@ def _dump(document: Any) -> str:
 def _save(folder: Path, text: str) -> None:
     """Settings that would not load are never written, and a crash leaves the old ones."""
     parse_settings(text)
-    draft = folder / f".{CONFIG_FILE}.new"
-    try:
-        folder.mkdir(parents=True, exist_ok=True)
-        draft.write_text(text, encoding="utf-8")
-        draft.replace(folder / CONFIG_FILE)
-    except OSError as error:
-        raise InputError(f"Cannot write {folder / CONFIG_FILE}: {error.strerror}. Choose another --project.") from None
+    with replacing(folder / CONFIG_FILE) as file:
+        file.write(text.encode())

@@ -1,9 +1,8 @@
 """Reads a record that an application sent."""
 
 from collections.abc import Collection, Mapping
-from contextlib import suppress
 from dataclasses import dataclass, field, replace
-from datetime import UTC, datetime
+from datetime import datetime
 
 from mdm_platform.config.base import not_one_of
 from mdm_platform.config.entities import EntityType
@@ -12,8 +11,8 @@ from mdm_platform.connectors.files import find_column
 from mdm_platform.connectors.files.limits import MAX_COLUMNS
 from mdm_platform.errors import InputError
 from mdm_platform.stages.staging.keys import joined_key
-from mdm_platform.store.schema import now
 from mdm_platform.store.submissions import Submission
+from mdm_platform.times import iso_time, now
 
 LONGEST_VALUE = 100_000
 
@@ -56,7 +55,7 @@ def from_cells(name: str, source: Source, cells: Cells, at: datetime) -> Arrival
         {field: cells[column] for field, column in source.columns.items()},
         joined_key(parts) if any(parts) else None,
         references,
-        parse_time(cells.get(source.updated or "")) or at,
+        iso_time(cells.get(source.updated or "") or "") or at,
     )
 
 
@@ -73,14 +72,6 @@ def from_fields(entity: EntityType, values: Mapping[str, object], source: str | 
     source = source or max(entity.sources, key=lambda name: len(given.intersection(entity.sources[name].columns)))
     source_of(entity, source)
     return Arrival(source, cells)
-
-
-def parse_time(written: str | None) -> datetime | None:
-    """ISO 8601, as naive UTC."""
-    with suppress(ValueError, OverflowError):
-        moment = datetime.fromisoformat(written or "")
-        return moment.astimezone(UTC).replace(tzinfo=None) if moment.tzinfo else moment
-    return None
 
 
 def _cell(column: str, value: object) -> str | None:

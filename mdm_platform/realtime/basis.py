@@ -7,6 +7,7 @@ from typing import Self
 
 from mdm_platform.config.entities import EntityType
 from mdm_platform.config.project import Settings
+from mdm_platform.engines import Engine
 from mdm_platform.errors import InputError, MdmError
 from mdm_platform.stages.linkage.model import Model, fingerprint
 from mdm_platform.stages.linkage.recipe import Recipe
@@ -56,3 +57,6 @@ class Basis:
 
     def table(self, name: str) -> Path:
         return self.snapshot.table(self.name, name)
+
+    def read(self, engine: Engine, *names: str) -> None:
+        self.snapshot.read(engine, self.name, *names)

@@ -35,8 +35,7 @@ order by own._entity, weight desc, other._position, own._position"""
 def build_index(basis: Basis, folder: Path, scratch: Path) -> None:
     folder.mkdir()
     with DuckDBEngine(scratch, basis.settings.limits) as engine:
-        for table in ("standardized", "crosswalk", "golden", "lineage", "pairs", "id_registry"):
-            engine.read(table, basis.table(table))
+        basis.read(engine, "standardized", "crosswalk", "golden", "lineage", "pairs", "id_registry")
         engine.create("placed", _PLACED)
         _write_lookups(engine, basis, folder)
         _write_words(engine, basis, folder)

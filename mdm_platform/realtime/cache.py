@@ -1,12 +1,12 @@
 """Keeps the latest index of each entity type on disk, where erasure and pruning will find it."""
 
-import hashlib
 from collections.abc import Callable
 from contextlib import suppress
 from importlib.metadata import version
 from pathlib import Path
 from typing import TypeVar
 
+from mdm_platform.digests import digest_of
 from mdm_platform.realtime.basis import Basis
 from mdm_platform.realtime.building import build_index
 from mdm_platform.store import Store, files
@@ -39,4 +39,4 @@ def open_cached(store: Store, basis: Basis, read: Callable[[Path], Opened]) -> O
 def _edition(basis: Basis, last_erasure: int) -> str:
     """Keys are DuckDB's hashes, which may change with its version."""
     makings = [_FORMAT, version("mdm-platform"), version("duckdb"), last_erasure, basis.can_match, basis.recipe]
-    return hashlib.sha256(repr(makings).encode()).hexdigest()[:16]
+    return digest_of(makings, 16)

@@ -15,9 +15,9 @@ from mdm_platform.realtime.prepared import Engines
 from mdm_platform.realtime.results import Duplicate, Match, Receipt, Score
 from mdm_platform.realtime.submissions import accept
 from mdm_platform.realtime.words import readings
+from mdm_platform.records import Record
 from mdm_platform.store import Snapshot, Store
-from mdm_platform.store.schema import now
-from mdm_platform.tables import Record
+from mdm_platform.times import now
 
 _LONGEST_SEARCH = 300
 
@@ -55,7 +55,9 @@ class Index:
         self._basis.require_matching()
         stored = accept(self._store, self._basis, source, record, who)
         arrival = from_submission(self.entity, stored)
-        return Receipt(source, stored.source_id, self._match(arrival, limit, other_than=(source, stored.source_id)))
+        return Receipt(
+            source, stored.source_id, self._match(arrival, limit, other_than=Record(source, stored.source_id))
+        )
 
     def compare(self, left: Record, right: Record) -> Score | None:
         """The model's score for any two published records. None where there are only exact rules."""
@@ -66,7 +68,7 @@ class Index:
         """Entity IDs for an ID, a record's key with or without its source, or the beginnings of words in any field."""
         text = text[:_LONGEST_SEARCH].encode(errors="replace").decode().strip()
         source, _, source_id = text.partition(":")
-        records = [(source, source_id), *((name, text) for name in self.entity.sources)]
+        records = [Record(source, source_id), *(Record(name, text) for name in self.entity.sources)]
         positions = [found for record in records if (found := self._lookups.position(record)) is not None]
         with self._engines.borrow() as engine:
             attempts = readings(engine, self._basis, text)
@@ -84,12 +86,12 @@ class Index:
 
     def record(self, source: str, source_id: str) -> Row | None:
         """The published record, or else a submitted one, which has no `entity_id` and no `_rid` yet."""
-        published = self._lookups.record((source, source_id))
+        published = self._lookups.record(Record(source, source_id))
         if published or not self._matching:
             return published
         with self._engines.borrow() as engine:
             self._matching.recent.catch_up(engine)
-        submitted = self._matching.recent.find((source, source_id))
+        submitted = self._matching.recent.find(Record(source, source_id))
         if submitted is None:
             return None
         known = {"source": source, "source_id": source_id, "_updated_at": submitted.arrival.updated_at}
@@ -119,7 +121,7 @@ class Index:
     def _position(self, record: Record) -> int:
         position = self._lookups.position(record)
         if position is None:
-            raise InputError(f"There is no published record {':'.join(record)}.")
+            raise InputError(f"There is no published record {record}.")
         return position
 
     def _warm_up(self) -> None:

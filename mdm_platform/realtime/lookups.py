@@ -7,7 +7,7 @@ from typing import Any
 from mdm_platform.realtime.results import Duplicate
 from mdm_platform.realtime.rows import Rows
 from mdm_platform.realtime.words import Words
-from mdm_platform.tables import Record
+from mdm_platform.records import Record
 
 Row = dict[str, Any]
 
@@ -25,8 +25,8 @@ class Lookups:
         self._duplicates = Rows(folder / "duplicates")
 
     def position(self, record: Record) -> int | None:
-        found = self._keys.find(":".join(record))
-        return found["_position"][0].as_py() if len(found) and ":" not in record[0] else None
+        found = self._keys.find(str(record))
+        return found["_position"][0].as_py() if len(found) and ":" not in record.source else None
 
     def identify(self, position: int) -> tuple[str, str, str]:
         """A record's entity ID, source and key."""

@@ -19,9 +19,9 @@ from mdm_platform.realtime.recent import Recent, key_of
 from mdm_platform.realtime.results import Match, Score
 from mdm_platform.realtime.rows import Rows
 from mdm_platform.realtime.scoring import Scorer
+from mdm_platform.records import Record
 from mdm_platform.stages.linkage.scoring import field_weights
 from mdm_platform.store import Store
-from mdm_platform.tables import Record
 
 _LEAST_PROBABILITY = 0.001
 #: In bits. Any more is a real disagreement, and not just a typo or a missing suffix.
@@ -79,7 +79,7 @@ class Matcher:
         """A new version of a published record belongs to that record's entity."""
         if candidate.submitted is None:
             entity_id, source, source_id = self._lookups.identify(candidate.position)
-            return entity_id, (source, source_id)
+            return entity_id, Record(source, source_id)
         record = key_of(candidate.submitted)
         position = self._lookups.position(record)
         return None if position is None else self._lookups.identify(position)[0], record

@@ -4,16 +4,16 @@ from collections.abc import Sequence
 
 import pyarrow as pa
 
-from mdm_platform.engines import DuckDBEngine
 from mdm_platform.engines.sql import names
 from mdm_platform.errors import InputError
 from mdm_platform.realtime.basis import Basis
 from mdm_platform.realtime.profiles import build_stored_features, profiles_sql
 from mdm_platform.realtime.scoring import Scorer
+from mdm_platform.records import Record
 from mdm_platform.store import Snapshot, Store
-from mdm_platform.tables import Record
+from mdm_platform.tables import PAIR_KEYS, from_tuples
 
-_NAMED = ("left_source", "left_id", "right_source", "right_id")
+_NAMED = pa.schema([*PAIR_KEYS, ("place", pa.int64())])
 
 
 def score_stored(
@@ -24,10 +24,9 @@ def score_stored(
     basis.require_matching()
     if not basis.recipe.comparisons:
         raise InputError(f"'{entity_name}' is matched by exact rules alone, so its pairs have no scores.")
-    rows = [dict(zip(_NAMED, (*left, *right), strict=True), place=n) for n, (left, right) in enumerate(pairs)]
-    schema = pa.schema([*((column, pa.string()) for column in _NAMED), ("place", pa.int64())])
-    with store.scratch() as scratch, DuckDBEngine(scratch, basis.settings.limits) as engine:
-        engine.register("named", pa.Table.from_pylist(rows, schema))
+    rows = [(*left, *right, place) for place, (left, right) in enumerate(pairs)]
+    with store.reader(basis.settings.limits) as engine:
+        engine.register("named", from_tuples(_NAMED, rows))
         engine.read("stored", basis.table("standardized"))
         engine.create("found", """
             select named.*, l._rid as left_rid, r._rid as right_rid from named
@@ -41,6 +40,6 @@ def score_stored(
             engine.arrow(f"select profiles.* from found join profiles on _rid = {side}_rid order by found.place")
             for side in ("left", "right")
         )
-        keys = engine.arrow(f"select {names(_NAMED)}, left_rid, right_rid from found order by place")
+        keys = engine.arrow(f"select {names(PAIR_KEYS.names)}, left_rid, right_rid from found order by place")
         scored = Scorer(engine, basis).score(engine, left, right)
     return pa.table([*keys.columns, *scored.columns], names=[*keys.schema.names, *scored.schema.names])

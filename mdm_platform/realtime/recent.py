@@ -9,8 +9,8 @@ from mdm_platform.realtime.arrivals import from_submission
 from mdm_platform.realtime.basis import Basis
 from mdm_platform.realtime.prepared import PreparedEngine
 from mdm_platform.realtime.queries import Queries, Query
+from mdm_platform.records import Record
 from mdm_platform.store import Store, schema
-from mdm_platform.tables import Record
 
 _AT_ONCE = 1_000
 
@@ -63,4 +63,4 @@ class Recent:
 
 
 def key_of(query: Query) -> Record:
-    return query.arrival.source, query.arrival.source_id or ""
+    return Record(query.arrival.source, query.arrival.source_id or "")

@@ -14,7 +14,7 @@ from mdm_platform.config.sources import Source
 from mdm_platform.connectors.files import as_texts, find_column
 from mdm_platform.engines import DuckDBEngine
 from mdm_platform.errors import InputError
-from mdm_platform.realtime.arrivals import Cells, parse_time, read_cells, source_of
+from mdm_platform.realtime.arrivals import Cells, read_cells, source_of
 from mdm_platform.realtime.basis import Basis
 from mdm_platform.stages.staging import load_batches
 from mdm_platform.stages.staging.intake import Intake
@@ -22,8 +22,8 @@ from mdm_platform.stages.staging.keys import is_deleted, key_rows
 from mdm_platform.stages.standardization.conventions import decide_conventions
 from mdm_platform.store import Store, files
 from mdm_platform.store.loads import Load
-from mdm_platform.store.schema import now
 from mdm_platform.store.submissions import Submission
+from mdm_platform.times import iso_time, now
 
 _ORIGIN = "submitted records"
 
@@ -79,7 +79,7 @@ def _settle_times(source: Source, cells: Cells) -> None:
             column == source.version and written.isascii() and written.isdecimal() and len(written) < 20
         ):
             continue
-        moment = parse_time(written)
+        moment = iso_time(written)
         if moment is None or not 1000 <= moment.year < 3000:
             whole = "a whole number or " * (column == source.version)
             raise InputError(f"'{column}' must be {whole}a time such as 2025-03-01T14:30:00Z.")

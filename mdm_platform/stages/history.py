@@ -1,17 +1,16 @@
 """Keeps every version of every golden record, as a type-2 dimension."""
 
-from collections.abc import Callable
 from datetime import datetime
-from pathlib import Path
 
 from mdm_platform.engines.base import Engine
 from mdm_platform.engines.sql import name, names, text
+from mdm_platform.tables import TableFinder
 
 _PERIOD = ("valid_from", "valid_to")
 
 
 def extend_history(
-    engine: Engine, *, snapshot: int, at: datetime, previous: Callable[[str], Path | None], among: str | None = None
+    engine: Engine, *, snapshot: int, at: datetime, previous: TableFinder, among: str | None = None
 ) -> dict[str, int]:
     """From `golden`, make `golden_history`: one row for each period in which a golden record stayed the same.
 

@@ -14,3 +14,21 @@ def enforce(store: Store, plan: Plan, *, accept: bool) -> None:
         f"The run was held, and snapshot {plan.parent} is still current.\n{reasons}"
         "Publish it with --accept, send a good extract, or drop its loads with `mdm rollback --held`."
     )
+
+
+def withdraw_superseded(store: Store) -> None:
+    """Withdraw each held load that a later full extract replaces, so that it leaves no trace in records' ages.
+
+    Nobody can send submitted records again, so their loads stay.
+    """
+    if (held := store.held.get()) is None:
+        return
+    loads = [load for load in store.loads.all() if not load.withdrawn]
+    extracts = [load for load in loads if load.complete and load.id > max(held.loads, default=0)]
+    replaceable = set(held.loads) - {submission.load_id for submission in store.submissions.all()}
+    replaced = [
+        load.id
+        for load in loads
+        if load.id in replaceable and any(later.name == load.name and later.as_of >= load.as_of for later in extracts)
+    ]
+    store.loads.set_withdrawn(replaced, True)

@@ -56,7 +56,7 @@ def _continue(engine: Engine, draft: Draft, target: Snapshot, entity: str) -> di
     ids = identity.restore_ids(
         engine, entity, snapshot=draft.number, previous=previous, target=partial(target.find, entity)
     )
-    engine.read("golden", draft.table(entity, "golden"))
+    draft.read(engine, entity, "golden")
     history = extend_history(engine, snapshot=draft.number, at=draft.created_at, previous=previous)
     for table in (*identity.STORED, "golden_history"):
         engine.write(f"select * from {table}", draft.table(entity, table))

@@ -9,6 +9,7 @@ import sqlalchemy as sa
 from filelock import BaseFileLock
 
 from mdm_platform.store import schema
+from mdm_platform.times import now
 
 _ROWS = schema.decisions
 
@@ -24,7 +25,7 @@ class NewDecision:
 
 
 @dataclass(frozen=True, kw_only=True)
-class Decision(NewDecision):
+class LogRow(NewDecision):
     id: int
     decided_at: datetime
 
@@ -35,24 +36,24 @@ class Decisions:
         #: Hold this while checking new decisions against the log and appending them. Runs never take it.
         self.lock = lock
 
-    def append(self, decisions: Sequence[NewDecision]) -> list[Decision]:
+    def append(self, decisions: Sequence[NewDecision]) -> list[LogRow]:
         """Add all or none. IDs have no gaps and commit in order, so a run can pin the log by its last ID."""
         with self.lock:
-            first, now = self.last_id() + 1, schema.now()
-            added = [Decision(**asdict(new), id=first + i, decided_at=now) for i, new in enumerate(decisions)]
+            first, decided_at = self.last_id() + 1, now()
+            added = [LogRow(**asdict(new), id=first + i, decided_at=decided_at) for i, new in enumerate(decisions)]
             if added:
                 with self._database.begin() as connection:
                     connection.execute(_ROWS.insert(), [asdict(decision) for decision in added])
         return added
 
-    def all(self, entity: str | None = None, *, after: int = 0, up_to: int | None = None) -> list[Decision]:
+    def all(self, entity: str | None = None, *, after: int = 0, up_to: int | None = None) -> list[LogRow]:
         query = sa.select(_ROWS).where(_ROWS.c.id > after).order_by(_ROWS.c.id)
         if entity is not None:
             query = query.where(_ROWS.c.entity == entity)
         if up_to is not None:
             query = query.where(_ROWS.c.id <= up_to)
         with self._database.connect() as connection:
-            return [Decision(**row) for row in connection.execute(query).mappings()]
+            return [LogRow(**row) for row in connection.execute(query).mappings()]
 
     def last_id(self, entity: str | None = None) -> int:
         query = sa.select(sa.func.max(_ROWS.c.id))

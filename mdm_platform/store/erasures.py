@@ -10,6 +10,7 @@ import sqlalchemy as sa
 
 from mdm_platform.engines.sql import text, texts
 from mdm_platform.store import schema
+from mdm_platform.times import now
 
 _ROWS = schema.erasures
 
@@ -52,15 +53,10 @@ class Erasures:
             return connection.scalar(sa.select(sa.func.max(_ROWS.c.id)).where(_ROWS.c.work.is_(None))) or 0
 
     def begin(self, entity: str, record_count: int, who: str, work: dict[str, Any], marks: Collection[Mark]) -> None:
-        row = {"entity": entity, "record_count": record_count, "who": who, "erased_at": schema.now(), "work": work}
+        row = {"entity": entity, "record_count": record_count, "who": who, "erased_at": now(), "work": work}
         with self._database.begin() as connection:
             connection.execute(_ROWS.insert().values(row))
             connection.execute(schema.erasure_marks.insert(), [asdict(mark) for mark in marks])
-
-    def recount(self, load_id: int, rows: int) -> None:
-        """The gate must not take erased rows for rows that the next extract has lost."""
-        with self._database.begin() as connection:
-            connection.execute(schema.loads.update().where(schema.loads.c.id == load_id).values(row_count=rows))
 
     def finish(self, erasure_id: int) -> None:
         with self._database.begin() as connection:

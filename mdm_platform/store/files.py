@@ -2,10 +2,14 @@
 
 import os
 import shutil
-from collections.abc import Collection
+from collections.abc import Collection, Iterator
+from contextlib import contextmanager
 from pathlib import Path
+from typing import IO
 
 from filelock import BaseFileLock, FileLock
+
+from mdm_platform.errors import InputError
 
 
 def lock(path: Path) -> BaseFileLock:
@@ -70,3 +74,20 @@ def keep_only(folder: Path, numbers: Collection[int]) -> None:
     for number, path in numbered(folder).items():
         if number not in numbers:
             remove(path)
+
+
+@contextmanager
+def replacing(path: Path) -> Iterator[IO[bytes]]:
+    """Write a file at a place that the user chose. It appears whole or not at all."""
+    partial = path.with_name(f".{path.name}.{os.getpid()}.partial")
+    try:
+        path.parent.mkdir(parents=True, exist_ok=True)
+        file = partial.open("wb")
+        try:
+            with file:
+                yield file
+            partial.replace(path)
+        finally:
+            partial.unlink(missing_ok=True)
+    except OSError as error:
+        raise InputError(f"Cannot write {path}: {error.strerror or error}. Choose another place.") from None

@@ -8,6 +8,7 @@ from typing import Any
 import sqlalchemy as sa
 
 from mdm_platform.store import schema
+from mdm_platform.times import now
 
 _ROWS = schema.held_run
 
@@ -33,7 +34,7 @@ class Held:
     def record(self, loads: Collection[int], report: dict[str, Any]) -> None:
         with self._database.begin() as connection:
             connection.execute(_ROWS.delete())
-            connection.execute(_ROWS.insert().values(held_at=schema.now(), loads=sorted(loads), report=report))
+            connection.execute(_ROWS.insert().values(held_at=now(), loads=sorted(loads), report=report))
 
     def redact(self, report: dict[str, Any]) -> None:
         with self._database.begin() as connection:
@@ -49,25 +50,3 @@ class Held:
         with self._database.begin() as connection:
             connection.execute(loads.values(withdrawn=True))
             connection.execute(_ROWS.delete())
-
-    def set_withdrawn(self, loads: Collection[int], withdrawn: bool) -> None:
-        with self._database.begin() as connection:
-            connection.execute(schema.loads.update().where(schema.loads.c.id.in_(loads)).values(withdrawn=withdrawn))
-
-    def withdraw_superseded(self) -> None:
-        """Withdraw each held load that a later full extract replaces, so that it leaves no trace in records' ages."""
-        held = self.get()
-        if held is None:
-            return
-        loads, later = schema.loads, schema.loads.alias("later")
-        replaced = sa.exists().where(
-            later.c.name == loads.c.name,
-            later.c.complete,
-            ~later.c.withdrawn,
-            later.c.id > max(held.loads, default=0),
-            later.c.as_of >= loads.c.as_of,
-        )
-        with self._database.begin() as connection:
-            connection.execute(
-                loads.update().where(loads.c.id.in_(held.loads), replaced, ~schema.IS_SUBMITTED).values(withdrawn=True)
-            )

@@ -7,7 +7,7 @@
 """
 
 from collections import defaultdict
-from collections.abc import Callable, Iterable, Iterator, Sequence
+from collections.abc import Callable, Collection, Iterable, Iterator, Sequence
 from contextlib import AbstractContextManager, contextmanager
 from datetime import datetime
 from pathlib import Path
@@ -18,6 +18,7 @@ import sqlalchemy as sa
 from pydantic import BaseModel, ConfigDict
 
 from mdm_platform.store import files, schema, scratch
+from mdm_platform.times import now
 
 _ROWS = schema.loads
 
@@ -79,8 +80,12 @@ class _Provisional(local):
     folder: Path | None = None
 
     def __init__(self) -> None:
+        self.clear()
+
+    def clear(self) -> None:
         self.loads: list[Load] = []
         self.notes: list[sa.Update] = []
+        self.withdrawn: dict[int, bool] = {}
 
 
 class Loads:
@@ -96,7 +101,7 @@ class Loads:
         query = sa.select(_ROWS) if name is None else sa.select(_ROWS).where(_ROWS.c.name == name)
         with self._database.connect() as connection:
             rows = connection.execute(query).mappings().all()
-        stored = [Load.model_validate({**row, "folder": self.folder / str(row["id"])}) for row in rows]
+        stored = [self._stored(row) for row in rows]
         provisional = [load for load in self._provisional.loads if name in (None, load.name)]
         return sorted([*stored, *provisional], key=lambda load: (load.as_of, load.id))
 
@@ -119,7 +124,7 @@ class Loads:
         with self._database.connect() as connection:
             last = connection.scalar(sa.select(sa.func.max(_ROWS.c.id))) or 0
         number = last + len(self._provisional.loads) + 1
-        load = Load(**dict(new), id=number, loaded_at=schema.now())
+        load = Load(**dict(new), id=number, loaded_at=now())
         if self._provisional.folder is None:
             return self._commit([load])[0]
         load = load.model_copy(update={"folder": new.folder.rename(self._provisional.folder / str(number))})
@@ -128,12 +133,25 @@ class Loads:
 
     def note_submissions(self, load: Load, ids: Iterable[int]) -> None:
         """Record that a load holds these submissions. Those of a provisional load keep waiting until it is kept."""
-        listed = sa.bindparam("ids", list(ids), literal_execute=True)
+        listed: sa.BindParameter[list[int]] = sa.bindparam("ids", list(ids), literal_execute=True)
         note = schema.submissions.update().where(schema.submissions.c.id.in_(listed)).values(load_id=load.id)
         if load in self._provisional.loads:
             self._provisional.notes.append(note)
         else:
             self._commit([], [note])
+
+    def set_withdrawn(self, ids: Collection[int], withdrawn: bool) -> None:
+        """Of stored loads. Inside `provisional`, this too lasts only if it is kept."""
+        note = _ROWS.update().where(_ROWS.c.id.in_(ids)).values(withdrawn=withdrawn)
+        if self._provisional.folder:
+            self._provisional.withdrawn |= dict.fromkeys(ids, withdrawn)
+            self._provisional.notes.append(note)
+        else:
+            self._commit([], [note])
+
+    def recount(self, load_id: int, rows: int) -> None:
+        """After an erasure. The gate must not take erased rows for rows that the next extract has lost."""
+        self._commit([], [_ROWS.update().where(_ROWS.c.id == load_id).values(row_count=rows)])
 
     @contextmanager
     def provisional(self) -> Iterator[Callable[[], None]]:
@@ -146,14 +164,19 @@ class Loads:
             try:
                 yield self._keep
             finally:
-                self._provisional.folder, self._provisional.loads, self._provisional.notes = None, [], []
+                self._provisional.folder = None
+                self._provisional.clear()
+
+    def _stored(self, row: sa.RowMapping) -> Load:
+        withdrawn = self._provisional.withdrawn.get(row["id"], row["withdrawn"])
+        return Load.model_validate({**row, "withdrawn": withdrawn, "folder": self.folder / str(row["id"])})
 
     def _scratch(self) -> AbstractContextManager[Path]:
         return scratch.working_folder(self.folder.parent / "scratch")
 
     def _keep(self) -> None:
         self._commit(self._provisional.loads, self._provisional.notes)
-        self._provisional.loads, self._provisional.notes = [], []
+        self._provisional.clear()
 
     def _commit(self, loads: Sequence[Load], notes: Sequence[sa.Update] = ()) -> list[Load]:
         stored = [load.model_copy(update={"folder": self.folder / str(load.id)}) for load in loads]

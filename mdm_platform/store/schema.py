@@ -3,14 +3,7 @@
 Times are naive UTC. No row holds an absolute path, so the state folder can move.
 """
 
-from datetime import UTC, datetime
-
 from sqlalchemy import JSON, BigInteger, Boolean, Column, DateTime, Integer, MetaData, Table, Text, exists
-
-
-def now() -> datetime:
-    return datetime.now(UTC).replace(tzinfo=None)
-
 
 metadata = MetaData()
 

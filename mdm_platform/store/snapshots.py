@@ -11,10 +11,12 @@ import pyarrow.parquet as pq
 import sqlalchemy as sa
 from filelock import BaseFileLock
 
+from mdm_platform.engines import Engine
 from mdm_platform.errors import InputError, MdmError
 from mdm_platform.store import files, schema
 from mdm_platform.store.manifest import MANIFEST_FILE, Manifest, Pins
 from mdm_platform.tables import CHANGES
+from mdm_platform.times import now
 
 _ROWS = schema.snapshots
 
@@ -33,6 +35,11 @@ class Snapshot:
 
     def find(self, entity: str, name: str) -> Path | None:
         return self.table(entity, name) if self.has(entity, name) else None
+
+    def read(self, engine: Engine, entity: str, *names: str) -> None:
+        """Give an engine these tables, under their own names."""
+        for name in names:
+            engine.read(name, self.table(entity, name))
 
     def entities(self) -> list[str]:
         return sorted(path.name for path in self.folder.iterdir() if path.is_dir() and path.name[0].isalpha())
@@ -110,7 +117,7 @@ class Snapshots:
         folder = scratch / "draft"
         folder.mkdir()
         # History needs rising times even when the clock is set back.
-        created_at = max(schema.now(), parent.created_at + timedelta(microseconds=1)) if parent else schema.now()
+        created_at = max(now(), parent.created_at + timedelta(microseconds=1)) if parent else now()
         return Draft(parent.number + 1 if parent else 1, created_at, folder, parent, self._last(schema.erasures.c.id))
 
     def publish(

@@ -1,8 +1,8 @@
 """A project's stored state: a folder of immutable Parquet, and a control database that says which of it counts."""
 
 import secrets
-from collections.abc import Collection
-from contextlib import AbstractContextManager
+from collections.abc import Collection, Iterator
+from contextlib import AbstractContextManager, contextmanager
 from functools import cached_property
 from pathlib import Path
 from typing import TYPE_CHECKING, Self
@@ -11,7 +11,9 @@ from uuid import uuid4
 import sqlalchemy as sa
 from filelock import BaseFileLock
 
+from mdm_platform.config.engine import Limits
 from mdm_platform.config.project import Project
+from mdm_platform.engines import DuckDBEngine
 from mdm_platform.errors import InputError
 from mdm_platform.store import files, schema, scratch
 from mdm_platform.store.database import URL_VARIABLE, open_database
@@ -64,6 +66,12 @@ class Store:
     def scratch(self) -> AbstractContextManager[Path]:
         """A private folder on the state's own disk, removed afterwards."""
         return scratch.working_folder(self.root / "scratch")
+
+    @contextmanager
+    def reader(self, limits: Limits) -> Iterator[DuckDBEngine]:
+        """An engine for work outside a run, which spills to a scratch folder of its own."""
+        with self.scratch() as folder, DuckDBEngine(folder, limits) as engine:
+            yield engine
 
     def sweep(self) -> None:
         """Remove what interrupted processes left behind."""

@@ -7,6 +7,7 @@ from datetime import datetime
 import sqlalchemy as sa
 
 from mdm_platform.store import schema
+from mdm_platform.times import now
 
 _ROWS = schema.submissions
 
@@ -29,9 +30,7 @@ class Submissions:
         self._database = database
 
     def add(self, source: str, source_id: str, record: dict[str, str | None], who: str) -> Submission:
-        insert = _ROWS.insert().values(
-            source=source, source_id=source_id, record=record, who=who, submitted_at=schema.now()
-        )
+        insert = _ROWS.insert().values(source=source, source_id=source_id, record=record, who=who, submitted_at=now())
         with self._database.begin() as connection:
             return Submission(**connection.execute(insert.returning(_ROWS)).mappings().one())
 

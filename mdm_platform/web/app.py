@@ -13,7 +13,7 @@ from fastapi.staticfiles import StaticFiles
 from starlette.exceptions import HTTPException
 
 from mdm_platform.config.project import Project
-from mdm_platform.errors import InputError
+from mdm_platform.errors import InputError, MdmError
 from mdm_platform.stewardship.decisions.contradictions import ContradictionError
 from mdm_platform.web.access import Access
 from mdm_platform.web.api import decisions, lookups, operations, reconciliation
@@ -48,7 +48,7 @@ def create_app(project: Project, access: Access, *, first_type: str | None = Non
     app.include_router(operations.open_router)
     app.include_router(sign_in.router, include_in_schema=False)
     app.mount("/static", StaticFiles(directory=Path(__file__).parent / "static"))
-    for kind in (HTTPException, InputError, RequestValidationError):
+    for kind in (HTTPException, MdmError, RequestValidationError):
         app.add_exception_handler(kind, _answer_failure)
     app.add_middleware(Guard, access)
     return app
@@ -66,7 +66,7 @@ async def _following(app: FastAPI) -> AsyncIterator[None]:
 
 def _answer_failure(request: Request, error: Exception) -> Response:
     body: dict[str, object] = {"detail": str(error)}
-    status, headers = 400, None
+    status, headers = 400 if isinstance(error, InputError) else 500, None
     if isinstance(error, HTTPException):
         status, headers, body["detail"] = error.status_code, error.headers, error.detail
     elif isinstance(error, ContradictionError):

@@ -5,10 +5,9 @@ from typing import Any
 
 from mdm_platform.engines import DuckDBEngine
 from mdm_platform.engines.sql import name
-from mdm_platform.stewardship.decisions.kinds import Record
+from mdm_platform.realtime.lookups import Row
+from mdm_platform.records import Record
 from mdm_platform.store import Snapshot
-
-Row = dict[str, Any]
 
 _TABLES = ("standardized", "crosswalk", "golden", "golden_history", "id_events", "links", "changes", "pending")
 
@@ -19,8 +18,7 @@ class Background:
     def __init__(self, snapshot: Snapshot, entity_name: str) -> None:
         self._snapshot = snapshot
         self._engine = DuckDBEngine()
-        for table in _TABLES:
-            self._engine.read(table, snapshot.table(entity_name, table))
+        snapshot.read(self._engine, entity_name, *_TABLES)
 
     def links_among(self, rids: Collection[int]) -> list[Row]:
         among = _integers(rids)

@@ -6,7 +6,7 @@ from typing import Any
 from mdm_platform.config.entities import EntityType
 from mdm_platform.config.fields import FieldType, Kind
 from mdm_platform.realtime import Index
-from mdm_platform.web.background import Row
+from mdm_platform.realtime.lookups import Row
 
 _NAMING: dict[Kind, tuple[FieldType, ...]] = {
     "person": ("person_name", "given_name", "family_name"),

@@ -8,9 +8,10 @@ from mdm_platform.config.base import not_one_of
 from mdm_platform.config.project import Settings
 from mdm_platform.errors import InputError
 from mdm_platform.realtime import Index
-from mdm_platform.stewardship.decisions.kinds import Record
+from mdm_platform.realtime.lookups import Row
+from mdm_platform.records import Record
 from mdm_platform.store import Snapshot, Store
-from mdm_platform.web.background import Background, Row
+from mdm_platform.web.background import Background
 
 
 class Version(NamedTuple):

@@ -8,10 +8,10 @@ import pytest
 from mdm_platform.config.loading import load_project
 from mdm_platform.connectors.destinations import refresh_destinations
 from mdm_platform.errors import MdmError
-from mdm_platform.pipeline.running import run_project
 from mdm_platform.store import Store
 from mdm_platform_tests.support.cli import mdm
 from mdm_platform_tests.support.contacts import contacts, people
+from mdm_platform_tests.support.runs import run_project
 
 WRITER = """
 import sys, duckdb

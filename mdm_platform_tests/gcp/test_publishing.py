@@ -9,12 +9,12 @@ import pytest
 from google.api_core.exceptions import Forbidden
 
 from mdm_platform.connectors.destinations import refresh_destinations
+from mdm_platform.connectors.editions import Edition
 from mdm_platform.connectors.google.publication import Publication
-from mdm_platform.connectors.published import Edition
 from mdm_platform.engines.bigquery.jobs import Jobs
 from mdm_platform.errors import MdmError
-from mdm_platform.pipeline.running import run_project
 from mdm_platform_tests.support.contacts import contacts, people
+from mdm_platform_tests.support.runs import run_project
 
 ORDERS = {"orders": {"path": "orders.csv", "key": "order_id", "references": {"customer_id": "crm"}}}
 

@@ -12,9 +12,9 @@ from mdm_platform.engines.bigquery import engine as bigquery_engine
 from mdm_platform.engines.bigquery.dataset import Dataset
 from mdm_platform.engines.bigquery.jobs import Jobs
 from mdm_platform.errors import InputError
-from mdm_platform.pipeline.running import run_project
 from mdm_platform.pipeline.warehouse.run import WarehouseRun
 from mdm_platform_tests.support.contacts import contacts
+from mdm_platform_tests.support.runs import run_project
 
 CROSSWALK = "select source, source_id, entity_id, cluster_key from {master}.contact_crosswalk"
 FAMILIES = ["Abbott", "Baker", "Çelik", "Dunn", "Evans", "Fox", "Gray", "Hall", "Ito", "Jones"]

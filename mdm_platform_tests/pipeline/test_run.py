@@ -7,7 +7,7 @@ import pytest
 from mdm_platform.errors import InputError
 from mdm_platform.pipeline.failures import as_expected
 from mdm_platform.pipeline.results import Observer
-from mdm_platform.pipeline.running import open_run, plan_project
+from mdm_platform.pipeline.starting import open_run, plan_project
 from mdm_platform_tests.support.living import SETTINGS, Living, people, person
 
 WITH_LEADS = SETTINGS.replace(

@@ -7,7 +7,7 @@ from mdm_platform.config.quality import ARGUMENTS, Quality
 from mdm_platform.errors import MdmError
 from mdm_platform.quality import validator
 from mdm_platform.quality.expectations import own_checks
-from mdm_platform.quality.running import run_checks
+from mdm_platform.quality.measuring import run_checks
 from mdm_platform.quality.suites import entity_suite
 
 GOLDEN = {

@@ -1,6 +1,7 @@
 import pytest
 
 from mdm_platform.errors import InputError
+from mdm_platform.records import Record
 from mdm_platform_tests.support.living import person
 
 
@@ -19,7 +20,7 @@ def test_every_lookup_agrees_with_the_published_tables(town, index):
 def test_what_is_unknown_gives_nothing(index):
     assert (index.record("crm", "nobody"), index.successors(""), index.records("z")) == (None, None, [])
     with pytest.raises(InputError, match="crm:nobody"):
-        index.compare(("crm", "1"), ("crm", "nobody"))
+        index.compare(Record("crm", "1"), Record("crm", "nobody"))
 
 
 @pytest.mark.parametrize(

@@ -2,6 +2,7 @@
 
 import pytest
 
+from mdm_platform.records import Record
 from mdm_platform_tests.support.indexed import Indexed, found
 from mdm_platform_tests.support.living import people, person
 
@@ -45,7 +46,7 @@ def test_a_shared_value_is_a_certain_match(graph, index):
 
 def test_what_no_rule_names_links_nobody(index):
     assert index.match("crm", {"name": person(2)["name"]}) == []
-    assert index.compare(("crm", "1"), ("crm", "2")) is None
+    assert index.compare(Record("crm", "1"), Record("crm", "2")) is None
 
 
 def test_a_value_that_many_strangers_share_links_nobody(index):

@@ -8,10 +8,11 @@ import pyarrow.parquet as pq
 import pytest
 
 from mdm_platform.config.loading import load_project
-from mdm_platform.pipeline.running import run_project
 from mdm_platform.realtime import Index, score_stored
+from mdm_platform.records import Record
 from mdm_platform.store import Store
 from mdm_platform_tests.support.indexed import Indexed, as_sent
+from mdm_platform_tests.support.runs import run_project
 
 PRODUCTS = """
 region: US
@@ -59,7 +60,7 @@ def published(request):
 
 
 def key(row):
-    return row["source"], row["source_id"]
+    return Record.of(row)
 
 
 def test_every_pair_that_the_batch_scored_gets_the_same_levels_and_weights(published):

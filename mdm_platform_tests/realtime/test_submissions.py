@@ -3,7 +3,7 @@ import shutil
 import pytest
 
 from mdm_platform.errors import InputError
-from mdm_platform.pipeline.running import plan_project
+from mdm_platform.pipeline.starting import plan_project
 from mdm_platform_tests.support.indexed import Indexed, found
 from mdm_platform_tests.support.living import people, person
 

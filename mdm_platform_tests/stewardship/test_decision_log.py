@@ -8,9 +8,10 @@ import pytest
 
 from mdm_platform.config.loading import load_project
 from mdm_platform.errors import InputError
+from mdm_platform.records import Record
 from mdm_platform.stewardship.decisions import lists_digest, log, place_overrides, register_rulings, rulings_in_force
 from mdm_platform.stewardship.decisions.contradictions import ContradictionError
-from mdm_platform.stewardship.decisions.kinds import Match, Move, NoMatch, Override, Record, forget, to_payload
+from mdm_platform.stewardship.decisions.kinds import Match, Move, NoMatch, Override, forget, to_payload
 from mdm_platform.stewardship.decisions.rulings import Entry
 from mdm_platform.store import Store
 

@@ -1,7 +1,7 @@
 import pytest
 
 from mdm_platform.config.loading import load_project
-from mdm_platform.stewardship.decisions.kinds import Record
+from mdm_platform.records import Record
 from mdm_platform.stewardship.explain import explain
 from mdm_platform.store import Store
 from mdm_platform_tests.support.cli import mdm

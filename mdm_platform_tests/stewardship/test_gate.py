@@ -4,6 +4,8 @@ import pytest
 
 from mdm_platform.config.gate import Gate
 from mdm_platform.errors import RunHeldError
+from mdm_platform.pipeline.results import Observer
+from mdm_platform.pipeline.starting import plan_project
 from mdm_platform.stewardship.plan import Plan, SourceChanges, limits
 from mdm_platform.stewardship.plan.report import Fill
 from mdm_platform_tests.support.cli import mdm
@@ -79,3 +81,16 @@ def test_a_held_feed_can_be_dropped_or_accepted(tmp_path):
     mdm("loads", "--reinstate", 2, "--project", tmp_path)
     living.run(accept=True)
     assert sum(row["phone"] is None for row in living.table("golden")) == 12
+
+
+def test_a_plan_leaves_out_a_held_extract_that_a_good_one_replaces(tmp_path):
+    living = Living(tmp_path)
+    living.run(crm=people(12), shop=[person(0, city="Elko")])
+    with pytest.raises(RunHeldError):
+        living.run(crm=[person(0, city="Yuma")])
+    living.load("crm", people(13))
+
+    planned = plan_project(living.project, Observer())
+    assert not any(load.withdrawn for load in living.store.loads.all())
+    assert planned == living.run().plan
+    assert "Elko" in {row["city"] for row in living.table("golden")}

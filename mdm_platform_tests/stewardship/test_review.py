@@ -5,7 +5,8 @@ import pyarrow as pa
 import pytest
 
 from mdm_platform.engines import DuckDBEngine
-from mdm_platform.stewardship.decisions.kinds import Match, NoMatch, Record
+from mdm_platform.records import Record
+from mdm_platform.stewardship.decisions.kinds import Match, NoMatch
 from mdm_platform.stewardship.decisions.rulings import Entry, Rulings
 from mdm_platform.stewardship.review.choosing import choose
 

@@ -10,9 +10,9 @@ import duckdb
 import pyarrow.parquet as pq
 
 from mdm_platform.config.loading import load_project
-from mdm_platform.pipeline.running import run_project
 from mdm_platform.stages.staging import load_files
 from mdm_platform.store import Store
+from mdm_platform_tests.support.runs import run_project
 
 COLUMNS = ["id", "name", "email", "phone", "city"]
 SETTINGS = """

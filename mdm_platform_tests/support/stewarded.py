@@ -7,8 +7,8 @@ import shutil
 from collections import defaultdict
 
 from mdm_platform.config.loading import load_project
-from mdm_platform.pipeline.running import run_project
 from mdm_platform_tests.support.cli import mdm
+from mdm_platform_tests.support.runs import run_project
 
 MARKUP = '<img src=x onerror="document.title=1"><b>Zed</b>'
 PEOPLE = 30

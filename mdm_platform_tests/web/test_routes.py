@@ -1,3 +1,4 @@
+import json
 from urllib.parse import quote
 
 import pytest
@@ -115,3 +116,10 @@ def test_every_route_is_in_the_openapi_document_and_on_its_page(reader):
     assert {"/health", "/api/v1/match", "/api/v1/decisions", "/reconcile"} <= paths.keys()
     page = reader.get("/docs").text
     assert all(path in page for path in paths)
+
+
+def test_a_model_of_another_release_is_answered_with_its_remedy(project):
+    (model,) = project.folder.glob(".mdm/models/person/*/model.json")
+    model.write_text(json.dumps(json.loads(model.read_text()) | {"fingerprint": "earlier"}))
+    answer = client_for(project.folder).post("/api/v1/match", json={"source": "crm", "record": person(1)})
+    assert (answer.status_code, "Run `mdm run` to renew it" in answer.json()["detail"]) == (500, True)

@@ -3,13 +3,12 @@
 from mdm_platform.connectors.files.headers import column_id, find_column
 from mdm_platform.connectors.files.reading import is_data_file, read_file, read_sample, read_table, source_name
 from mdm_platform.connectors.files.rows import LINE, Malformed, Piece
-from mdm_platform.connectors.files.typed import as_text, as_texts
+from mdm_platform.connectors.files.typed import as_texts
 
 __all__ = [
     "LINE",
     "Malformed",
     "Piece",
-    "as_text",
     "as_texts",
     "column_id",
     "find_column",

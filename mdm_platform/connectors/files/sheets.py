@@ -23,7 +23,7 @@ _BLOCK_BYTES = 4 << 20
 
 
 @dataclass
-class Survey:
+class SheetSurvey:
     #: For each column's position, the rows whose number is shown padded with zeros, and to what width.
     padded: dict[int, dict[int, int]] = field(default_factory=lambda: defaultdict(dict))
     rows: int = 0
@@ -38,9 +38,9 @@ def check_workbook(path: Path) -> None:
         raise InputError(f"it decompresses to more than the limit of {MAX_WORKBOOK_BYTES:,} bytes. Save it as CSV.")
 
 
-def survey_sheet(path: Path, sheet: str) -> Survey:
+def survey_sheet(path: Path, sheet: str) -> SheetSurvey:
     """Refuses a sheet that is too large to read: one stray cell far out makes the reader allocate all between."""
-    survey = Survey()
+    survey = SheetSurvey()
     letters: set[bytes] = set()
     with ZipFile(path) as archive:
         widths = _zero_padded_styles(archive)

@@ -57,7 +57,7 @@ def column_as_text(column: pa.Array) -> pa.Array:
     if isinstance(kind, pa.BaseExtensionType):
         return column_as_text(column.storage)
     if pa.types.is_nested(kind):
-        return pa.array([_json(value) if value else None for value in column.to_pylist()], pa.string())
+        return pa.array([json_text(value) if value else None for value in column.to_pylist()], pa.string())
     if pa.types.is_floating(kind):
         return _floats(column)
     if pa.types.is_timestamp(kind):
@@ -89,7 +89,7 @@ def _depth(kind: pa.DataType) -> int:
     return max((1 + _depth(kind.field(number).type) for number in range(kind.num_fields)), default=0)
 
 
-def _json(value: object) -> str:
+def json_text(value: object) -> str:
     return json.dumps(value, ensure_ascii=False, default=str)
 
 

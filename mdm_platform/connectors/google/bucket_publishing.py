@@ -6,8 +6,8 @@ from collections.abc import Mapping
 from google.cloud import storage
 
 from mdm_platform.config.engine import Limits
+from mdm_platform.connectors.editions import Edition
 from mdm_platform.connectors.google.objects import split_uri
-from mdm_platform.connectors.published import Edition
 from mdm_platform.engines import DuckDBEngine
 from mdm_platform.engines.bigquery.dataset import OWNER_LABEL
 from mdm_platform.errors import InputError

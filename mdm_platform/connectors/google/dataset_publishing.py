@@ -5,8 +5,8 @@ from dataclasses import dataclass, replace
 from pathlib import Path
 
 from mdm_platform.config.engine import Limits
+from mdm_platform.connectors.editions import Edition, PublishedTable
 from mdm_platform.connectors.google.publication import OUTDATED, Publication
-from mdm_platform.connectors.published import Edition, PublishedTable
 from mdm_platform.engines import DuckDBEngine
 from mdm_platform.engines.bigquery.dataset import Dataset
 from mdm_platform.engines.bigquery.schemas import schema_of

@@ -9,7 +9,7 @@ from dataclasses import dataclass
 
 from google.cloud import bigquery
 
-from mdm_platform.connectors.published import CONTENTS
+from mdm_platform.connectors.editions import CONTENTS
 from mdm_platform.engines.bigquery.dataset import Dataset
 from mdm_platform.engines.bigquery.schemas import literal, quoted, shape_of
 from mdm_platform.errors import InputError

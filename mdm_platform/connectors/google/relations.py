@@ -1,10 +1,7 @@
 """A source's table or query in BigQuery: what it looks like, whether it has changed, and its rows."""
 
-import hashlib
-import json
 from collections.abc import Iterator
 from dataclasses import dataclass
-from datetime import UTC, datetime
 from functools import cached_property
 
 import pyarrow as pa
@@ -13,9 +10,11 @@ from google.cloud import bigquery
 
 from mdm_platform.config.cloud import BigQuerySource
 from mdm_platform.connectors.google.access import reason_of
+from mdm_platform.digests import digest_of
 from mdm_platform.engines.bigquery.jobs import Jobs
 from mdm_platform.engines.bigquery.schemas import quoted
 from mdm_platform.errors import InputError
+from mdm_platform.times import now
 
 _DATED_TYPES = ("TABLE", "SNAPSHOT")
 #: BigQuery names no more of a query's tables than this.
@@ -56,9 +55,9 @@ class Relation:
         described = sorted(_described(table) for table in tables)
         # BigQuery does not know when an external table, such as a sheet, was edited.
         if not 0 < len(tables) < _MOST_TABLES or any(table.table_type not in _DATED_TYPES for table in tables):
-            described.append(f"{datetime.now(UTC):%Y-%m-%d %H}")
+            described.append(f"{now():%Y-%m-%d %H}")
         definition = self.source.query or self.table.view_query
-        return hashlib.sha256(json.dumps([self.sql, definition, described]).encode()).hexdigest()[:24]
+        return digest_of([self.sql, definition, described], 24)
 
     def batches(self, condition: str) -> Iterator[pa.RecordBatch]:
         try:

@@ -1,16 +1,16 @@
 """Divides a BigQuery table or query into the slices that become loads."""
 
-import hashlib
 from collections import defaultdict
 from collections.abc import Collection, Iterable
 from dataclasses import dataclass, field
-from datetime import UTC, date, datetime, time, timedelta
+from datetime import date, datetime, time, timedelta
 
 from mdm_platform.connectors.google.relations import Relation
+from mdm_platform.digests import digest_of
 from mdm_platform.engines.bigquery.schemas import literal, quoted
 from mdm_platform.errors import InputError
 from mdm_platform.store.loads import Stamp
-from mdm_platform.store.schema import now
+from mdm_platform.times import naive_utc, now
 
 _TIME_TYPES = ("DATE", "DATETIME", "TIMESTAMP")
 _EPOCH = datetime(1970, 1, 1)
@@ -98,7 +98,7 @@ def _increment(relation: Relation, known: Collection[Stamp]) -> Slice:
         where {newer} and {column.sql} <= {column.at(as_of)}""")
     marks = []
     if row["highest"]:
-        microseconds = (row["highest"].astimezone(UTC).replace(tzinfo=None) - _EPOCH) // _MICROSECOND
+        microseconds = (naive_utc(row["highest"]) - _EPOCH) // _MICROSECOND
         marks.append(Stamp(path=path, size=0, modified_ns=microseconds * 1000))
     return Slice(as_of, f"{newer} or {column.sql} is null", whole_stamp(relation), marks)
 
@@ -116,5 +116,5 @@ def _column(relation: Relation, name: str) -> _TimeColumn:
 
 
 def _stamp(relation: Relation, *state: str) -> Stamp:
-    digest = hashlib.sha256(repr([relation.sql, *state]).encode()).hexdigest()[:24]
+    digest = digest_of([relation.sql, *state], 24)
     return Stamp(path=f"bigquery:{digest}", size=0, modified_ns=0)

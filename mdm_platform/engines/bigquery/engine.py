@@ -14,6 +14,7 @@ import pyarrow as pa
 import pyarrow.parquet as pq
 from google.cloud.bigquery import SchemaField
 
+from mdm_platform.digests import digest_of
 from mdm_platform.engines.base import BatchFunction, Engine, GroupFunction
 from mdm_platform.engines.bigquery.dataset import Dataset
 from mdm_platform.engines.bigquery.dialect import to_googlesql
@@ -127,7 +128,7 @@ class BigQueryEngine(Engine):
 
     def _name(self, table: str, content: str) -> str:
         described = [self._dataset.owner, str(self._dataset.reference), self._inputs, content]
-        return f"{self._work}_{table}_{hashlib.sha256(repr(described).encode()).hexdigest()[:24]}"
+        return f"{self._work}_{table}_{digest_of(described, 24)}"
 
     def _upload(self, table: str, file: Path) -> None:
         """Never skipped: a table can exist before its rows do."""

@@ -1,6 +1,5 @@
 """One run in the warehouse. Its state is the tables that it publishes, and its snapshots have their own numbers."""
 
-import hashlib
 import logging
 from dataclasses import dataclass
 from functools import cached_property
@@ -9,9 +8,10 @@ from typing import Any
 
 from mdm_platform import tables
 from mdm_platform.config.project import Project
+from mdm_platform.connectors.editions import ENTITY_TABLES
 from mdm_platform.connectors.google.publication import Publication
 from mdm_platform.connectors.google.relations import Relation
-from mdm_platform.connectors.published import ENTITY_TABLES
+from mdm_platform.digests import digest_of
 from mdm_platform.engines.bigquery.dataset import Dataset
 from mdm_platform.engines.bigquery.engine import BigQueryEngine
 from mdm_platform.engines.bigquery.jobs import Jobs
@@ -99,7 +99,7 @@ class WarehouseRun:
         settings = self.project.settings
         states = [relation.state for relation in self._relations.values()]
         described = [version("mdm-platform"), settings.region, settings.entities[self.name].model_dump_json(), states]
-        return hashlib.sha256(repr(described).encode()).hexdigest()[:16]
+        return digest_of(described, 16)
 
     def _read_previous(self, engine: BigQueryEngine) -> int:
         """Make the `previous_*` tables, and return their snapshot. A type that was resolved locally keeps its IDs."""
@@ -131,7 +131,7 @@ class WarehouseRun:
         summary["rounds"] = connected_components(engine, "edges", "components")
         engine.create("clusters", _CLUSTERS)
         engine.register("primaries", tables.PRIMARIES.empty_table())
-        engine.register("moved", tables.ADMITTED.empty_table())
+        engine.register("moved", tables.RECORD_KEYS.empty_table())
         return summary | identity.follow_ids(engine, self.name, snapshot)
 
     def _enforce_gate(self, engine: BigQueryEngine) -> None:

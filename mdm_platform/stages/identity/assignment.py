@@ -1,8 +1,5 @@
 """Chooses each cluster's ID. The SQL also runs on Spark and BigQuery."""
 
-from collections.abc import Callable
-from pathlib import Path
-
 from mdm_platform.config.entities import EntityType
 from mdm_platform.engines.base import Engine
 from mdm_platform.engines.sql import text
@@ -11,9 +8,7 @@ from mdm_platform.stages.identity.edits import UNMEASURED, drift_sql
 from mdm_platform.stages.identity.events import report_changes
 from mdm_platform.stages.identity.keyless import follow_edits
 from mdm_platform.stages.identity.registry import CARRIED, update_registry
-
-#: Finds a stored table of one entity type in a snapshot.
-Tables = Callable[[str], Path | None]
+from mdm_platform.tables import TableFinder
 
 _WORKING = ("placed", "moves", "edited", "drift", "claims", "heirs", "anchors", "winners", "clusters", "fates")
 
@@ -114,7 +109,7 @@ where r.entity_id is null
 
 
 def assign_ids(
-    engine: Engine, entity_name: str, *, snapshot: int, previous: Tables, entity: EntityType | None = None
+    engine: Engine, entity_name: str, *, snapshot: int, previous: TableFinder, entity: EntityType | None = None
 ) -> dict[str, int]:
     """From `records`, `clusters`, `primaries` and `moved`, make the tables in `STORED`.
 
@@ -138,7 +133,9 @@ def follow_ids(engine: Engine, entity_name: str, snapshot: int, drift: str = UNM
     return _settle(engine, entity_name, number)
 
 
-def restore_ids(engine: Engine, entity_name: str, *, snapshot: int, previous: Tables, target: Tables) -> dict[str, int]:
+def restore_ids(
+    engine: Engine, entity_name: str, *, snapshot: int, previous: TableFinder, target: TableFinder
+) -> dict[str, int]:
     """Give records the IDs that they had in an earlier snapshot. IDs minted since then are merged or retired."""
     for prefix, tables in {"previous": previous, "current": previous, "target": target}.items():
         _read(engine, prefix, tables)
@@ -151,7 +148,7 @@ def restore_ids(engine: Engine, entity_name: str, *, snapshot: int, previous: Ta
     return _settle(engine, entity_name, f"cast({snapshot} as bigint)")
 
 
-def _read(engine: Engine, prefix: str, tables: Tables) -> None:
+def _read(engine: Engine, prefix: str, tables: TableFinder) -> None:
     for name, schema in CARRIED.items():
         if folder := tables(name):
             engine.read(f"{prefix}_{name}", folder)

@@ -3,8 +3,6 @@
 model.json holds no personal value. The tables do, each in a column named `value`.
 """
 
-import hashlib
-import json
 from pathlib import Path
 from typing import Self
 
@@ -12,6 +10,7 @@ from pydantic import BaseModel
 
 from mdm_platform.config.entities import EntityType
 from mdm_platform.config.matching import Matching
+from mdm_platform.digests import digest_of
 from mdm_platform.engines import Engine
 from mdm_platform.stages.linkage.learning.forest import Forest
 from mdm_platform.stages.linkage.mixture import weight_of
@@ -95,4 +94,4 @@ def fingerprint(entity: EntityType) -> str:
         sorted((name, source.unique, sorted(source.columns.items())) for name, source in entity.sources.items()),
         entity.matching.model_dump(include={"method", "blocking", "max_block_size", "phonetic", "nicknames"}),
     ]
-    return hashlib.sha256(json.dumps(settings).encode()).hexdigest()[:16]
+    return digest_of(settings, 16)

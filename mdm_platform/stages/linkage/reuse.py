@@ -1,14 +1,10 @@
 """Carries scores over from the last snapshot. A score depends only on its two records and the model."""
 
-import hashlib
-from collections.abc import Callable
-from pathlib import Path
-
+from mdm_platform.digests import digest_of
 from mdm_platform.engines import Engine
 from mdm_platform.stages.linkage.model import MODEL_TABLES, Model
 from mdm_platform.stages.linkage.recipe import Recipe
-
-Previous = Callable[[str], Path | None]
+from mdm_platform.tables import TableFinder
 
 
 def sign_records(engine: Engine, recipe: Recipe, model: Model) -> None:
@@ -18,7 +14,7 @@ def sign_records(engine: Engine, recipe: Recipe, model: Model) -> None:
     """
     # Erasure deletes rows from a model's tables and leaves its version alone.
     basis = (repr(recipe), model.model_dump_json(), [engine.count(table) for table in MODEL_TABLES])
-    stamp = hashlib.sha256(repr(basis).encode()).hexdigest()[:12]
+    stamp = digest_of(basis, 12)
     values = ", ".join(["f.source", *(f"f.{feature}" for feature in recipe.features)])
     vectors = "".join(f", list_sort(f.{vector}_codes)" for vector in recipe.vectors)
     engine.create("signatures", f"""
@@ -26,7 +22,7 @@ def sign_records(engine: Engine, recipe: Recipe, model: Model) -> None:
         from features as f join standardized as s on s._rid = f._rid""")  # fmt: skip
 
 
-def find_reusable(engine: Engine, previous: Previous) -> bool:
+def find_reusable(engine: Engine, previous: TableFinder) -> bool:
     """Create `reusable`, the earlier scores that still hold, under this run's `_rid`s."""
     signatures, scored = previous("signatures"), previous("scored")
     if not signatures or not scored:

@@ -15,9 +15,10 @@ from mdm_platform.stages.linkage.learning.teaching import teach
 from mdm_platform.stages.linkage.model import Model, fingerprint, read_tables
 from mdm_platform.stages.linkage.recipe import Recipe
 from mdm_platform.stages.linkage.recipes import recipe_for
-from mdm_platform.stages.linkage.reuse import Previous, find_reusable, sign_records, split_candidates
+from mdm_platform.stages.linkage.reuse import find_reusable, sign_records, split_candidates
 from mdm_platform.stages.linkage.scoring import score, scored_schema
 from mdm_platform.stages.linkage.training import train
+from mdm_platform.tables import TableFinder
 
 #: The tables that a snapshot keeps.
 STORED = ("scored", "pairs", "signatures")
@@ -39,7 +40,7 @@ def link(
     *,
     model: Path | None,
     scratch: Path,
-    previous: Previous | None = None,
+    previous: TableFinder | None = None,
     retrain: bool = False,
 ) -> Linkage:
     """Create `scored`, `pairs` and `exact_links` from `standardized`. Training reads `decided_pairs` too.

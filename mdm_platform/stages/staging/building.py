@@ -1,7 +1,5 @@
 """Turns gathered rows into a stored load."""
 
-import hashlib
-import json
 import secrets
 from dataclasses import dataclass
 from datetime import datetime
@@ -11,6 +9,7 @@ from typing import Any
 
 from mdm_platform.config.sources import Facts, Feed, Source
 from mdm_platform.connectors.files import column_id, find_column
+from mdm_platform.digests import digest_of
 from mdm_platform.engines import Engine
 from mdm_platform.errors import InputError
 from mdm_platform.stages.staging.intake import Intake
@@ -161,7 +160,7 @@ class Building:
                 (select sum(md5_number_lower(digest))::varchar from clues)
         """)
         described = [reading_of(self.feed), sorted(map(column_id, intake.columns)), list(totals[0].values())]
-        return hashlib.sha256(json.dumps(described, sort_keys=True).encode()).hexdigest()
+        return digest_of(described)
 
     def _write_news(self, engine: Engine, folder: Path, row_count: int) -> int | None:
         if self.before is None:

@@ -1,8 +1,6 @@
 """Finds the files that have landed at a feed's `path`, and loads those that are new."""
 
 import glob
-import hashlib
-import json
 import re
 import time
 from collections import defaultdict
@@ -14,6 +12,7 @@ from pathlib import Path
 from mdm_platform.config.project import Project
 from mdm_platform.config.sources import Feed
 from mdm_platform.connectors.files import is_data_file
+from mdm_platform.digests import digest_of
 from mdm_platform.stages.staging.building import reading_of
 from mdm_platform.stages.staging.loading import load_files, stamp_of
 from mdm_platform.store import Store
@@ -146,4 +145,4 @@ def is_delivery(file: Path) -> bool:
 def _landing(name: str, as_of: datetime, files: dict[Path, tuple[int, int, float]]) -> Landing:
     described = [name, as_of.isoformat(), *((file.name, size, modified) for file, (size, modified, _) in files.items())]
     settled = all(size and time.time() - touched >= QUIET_SECONDS for size, _, touched in files.values())
-    return Landing(as_of, tuple(files), hashlib.sha256(json.dumps(described).encode()).hexdigest()[:24], settled)
+    return Landing(as_of, tuple(files), digest_of(described, 24), settled)

@@ -1,7 +1,5 @@
 """Decides which of the parent snapshot's standardized rows still hold."""
 
-import hashlib
-import json
 from collections.abc import Mapping
 from dataclasses import dataclass
 from functools import cache
@@ -11,7 +9,7 @@ from typing import Any
 
 from mdm_platform import standardizers
 from mdm_platform.config.entities import EntityType
-from mdm_platform.stages.rules_digest import rules_digest
+from mdm_platform.digests import digest_of, rules_digest
 from mdm_platform.standardizers.conventions import Conventions
 
 _LIBRARIES = ("anyascii", "phonenumberslite", "publicsuffixlist")
@@ -33,7 +31,7 @@ class Previous:
 def fingerprint_of(entity: EntityType) -> str:
     """Changes whenever the same values, under the same conventions, might be cleaned differently."""
     fields = [(name, field.type, field.placeholders) for name, field in entity.fields.items()]
-    return hashlib.sha256(json.dumps([fields, _rules()]).encode()).hexdigest()[:16]
+    return digest_of([fields, _rules()], 16)
 
 
 @cache

@@ -1,14 +1,12 @@
 """Finds the entities whose golden records must be made again. The rows of the others are carried over."""
 
-import hashlib
-import json
 from collections.abc import Callable, Sequence
 from pathlib import Path
 
 from mdm_platform.config.entities import EntityType
+from mdm_platform.digests import digest_of, rules_digest
 from mdm_platform.engines import Engine
 from mdm_platform.engines.sql import name
-from mdm_platform.stages.rules_digest import rules_digest
 
 Previous = Callable[[str], Path | None]
 
@@ -24,8 +22,7 @@ def sign_entities(engine: Engine, entity: EntityType, related: Sequence[str], ba
     An entity with an override has none, and so is always made again.
     """
     rules = rules_digest("mdm_platform.stages.survivorship")
-    shared = json.dumps([entity.model_dump(mode="json"), list(related), basis, rules])
-    stamp = hashlib.sha256(shared.encode()).hexdigest()[:12]
+    stamp = digest_of([entity.model_dump(mode="json"), list(related), basis, rules], 12)
     # The order of `_rid` follows from the first three, so it counts although the numbers themselves shift.
     member = ["r._created_at", "r.source", "r.source_id", "r._updated_at", "r._hash", "chosen.sequence"]
     member += [f"related.{name(column)}" for column in related]

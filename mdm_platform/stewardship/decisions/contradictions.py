@@ -3,7 +3,7 @@
 from collections import deque
 
 from mdm_platform.errors import InputError
-from mdm_platform.stewardship.decisions.kinds import Record
+from mdm_platform.records import Record
 from mdm_platform.stewardship.decisions.rulings import Entry, PairRuling, Rulings
 
 _MATCHES_NAMED = 12

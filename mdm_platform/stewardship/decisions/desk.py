@@ -13,13 +13,14 @@ from mdm_platform.config.base import not_one_of
 from mdm_platform.config.project import Project
 from mdm_platform.engines import DuckDBEngine
 from mdm_platform.errors import InputError
+from mdm_platform.records import Record
 from mdm_platform.stewardship.decisions import log
-from mdm_platform.stewardship.decisions.kinds import Assign, Decision, Match, Move, NoMatch, Override, Primary, Record
-from mdm_platform.stewardship.decisions.log import LogRow
+from mdm_platform.stewardship.decisions.kinds import Assign, Decision, Match, Move, NoMatch, Override, Primary
 from mdm_platform.stewardship.decisions.pair_files import read_answers
 from mdm_platform.stewardship.decisions.published import LOOKALIKE_PROBABILITY, Published
 from mdm_platform.stewardship.decisions.rulings import Entry
 from mdm_platform.store import Store
+from mdm_platform.store.decisions import LogRow
 
 MAX_TEXT = 10_000
 _HEIRS = 20

@@ -4,19 +4,12 @@ from dataclasses import dataclass
 from datetime import datetime
 from typing import Literal
 
-from mdm_platform.stewardship.decisions.kinds import (
-    Assign,
-    Decision,
-    Match,
-    Move,
-    NoMatch,
-    Override,
-    Record,
-    from_payload,
-)
-from mdm_platform.stewardship.decisions.log import LogRow, standing
+from mdm_platform.records import Record
+from mdm_platform.stewardship.decisions.kinds import Assign, Decision, Match, Move, NoMatch, Override, from_payload
+from mdm_platform.stewardship.decisions.log import standing
 from mdm_platform.stewardship.decisions.rulings import Rulings
 from mdm_platform.store import Store
+from mdm_platform.store.decisions import LogRow
 
 Status = Literal["pending", "applied", "replaced", "undone"]
 

@@ -4,29 +4,13 @@ A decision names records and never entity IDs, so it keeps its meaning when clus
 """
 
 from collections.abc import Collection, Mapping
-from typing import Any, ClassVar, Literal, NamedTuple
+from typing import Any, ClassVar, Literal
 
 from pydantic import BaseModel, ConfigDict
 
-from mdm_platform.errors import InputError
+from mdm_platform.records import Record
 
 Verdict = Literal["match", "no-match"]
-
-
-class Record(NamedTuple):
-    source: str
-    id: str
-
-    def __str__(self) -> str:
-        return f"{self.source}:{self.id}"
-
-    @classmethod
-    def parse(cls, reference: str) -> "Record":
-        """Split `SOURCE:ID` at its first colon, so that an ID may hold more."""
-        source, _, source_id = reference.partition(":")
-        if not source or not source_id:
-            raise InputError(f"'{reference}' does not name a record. Write SOURCE:ID, such as crm:1042.")
-        return cls(source, source_id)
 
 
 class Decision(BaseModel):

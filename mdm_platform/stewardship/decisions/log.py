@@ -10,9 +10,7 @@ from mdm_platform.stewardship.decisions.kinds import UNDO, from_payload, to_payl
 from mdm_platform.stewardship.decisions.pair_files import read_lists
 from mdm_platform.stewardship.decisions.rulings import Entry, Rulings
 from mdm_platform.store import Store
-from mdm_platform.store.decisions import Decision, NewDecision
-
-LogRow = Decision
+from mdm_platform.store.decisions import LogRow, NewDecision
 
 
 def rulings_in_force(store: Store, project: Project, entity_name: str, up_to: int | None = None) -> Rulings:

@@ -8,10 +8,10 @@ from pathlib import Path
 from mdm_platform.config.project import CONFIG_FILE, Project
 from mdm_platform.connectors.files import LINE, read_table
 from mdm_platform.errors import InputError
-from mdm_platform.stewardship.decisions.kinds import Match, NoMatch, PairDecision, Record, Verdict
+from mdm_platform.records import Record
+from mdm_platform.stewardship.decisions.kinds import Match, NoMatch, PairDecision, Verdict
 from mdm_platform.stewardship.decisions.rulings import Entry
-
-_PAIR_COLUMNS = ("left_source", "left_id", "right_source", "right_id")
+from mdm_platform.tables import PAIR_KEYS
 
 
 def read_answers(path: Path) -> list[Entry]:
@@ -56,13 +56,13 @@ def _lists(project: Project, entity_name: str) -> Iterator[tuple[Verdict, Path]]
 
 
 def _rows(path: Path, *further: str) -> Iterator[tuple[str, dict[str, str]]]:
-    for row in read_table(path, required=[*_PAIR_COLUMNS, *further], optional=["primary", "reason"]).to_pylist():
+    for row in read_table(path, required=[*PAIR_KEYS.names, *further], optional=["primary", "reason"]).to_pylist():
         line = row.pop(LINE)
         yield f"{path.name} line {line}", {column: value or "" for column, value in row.items()}
 
 
 def _entry(origin: str, row: dict[str, str], verdict: Verdict) -> Entry:
-    if blank := [column for column in _PAIR_COLUMNS if not row[column]]:
+    if blank := [column for column in PAIR_KEYS.names if not row[column]]:
         raise InputError(f"{origin} has no {blank[0]}. Fill it in, or remove the line.")
     left, right = Record(row["left_source"], row["left_id"]), Record(row["right_source"], row["right_id"])
     if left == right:

@@ -3,15 +3,13 @@
 from collections import defaultdict
 from collections.abc import Iterable
 
-import pyarrow as pa
-
 from mdm_platform.engines import Engine
 from mdm_platform.engines.sql import name, text
 from mdm_platform.errors import InputError
-from mdm_platform.stewardship.decisions.kinds import Record
+from mdm_platform.records import Record
 from mdm_platform.store import Snapshot
+from mdm_platform.tables import RECORD_KEYS, from_tuples
 
-_NAMED = pa.schema([("source", pa.string()), ("source_id", pa.string())])
 #: A record that moves to a new entity is kept out of those that it is at least this likely to belong to.
 LOOKALIKE_PROBABILITY = 0.1
 
@@ -19,14 +17,13 @@ LOOKALIKE_PROBABILITY = 0.1
 class Published:
     def __init__(self, engine: Engine, snapshot: Snapshot, entity_name: str) -> None:
         self._engine = engine
-        for table in ("crosswalk", "pending", "pairs", "golden", "lineage"):
-            engine.read(table, snapshot.table(entity_name, table))
+        snapshot.read(engine, entity_name, "crosswalk", "pending", "pairs", "golden", "lineage")
 
     def entity_ids(self, records: Iterable[Record]) -> dict[Record, str]:
         """Of those records that are live."""
         self._name(records)
         rows = self._engine.rows("select source, source_id, entity_id from crosswalk natural join named")
-        return {Record(row["source"], row["source_id"]): row["entity_id"] for row in rows}
+        return {Record.of(row): row["entity_id"] for row in rows}
 
     def pending_values(self, record: Record) -> dict[str, str | None] | None:
         self._name([record])
@@ -43,7 +40,7 @@ class Published:
         )
         entities = defaultdict(list)
         for row in rows:
-            entities[row["entity_id"]].append(Record(row["source"], row["source_id"]))
+            entities[row["entity_id"]].append(Record.of(row))
         return list(entities.values())
 
     def oldest_record(self, entity_id: str) -> Record | None:
@@ -76,5 +73,4 @@ class Published:
         return "; ".join(value) if isinstance(value, list) else value
 
     def _name(self, records: Iterable[Record]) -> None:
-        rows = [{"source": source, "source_id": source_id} for source, source_id in set(records)]
-        self._engine.register("named", pa.Table.from_pylist(rows, _NAMED))
+        self._engine.register("named", from_tuples(RECORD_KEYS, set(records)))

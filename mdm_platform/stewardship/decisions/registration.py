@@ -23,11 +23,13 @@ def register_rulings(engine: Engine, store: Store, project: Project, entity_name
     for broken in broken_no_matches(rulings):
         raise contradiction(rulings, broken, opening="The decisions cannot all hold", logged_up_to=up_to)
     pairs = [(*left, *right, verdict, entry.sequence) for (left, right), verdict, entry in rulings.pairs.values()]
-    _register(engine, "decided_pairs", tables.DECIDED_PAIRS, pairs)
-    _register(engine, "primaries", tables.PRIMARIES, [(*record, at) for record, at in rulings.primaries.items()])
-    _register(engine, "admitted", tables.ADMITTED, rulings.admitted)
-    _register(engine, "moved", tables.ADMITTED, rulings.moved)
-    _register(engine, "_override_bearers", _BEARERS, _bearers(rulings))
+    engine.register("decided_pairs", tables.from_tuples(tables.DECIDED_PAIRS, pairs))
+    engine.register(
+        "primaries", tables.from_tuples(tables.PRIMARIES, [(*record, at) for record, at in rulings.primaries.items()])
+    )
+    engine.register("admitted", tables.from_tuples(tables.RECORD_KEYS, rulings.admitted))
+    engine.register("moved", tables.from_tuples(tables.RECORD_KEYS, rulings.moved))
+    engine.register("_override_bearers", tables.from_tuples(_BEARERS, _bearers(rulings)))
 
 
 def place_overrides(engine: Engine) -> None:
@@ -50,7 +52,3 @@ def _bearers(rulings: Rulings) -> Iterable[tuple[Any, ...]]:
         bearers = rulings.bearers(entry, override)
         terms = override.field, override.value, override.replaced, override.until_changed, entry.sequence
         yield from ((*record, *terms, place) for place, record in enumerate(bearers))
-
-
-def _register(engine: Engine, table: str, schema: pa.Schema, rows: Iterable[tuple[Any, ...]]) -> None:
-    engine.register(table, pa.Table.from_pylist([dict(zip(schema.names, row, strict=True)) for row in rows], schema))

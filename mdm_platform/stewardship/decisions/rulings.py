@@ -9,6 +9,7 @@ from dataclasses import dataclass
 from functools import cached_property
 from typing import NamedTuple
 
+from mdm_platform.records import Record
 from mdm_platform.stewardship.decisions.kinds import (
     Assign,
     Decision,
@@ -17,7 +18,6 @@ from mdm_platform.stewardship.decisions.kinds import (
     Override,
     PairDecision,
     Primary,
-    Record,
     Verdict,
 )
 

@@ -8,11 +8,11 @@ from typing import Self
 from mdm_platform.config.entities import EntityType
 from mdm_platform.engines import Engine
 from mdm_platform.engines.sql import name
+from mdm_platform.records import Record
 from mdm_platform.stages.identity.keyless import NAME_TYPES, identifying_fields
 from mdm_platform.stewardship.erase.scope import among, is_one_of
 from mdm_platform.store import Store
 from mdm_platform.store.erasures import Erasures, Mark
-from mdm_platform.tables import Record
 
 Fields = tuple[str, ...]
 

@@ -38,8 +38,7 @@ class StoredLoad:
 
 def stored_loads(settings: Settings, store: Store) -> Iterator[StoredLoad]:
     """Every load in order, including those of sources that have since left mdm.yaml."""
-    sources = {name: source for entity in settings.entities.values() for name, source in entity.sources.items()}
-    feeds: dict[str, Feed] = {**sources, **settings.facts}
+    feeds = settings.feeds
     for load in store.loads.all():
         yield StoredLoad(load, feeds.get(load.name) or Feed())
 
@@ -56,9 +55,9 @@ def erase_from_loads(settings: Settings, store: Store, scope: Scope, rewriter: R
         load = stored.load
         erased = [among("_key", scope.keys_in(load.name))]
         erased += [
-            f"(_key = {text(former.record[1])} and {among(version_of(stored.fields), former.versions)})"
+            f"(_key = {text(former.record.id)} and {among(version_of(stored.fields), former.versions)})"
             for former in scope.overwritten
-            if former.record[0] == load.name
+            if former.record.source == load.name
         ]
         referring = {cell: among(cell, scope.keys_in(source)) for cell, source in stored.references.items()}
         if isinstance(stored.feed, Facts):
@@ -70,7 +69,7 @@ def erase_from_loads(settings: Settings, store: Store, scope: Scope, rewriter: R
                 rewriter.rewrite(table, drop=" or ".join(erased), alter=alter, values=blanked)
         rewriter.engine.read("kept", load.folder / "rows")
         if (left := rewriter.engine.count("kept")) != load.row_count:
-            store.erasures.recount(load.id, left)
+            store.loads.recount(load.id, left)
         if load.details.has_clues:
             _erase_clues(stored, scope, rewriter)
 

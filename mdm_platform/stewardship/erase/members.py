@@ -5,9 +5,9 @@ from datetime import datetime
 
 from mdm_platform.engines import Engine
 from mdm_platform.engines.sql import text
+from mdm_platform.records import Record
 from mdm_platform.stewardship.erase.scope import is_one_of
 from mdm_platform.store import Snapshot
-from mdm_platform.tables import Record
 
 
 @dataclass(frozen=True)
@@ -23,8 +23,7 @@ def members_with(engine: Engine, snapshot: Snapshot | None, entity: str, record:
     """The record may itself be live or deleted."""
     if snapshot is None or entity not in snapshot.entities():
         return Members()
-    for table in ("crosswalk", "id_members", "id_registry", "golden_history"):
-        engine.read(table, snapshot.table(entity, table))
+    snapshot.read(engine, entity, "crosswalk", "id_members", "id_registry", "golden_history")
     engine.view("homes", "select entity_id, coalesce(successor, entity_id) as home from id_registry")
     found = engine.rows(f"""
         select home from id_members join homes using (entity_id) where {is_one_of([record])} order by since desc, home
@@ -41,15 +40,9 @@ def members_with(engine: Engine, snapshot: Snapshot | None, entity: str, record:
         from (select unnest(source_ids) as member, valid_to from golden_history where {own})
         group by member
     """)
-    ended = {_record(row["member"]): row["left_at"] for row in periods}
+    ended = {Record.parse(row["member"]): row["left_at"] for row in periods}
     return Members(entity_id, live, deleted, {r: ended[r] for r in ended.keys() - {*live, *deleted}})
 
 
 def _records(engine: Engine, rows: str) -> list[Record]:
-    found = engine.rows(f"select distinct source, source_id from {rows} order by all")
-    return [(row["source"], row["source_id"]) for row in found]
-
-
-def _record(reference: str) -> Record:
-    source, _, key = reference.partition(":")
-    return source, key
+    return [Record.of(row) for row in engine.rows(f"select distinct source, source_id from {rows} order by all")]

@@ -57,8 +57,7 @@ def _retire_ids(project: Project, store: Store, engine: Engine, entity: str) -> 
     current = store.snapshots.current()
     if current is None or entity not in current.entities():
         return
-    for table in ("id_registry", "crosswalk"):
-        engine.read(table, current.table(entity, table))
+    current.read(engine, entity, "id_registry", "crosswalk")
     if not engine.scalar(
         "select count(*) from id_registry anti join crosswalk using (entity_id) where status = 'live'"
     ):
@@ -70,8 +69,8 @@ def _retire_ids(project: Project, store: Store, engine: Engine, entity: str) -> 
 
 
 def _redact_decisions(store: Store, scope: Scope) -> None:
-    erased = {kinds.Record(*record) for record in scope.records}
-    formers = {kinds.Record(*former.record): former.until for former in scope.overwritten}
+    erased = set(scope.records)
+    formers = {former.record: former.until for former in scope.overwritten}
     named = re.compile("|".join(rf"\b{re.escape(str(record))}(?!\w)" for record in erased), re.IGNORECASE)
 
     def tells(note: str | None) -> bool:

@@ -6,7 +6,7 @@ from datetime import datetime
 from pydantic import BaseModel
 
 from mdm_platform.engines.sql import texts
-from mdm_platform.tables import Record
+from mdm_platform.records import Record
 
 
 class Overwritten(BaseModel):
@@ -40,4 +40,4 @@ def among(value: str, choices: Iterable[str]) -> str:
 
 
 def is_one_of(records: Iterable[Record], source: str = "source", key: str = "source_id") -> str:
-    return among(f"{source} || ':' || {key}", map(":".join, records))
+    return among(f"{source} || ':' || {key}", map(str, records))

@@ -4,10 +4,11 @@ from collections.abc import Iterable
 from pathlib import Path
 
 from mdm_platform.engines.sql import name, text
+from mdm_platform.records import Record
 from mdm_platform.stewardship.erase.rewriting import Rewriter
 from mdm_platform.stewardship.erase.scope import Scope, among, is_one_of
 from mdm_platform.store import Snapshot
-from mdm_platform.tables import FACTS, RECORD_COLUMNS, Record, fact_column
+from mdm_platform.tables import FACTS, RECORD_COLUMNS, fact_column
 
 # These name no record and hold no value. They stay, so that an erased ID is known to be retired.
 _IMPERSONAL = ("id_registry", "id_events")
@@ -44,7 +45,7 @@ def _rows_of(records: list[Record], table: str, columns: list[str]) -> str:
 def _erase_golden(table: Path, scope: Scope, records: list[Record], rewriter: Rewriter) -> None:
     """A golden record that was shared with someone else keeps their keys, but none of its mixed values."""
     columns = rewriter.columns(table)
-    erased = among("member", map(":".join, records))
+    erased = among("member", map(str, records))
     if "valid_from" in columns:
         erased = " or ".join(_erased_while_valid(scope))
     others = f"list_filter(source_ids, lambda member: not ({erased}))"
@@ -53,9 +54,9 @@ def _erase_golden(table: Path, scope: Scope, records: list[Record], rewriter: Re
 
 
 def _erased_while_valid(scope: Scope) -> Iterable[str]:
-    yield among("member", map(":".join, scope.records))
+    yield among("member", map(str, scope.records))
     for former in scope.overwritten:
-        yield f"(member = {text(':'.join(former.record))} and valid_from < timestamp '{former.until}')"
+        yield f"(member = {text(str(former.record))} and valid_from < timestamp '{former.until}')"
 
 
 def _blank_references(table: Path, scope: Scope, rewriter: Rewriter) -> None:

@@ -6,13 +6,12 @@ from dataclasses import dataclass
 from datetime import datetime
 from typing import NamedTuple
 
-import pyarrow as pa
-
 from mdm_platform.config.project import Project
 from mdm_platform.connectors.files import find_column
-from mdm_platform.engines import DuckDBEngine, Engine
+from mdm_platform.engines import Engine
 from mdm_platform.engines.sql import name, text
 from mdm_platform.errors import InputError
+from mdm_platform.records import Record
 from mdm_platform.stewardship.erase.fingerprints import Fingerprints
 from mdm_platform.stewardship.erase.loads import stored_loads, version_of
 from mdm_platform.stewardship.erase.members import Members, members_with
@@ -20,7 +19,7 @@ from mdm_platform.stewardship.erase.mentions import private_values, texts_in
 from mdm_platform.stewardship.erase.scope import Overwritten, Scope, among, is_one_of
 from mdm_platform.store import Store
 from mdm_platform.store.erasures import Mark
-from mdm_platform.tables import Record
+from mdm_platform.tables import RECORD_KEYS
 
 
 @dataclass(frozen=True)
@@ -43,14 +42,14 @@ class _Row(NamedTuple):
 
 
 def survey(project: Project, store: Store, record: Record) -> Survey:
-    with store.scratch() as scratch, DuckDBEngine(scratch, project.settings.limits) as engine:
+    with store.reader(project.settings.limits) as engine:
         return _Surveyor(project, store, engine, record).survey()
 
 
 class _Surveyor:
     def __init__(self, project: Project, store: Store, engine: Engine, record: Record) -> None:
         self._settings, self._store, self._engine, self._record = project.settings, store, engine, record
-        self._name = project.entity_of(record[0])
+        self._name = project.entity_of(record.source)
         self._entity = project.settings.entities[self._name]
         self._current = store.snapshots.current()
         self._members = members_with(engine, self._current, self._name, record)
@@ -63,7 +62,7 @@ class _Surveyor:
         rows = self._rows_of({*self._known, *suspects})
         submitted = self._submitted()
         if self._record not in {*rows, *submitted, *self._members.live, *self._members.deleted}:
-            raise InputError(f"There is no record {':'.join(self._record)}. It may have been erased already.")
+            raise InputError(f"There is no record {self._record}. It may have been erased already.")
         present = self._present_versions(suspects)
         records = {*self._known, *submitted, *(r for r in suspects & rows.keys() - present.keys() if rows[r][-1].fits)}
         formers = [self._overwritten(r, rows[r], present.get(r)) for r in sorted(suspects & rows.keys() - records)]
@@ -83,9 +82,7 @@ class _Surveyor:
         if current and self._name in current.entities():
             self._engine.read("live", *filter(None, (current.find(self._name, t) for t in ("standardized", "pending"))))
         else:
-            self._engine.register(
-                "live", pa.schema([("source", pa.string()), ("source_id", pa.string())]).empty_table()
-            )
+            self._engine.register("live", RECORD_KEYS.empty_table())
         self._engine.view("others", f"select * from live where not {is_one_of(self._known)}")
 
     def _fitting(self) -> Iterator[Record]:
@@ -98,7 +95,7 @@ class _Surveyor:
                 found = self._engine.rows(
                     f"select _key from stored where {self._fingerprints.fit(source, stored.fields)}"
                 )
-                yield from ((source, row["_key"]) for row in found)
+                yield from (Record(source, row["_key"]) for row in found)
 
     def _rows_of(self, records: set[Record]) -> dict[Record, list[_Row]]:
         rows = defaultdict(list)
@@ -114,7 +111,9 @@ class _Surveyor:
                 from stored where {among("_key", keys)}
             """):
                 values, cells = list(texts_in(row["fields"])), list(texts_in(row["cells"]))
-                rows[load.name, row["_key"]].append(_Row(load.loaded_at, row["version"], row["fits"], values, cells))
+                rows[Record(load.name, row["_key"])].append(
+                    _Row(load.loaded_at, row["version"], row["fits"], values, cells)
+                )
         return dict(rows)
 
     def _present_versions(self, records: set[Record]) -> dict[Record, str]:
@@ -123,7 +122,7 @@ class _Surveyor:
             version = version_of({field: name(field) for field in settings.columns if field in columns})
             wanted = f"source = {text(source)} and {is_one_of(records)}"
             for row in self._engine.rows(f"select source_id, {version} as version from others where {wanted}"):
-                versions[source, row["source_id"]] = row["version"]
+                versions[Record(source, row["source_id"])] = row["version"]
         return versions
 
     def _overwritten(self, record: Record, rows: list[_Row], present: str | None) -> Overwritten | None:
@@ -143,7 +142,7 @@ class _Surveyor:
         found = set()
         for submission in self._store.submissions.all():
             if source := self._entity.sources.get(submission.source):
-                sent, record = submission.record, (submission.source, submission.source_id)
+                sent, record = submission.record, Record(submission.source, submission.source_id)
                 cells = {f: sent.get(find_column(column, list(sent)) or "") for f, column in source.columns.items()}
                 fit = self._fingerprints.fit(submission.source, {f: text(cell or "") for f, cell in cells.items()})
                 if record in self._known or self._engine.scalar(f"select {fit}"):

@@ -4,12 +4,13 @@ from dataclasses import dataclass
 from typing import Any
 
 from mdm_platform.config.project import Project
-from mdm_platform.engines import DuckDBEngine, Engine
+from mdm_platform.engines import Engine
 from mdm_platform.errors import InputError
 from mdm_platform.realtime import score_stored
 from mdm_platform.realtime.basis import Basis
+from mdm_platform.records import Record
 from mdm_platform.stewardship.decisions import rulings_in_force
-from mdm_platform.stewardship.decisions.kinds import Record, Verdict
+from mdm_platform.stewardship.decisions.kinds import Verdict
 from mdm_platform.stewardship.decisions.rulings import Rulings
 from mdm_platform.stewardship.explain.evidence import Term, terms_of
 from mdm_platform.stewardship.explain.path import Step, path_between
@@ -56,7 +57,7 @@ def explain(project: Project, store: Store, snapshot: Snapshot, left: Record, ri
     basis = Basis.of(store, snapshot, name)
     basis.require_matching()
     rulings = rulings_in_force(store, project, name, snapshot.manifest.pins.last_decision)
-    with store.scratch() as scratch, DuckDBEngine(scratch, basis.settings.limits) as engine:
+    with store.reader(basis.settings.limits) as engine:
         one, other = open_sides(engine, basis, left, right)
         weighing = _weigh(engine, store, basis, one, other) if basis.recipe.comparisons else None
         together = one.entity_id == other.entity_id

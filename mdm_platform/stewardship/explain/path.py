@@ -6,7 +6,7 @@ from collections import defaultdict
 from dataclasses import dataclass
 
 from mdm_platform.engines import Engine
-from mdm_platform.stewardship.decisions.kinds import Record
+from mdm_platform.records import Record
 from mdm_platform.stewardship.decisions.rulings import Rulings, pair_of
 from mdm_platform.stewardship.explain.surroundings import Side
 

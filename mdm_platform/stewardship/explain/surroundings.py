@@ -7,7 +7,7 @@ from mdm_platform.engines import Engine
 from mdm_platform.engines.sql import text
 from mdm_platform.errors import InputError
 from mdm_platform.realtime.basis import Basis
-from mdm_platform.stewardship.decisions.kinds import Record
+from mdm_platform.records import Record
 
 
 @dataclass(frozen=True)
@@ -23,8 +23,7 @@ class Side:
 
 def open_sides(engine: Engine, basis: Basis, left: Record, right: Record) -> tuple[Side, Side]:
     """Creates `standardized`, which holds just the two entities' records, and `near`, the pairs that touch them."""
-    for table in ("crosswalk", "scored", "links", "pending"):
-        engine.read(table, basis.table(table))
+    basis.read(engine, "crosswalk", "scored", "links", "pending")
     engine.read("stored", basis.table("standardized"))
     ids = [_entity_id(engine, basis, record) for record in (left, right)]
     engine.create("members", f"select * from crosswalk where entity_id in ({text(ids[0])}, {text(ids[1])})")
@@ -50,7 +49,7 @@ def _entity_id(engine: Engine, basis: Basis, record: Record) -> str:
 def _side(engine: Engine, record: Record, entity_id: str) -> Side:
     rows = engine.rows(f"select _rid, source, source_id from members where entity_id = {text(entity_id)} order by 1")
     (values,) = engine.rows(f"select * from standardized where {_is(record)}")
-    members = {row["_rid"]: Record(row["source"], row["source_id"]) for row in rows}
+    members = {row["_rid"]: Record.of(row) for row in rows}
     return Side(record, values["_rid"], entity_id, members, values)
 
 

@@ -15,8 +15,7 @@ _LABEL_VALUES = 4
 
 
 def compare(engine: Engine, draft: Draft, entity: str, fields: Collection[str]) -> EntityPlan:
-    for table in ("changes", "id_events", "golden_history"):
-        engine.read(table, draft.table(entity, table))
+    draft.read(engine, entity, "changes", "id_events", "golden_history")
     for table in ("standardized", "golden"):
         engine.read(f"{table}_after", draft.table(entity, table))
         if folder := draft.previous(entity, table):

@@ -10,8 +10,9 @@ import numpy as np
 import pyarrow as pa
 
 from mdm_platform.engines import Engine
-from mdm_platform.stewardship.decisions.kinds import Record
+from mdm_platform.records import Record
 from mdm_platform.stewardship.decisions.rulings import Rulings
+from mdm_platform.tables import PAIR_KEYS, from_tuples
 
 #: Weights overstate how sure the model is, so they are divided by this to judge doubt.
 _HUMILITY = 2
@@ -33,13 +34,7 @@ _SAME_MARGIN = 0.15
 _SAME_STATE = 0.1
 _FADING = 0.99
 
-_RULED = pa.schema(
-    [
-        *((f"{side}_{part}", pa.string()) for side in ("left", "right") for part in ("source", "id")),
-        ("left_group", pa.int64()),
-        ("right_group", pa.int64()),
-    ]
-)
+_RULED = pa.schema([*PAIR_KEYS, ("left_group", pa.int64()), ("right_group", pa.int64())])
 
 
 class Question(NamedTuple):
@@ -67,7 +62,7 @@ def _find_open_pairs(engine: Engine, rulings: Rulings) -> None:
         (*left, *right, *(-groups.setdefault(rulings.group_of(record), len(groups) + 1) for record in (left, right)))
         for left, right in rulings.pairs
     ]
-    engine.register("ruled", pa.Table.from_pylist([dict(zip(_RULED.names, row, strict=True)) for row in rows], _RULED))
+    engine.register("ruled", from_tuples(_RULED, rows))
     engine.create("members", """
         with grouped as (
             select left_source as source, left_id as source_id, left_group as party from ruled
@@ -145,4 +140,4 @@ def _varied(doubts: pa.Table, count: int) -> list[dict[str, Any]]:
 def _records(engine: Engine, rids: list[int]) -> dict[int, Record]:
     engine.register("wanted", pa.table({"_rid": pa.array(rids, pa.int64())}))
     rows = engine.rows("select _rid, source, source_id from crosswalk semi join wanted using (_rid)")
-    return {row["_rid"]: Record(row["source"], row["source_id"]) for row in rows}
+    return {row["_rid"]: Record.of(row) for row in rows}

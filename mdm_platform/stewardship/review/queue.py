@@ -6,7 +6,7 @@ from contextlib import contextmanager
 import pyarrow as pa
 
 from mdm_platform.config.project import Project
-from mdm_platform.engines import DuckDBEngine, Engine
+from mdm_platform.engines import Engine
 from mdm_platform.engines.sql import name
 from mdm_platform.realtime.basis import Basis
 from mdm_platform.stages.clustering.stage import exclusive_values
@@ -14,14 +14,9 @@ from mdm_platform.stages.linkage.learning.rivalry import weigh_rivals
 from mdm_platform.stewardship.decisions import rulings_in_force
 from mdm_platform.stewardship.review.choosing import Question, choose
 from mdm_platform.store import Store
+from mdm_platform.tables import PAIR_KEYS, from_tuples
 
-_ASKED = pa.schema(
-    [
-        *((column, pa.string()) for column in ("left_source", "left_id", "right_source", "right_id")),
-        ("probability", pa.float64()),
-        ("place", pa.int64()),
-    ]
-)
+_ASKED = pa.schema([*PAIR_KEYS, ("probability", pa.float64()), ("place", pa.int64())])
 
 
 def next_pairs(project: Project, store: Store, entity_name: str, count: int) -> list[Question]:
@@ -35,7 +30,7 @@ def questions_table(project: Project, store: Store, entity_name: str, count: int
     with _opened(store, entity_name) as (engine, basis):
         questions = choose(engine, rulings_in_force(store, project, entity_name), count)
         rows = [(*left, *right, round(chance, 4), place) for place, (left, right, chance) in enumerate(questions)]
-        engine.register("asked", pa.Table.from_pylist([dict(zip(_ASKED.names, r, strict=True)) for r in rows], _ASKED))
+        engine.register("asked", from_tuples(_ASKED, rows))
         values = ", ".join(
             f"{side[0]}.{name(field)} as {name(_heading(side, field))}"
             for field in basis.entity.fields
@@ -64,9 +59,8 @@ def _exclusive_sql(basis: Basis) -> str:
 @contextmanager
 def _opened(store: Store, entity_name: str) -> Iterator[tuple[Engine, Basis]]:
     basis = Basis.of(store, store.snapshots.get(), entity_name)
-    with store.scratch() as scratch, DuckDBEngine(scratch, basis.settings.limits) as engine:
-        for table in ("scored", "crosswalk", "standardized"):
-            engine.read(table, basis.table(table))
+    with store.reader(basis.settings.limits) as engine:
+        basis.read(engine, "scored", "crosswalk", "standardized")
         weigh_rivals(engine, basis.entity, "scored", "crosswalk", basis.model.merge_weight)
         engine.view("exclusive", _exclusive_sql(basis))
         yield engine, basis

@@ -6,10 +6,10 @@ from typing import Annotated, Literal
 from fastapi import APIRouter, Query
 from pydantic import BaseModel, Field
 
+from mdm_platform.records import Record
 from mdm_platform.stewardship.decisions.desk import Desk
 from mdm_platform.stewardship.decisions.journal import LoggedDecision, present
-from mdm_platform.stewardship.decisions.kinds import Record
-from mdm_platform.stewardship.decisions.log import LogRow
+from mdm_platform.store.decisions import LogRow
 from mdm_platform.web.api.problems import Body, Text
 from mdm_platform.web.needs import TheDesk, TheMaster
 

@@ -6,9 +6,9 @@ from fastapi import APIRouter, Query
 from pydantic import BaseModel, Field
 
 from mdm_platform.realtime import Duplicate, Match, Receipt
-from mdm_platform.stewardship.decisions.kinds import Record
+from mdm_platform.realtime.lookups import Row
+from mdm_platform.records import Record
 from mdm_platform.web.api.problems import Body, Text
-from mdm_platform.web.background import Row
 from mdm_platform.web.captions import captions
 from mdm_platform.web.needs import Steward, TheMaster, TheView
 from mdm_platform.web.view import View

@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from difflib import SequenceMatcher
 
 from mdm_platform.config.entities import EntityType
-from mdm_platform.web.background import Row
+from mdm_platform.realtime.lookups import Row
 from mdm_platform.web.captions import name_fields
 
 #: Pieces of a value, each with whether it differs.

@@ -10,10 +10,11 @@ from fastapi import APIRouter, Request, Response
 from fastapi.responses import RedirectResponse
 
 from mdm_platform.config.project import reference_column
-from mdm_platform.stewardship.decisions.kinds import Override, Record
+from mdm_platform.realtime.lookups import Row
+from mdm_platform.records import Record
+from mdm_platform.stewardship.decisions.kinds import Override
 from mdm_platform.stewardship.decisions.rulings import Rulings
 from mdm_platform.web.api.problems import Text
-from mdm_platform.web.background import Row
 from mdm_platform.web.captions import as_text, caption, captions
 from mdm_platform.web.needs import TheMaster, TheView
 from mdm_platform.web.pages import graph
@@ -57,7 +58,7 @@ def entity_page(request: Request, asked: Text, view: TheView, master: TheMaster,
     name, entity_id = view.follow(asked)
     index, background, rulings = view.indexes[name], view.background[name], master.rulings(name)
     golden, rows = index.golden([entity_id])[0], index.records(entity_id)
-    members = [Record(row["source"], row["source_id"]) for row in rows]
+    members = [Record.of(row) for row in rows]
     shown = rows[offset : offset + graph.MOST_RECORDS] or rows[: graph.MOST_RECORDS]
     duplicates = index.duplicates(entity_id, _DUPLICATES)
     others = captions(index, [one.entity_id for one in duplicates])
@@ -105,7 +106,7 @@ def _cells(
         supplied = [row for row in lineage if row["field"] == field]
         rule = supplied[0]["rule"] if supplied else None
         number, override = overrides.get(field, (0, None))
-        origins = [Record(row["source"], row["source_id"]) for row in supplied if row["source"]]
+        origins = [Record.of(row) for row in supplied if row["source"]]
         pending = override if number > applied else None
         decision = number if override and (pending or rule == "override") else None
         cells.append(Cell(field, golden[field], rule, origins, decision, pending))

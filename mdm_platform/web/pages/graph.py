@@ -5,8 +5,8 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 
 from mdm_platform.realtime import Duplicate
-from mdm_platform.stewardship.decisions.kinds import Record
-from mdm_platform.web.background import Row
+from mdm_platform.realtime.lookups import Row
+from mdm_platform.records import Record
 
 MOST_RECORDS = 12
 _MOST_OUTSIDERS = 3
@@ -40,7 +40,7 @@ class Graph:
 
 def draw(records: Sequence[Row], links: Sequence[Row], duplicates: Sequence[Duplicate]) -> Graph:
     """Takes at most `MOST_RECORDS` records, and only the links among them."""
-    shown = {Record(row["source"], row["source_id"]) for row in records}
+    shown = {Record.of(row) for row in records}
     outsiders = [one for one in duplicates if (one.own_source, one.own_id) in shown][:_MOST_OUTSIDERS]
     centre, radius = (150, 90) if outsiders else (WIDTH // 2, 140)
     ring = {row["_rid"]: _on_ring(row, place, len(records), centre, radius) for place, row in enumerate(records)}
@@ -61,4 +61,4 @@ def _on_ring(row: Row, place: int, count: int, centre: int, radius: int) -> Node
     angle = 2 * math.pi * (place + 0.5) / count - (math.pi / 4 if count == 2 else math.pi / 2)
     reach = 1 if count > 1 else 0
     x, y = centre + reach * radius * math.cos(angle), HEIGHT / 2 + reach * 80 * math.sin(angle)
-    return Node(Record(row["source"], row["source_id"]), round(x), round(y))
+    return Node(Record.of(row), round(x), round(y))

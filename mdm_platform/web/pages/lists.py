@@ -6,10 +6,10 @@ from typing import Annotated
 from fastapi import APIRouter, Query, Request, Response
 
 from mdm_platform.realtime import Index, Match
-from mdm_platform.stewardship.decisions.kinds import Record
+from mdm_platform.realtime.lookups import Row
+from mdm_platform.records import Record
 from mdm_platform.stewardship.decisions.published import LOOKALIKE_PROBABILITY
 from mdm_platform.web.api.problems import Text
-from mdm_platform.web.background import Row
 from mdm_platform.web.captions import Caption, caption, captions
 from mdm_platform.web.needs import TheMaster, TheView
 from mdm_platform.web.pages.rendering import render
@@ -74,4 +74,4 @@ def _waiting(index: Index, row: Row) -> Waiting:
     ]
     named = captions(index, [match.entity_id for match in matches if match.entity_id])
     suggestions = [(match, named[match.entity_id]) for match in matches if match.entity_id]
-    return Waiting(Record(row["source"], row["source_id"]), caption(index.entity, row), values, suggestions)
+    return Waiting(Record.of(row), caption(index.entity, row), values, suggestions)

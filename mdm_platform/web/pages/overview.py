@@ -6,9 +6,9 @@ from typing import Any
 from fastapi import APIRouter, Request, Response
 
 from mdm_platform.quality.checks import CheckResult
+from mdm_platform.realtime.lookups import Row
 from mdm_platform.stewardship.plan import Plan
 from mdm_platform.store.loads import Load
-from mdm_platform.web.background import Row
 from mdm_platform.web.captions import Caption, captions
 from mdm_platform.web.needs import TheMaster, TheView
 from mdm_platform.web.pages.rendering import render

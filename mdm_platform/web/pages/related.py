@@ -4,8 +4,8 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 
 from mdm_platform.config.project import reference_column
+from mdm_platform.realtime.lookups import Row
 from mdm_platform.stages.relations import referenced_types
-from mdm_platform.web.background import Row
 from mdm_platform.web.captions import Caption, captions
 from mdm_platform.web.view import View
 

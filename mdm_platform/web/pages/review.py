@@ -6,7 +6,7 @@ from typing import Any
 from fastapi import APIRouter, Request, Response
 
 from mdm_platform.errors import InputError
-from mdm_platform.stewardship.decisions.kinds import Record
+from mdm_platform.records import Record
 from mdm_platform.stewardship.decisions.rulings import Pair, Rulings, pair_of
 from mdm_platform.stewardship.review import next_pairs
 from mdm_platform.web.api.problems import Text
@@ -66,7 +66,7 @@ def _record(view: View, name: str) -> Record:
         return Record.parse(name.strip())
     entity_name, entity_id = view.follow(name.strip())
     oldest = view.indexes[entity_name].records(entity_id)[0]
-    return Record(oldest["source"], oldest["source_id"])
+    return Record.of(oldest)
 
 
 def _compare(master: Master, view: View, name: str, pair: Pair) -> dict[str, Any]:

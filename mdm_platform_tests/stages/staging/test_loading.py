@@ -10,7 +10,7 @@ from mdm_platform.config.sources import Facts
 from mdm_platform.errors import InputError
 from mdm_platform.stages.staging import load_batches, load_files, stage_facts
 from mdm_platform.store.erasures import Mark
-from mdm_platform.tables import ADMITTED
+from mdm_platform.tables import RECORD_KEYS
 from mdm_platform_tests.support.feeds import day
 
 HEADER = "id,name,city\n"
@@ -182,7 +182,7 @@ def test_an_open_day_and_month_order_is_asked_for(source):
 def test_new_records_of_a_guarded_source_wait_until_admitted(source, engine):
     crm = source(admission="steward")
     crm.load(THREE)
-    engine.register("admitted", pa.Table.from_pylist([{"source": "crm", "source_id": "2"}], ADMITTED))
+    engine.register("admitted", pa.Table.from_pylist([{"source": "crm", "source_id": "2"}], RECORD_KEYS))
     assert crm.values() == {"2": "Bob Ray"}
     assert (crm.summary["pending"], crm.summary["live_keys"]) == (2, 3)
 

@@ -7,7 +7,7 @@ from typing import Any
 
 from rich.text import Text
 
-from mdm_platform.cli.options import console
+from mdm_platform.cli.display import console
 from mdm_platform.config.project import Project
 from mdm_platform.pipeline.results import Observer, Outcome, StageResult
 from mdm_platform.store.loads import Load

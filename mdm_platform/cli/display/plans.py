@@ -4,9 +4,9 @@ from rich.console import Console
 from rich.table import Table
 from rich.text import Text
 
+from mdm_platform.cli.display import printable
 from mdm_platform.stewardship.plan import EntityPlan, Example, Plan
 
-_LONGEST_VALUE = 200
 _VERBS = {"merged": "merges into", "split": "splits from", "restored": "returns from"}
 
 
@@ -45,10 +45,3 @@ def _example(example: Example) -> Text:
     else:
         detail = before
     return Text.assemble((f"  {example.kind:9}", "cyan"), (f"{example.entity_id} ", "dim"), detail)
-
-
-def printable(value: str | None) -> str:
-    """Values may hold line breaks and terminal escapes."""
-    if not value:
-        return "(blank)"
-    return "".join(letter if letter.isprintable() else " " for letter in value[:_LONGEST_VALUE])

@@ -6,7 +6,7 @@ from datetime import datetime
 from rich.table import Table
 from rich.text import Text
 
-from mdm_platform.cli.options import output
+from mdm_platform.cli.display import output
 from mdm_platform.config.project import Project
 from mdm_platform.quality.checks import CheckResult
 from mdm_platform.stages.staging import unloaded

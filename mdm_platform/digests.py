@@ -1,9 +1,15 @@
-"""Tells whether stored results were made by the code that is running now."""
+"""Digests, which tell whether something stored was made from what is at hand now."""
 
 import hashlib
+import json
 from functools import cache
 from importlib.resources import files
 from pathlib import Path
+
+
+def digest_of(description: object, length: int = 64) -> str:
+    """Of lists, dicts and plain values, and of anything else whose `repr` is the same in every process."""
+    return hashlib.sha256(json.dumps(description, default=repr).encode()).hexdigest()[:length]
 
 
 @cache

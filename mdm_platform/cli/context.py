@@ -1,9 +1,11 @@
-"""What the commands that change stored state outside a run have in common."""
+"""What commands work with: the project, its stored state and copies, and the user."""
 
+import getpass
+import os
 from pathlib import Path
 from typing import TYPE_CHECKING
 
-from mdm_platform.cli.options import console
+from mdm_platform.cli.display import console
 
 if TYPE_CHECKING:
     from mdm_platform.config.project import Project
@@ -23,3 +25,11 @@ def refresh_copies(project: "Project", store: "Store") -> None:
 
     for sentence in refresh_destinations(project, store):
         console.print(sentence)
+
+
+def user_name() -> str:
+    """Containers often run under a number that has no name."""
+    try:
+        return getpass.getuser()
+    except (KeyError, OSError):
+        return f"user {os.getuid()}"

@@ -1,6 +1,5 @@
 """The tables that every destination gets, and what tells one copy of them from another."""
 
-import hashlib
 import re
 from collections.abc import Iterable
 from dataclasses import dataclass
@@ -10,6 +9,7 @@ from typing import Self
 
 import pyarrow.parquet as pq
 
+from mdm_platform.digests import digest_of
 from mdm_platform.engines.sql import name, text
 from mdm_platform.store import Snapshot, Store
 from mdm_platform.tables import FACTS
@@ -45,8 +45,8 @@ class Edition:
 
     @property
     def id(self) -> str:
-        made = f"{self.owner} {self.snapshot.created_at.isoformat()} {self.erasure}"
-        return f"{self.snapshot.number}-{hashlib.sha256(made.encode()).hexdigest()[:12]}"
+        made = [self.owner, self.snapshot.created_at.isoformat(), self.erasure]
+        return f"{self.snapshot.number}-{digest_of(made, 12)}"
 
     def tables(self) -> dict[str, PublishedTable]:
         snapshot, tables = self.snapshot, {}

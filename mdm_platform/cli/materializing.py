@@ -5,14 +5,14 @@ from contextlib import contextmanager
 
 from filelock import Timeout
 
-from mdm_platform.cli.options import console
-from mdm_platform.cli.plans import show_plan
-from mdm_platform.cli.progress import Progress
+from mdm_platform.cli.display import console
+from mdm_platform.cli.display.plans import show_plan
+from mdm_platform.cli.display.progress import Progress
 from mdm_platform.config.project import Project
 from mdm_platform.errors import CheckFailedError, RunHeldError
 from mdm_platform.orchestration.building import materialize
-from mdm_platform.orchestration.resources import Master
-from mdm_platform.pipeline.running import writing
+from mdm_platform.orchestration.resources import ProjectResource
+from mdm_platform.pipeline.starting import writing
 from mdm_platform.stewardship.plan import Plan
 from mdm_platform.store import Store
 from mdm_platform.store.loads import Load
@@ -37,12 +37,9 @@ def load_and_run(project: Project, load: Loader, *, entity: str | None, full: bo
         progress.keep_loads = keep
         with console.status("Loading"):
             progress.loaded(load(project, store))
-        if store.held.get():
-            # Only a stored extract can supersede a held one.
-            keep()
         try:
             with _showing_hold(store), console.status("Resolving"):
-                materialize(Master(project, store, progress), full=full, accept=accept)
+                materialize(ProjectResource(project, store, progress), full=full, accept=accept)
         except CheckFailedError:
             keep()
             raise

@@ -32,7 +32,7 @@ def open_table(
     owner = project.entity_name(entity) if table in PUBLISHED else FACTS
     if not snapshot.has(owner, table):
         raise InputError(f"Snapshot {snapshot.number} has no such table yet. `mdm run` makes it.")
-    with store.scratch() as scratch, DuckDBEngine(scratch, project.settings.limits) as engine:
+    with store.reader(project.settings.limits) as engine:
         engine.read("stored", snapshot.table(owner, table))
         columns = [column for column in engine.schema("stored").names if not column.startswith("_")]
         query = f"select {names(columns)} from stored"
