@@ -95,9 +95,10 @@ QUERIES = {
     "null order": "select id, row_number() over (order by s desc, id) * 2000000000 as place from v order by n, id",
     "hash": "select count(distinct hash(a, b)) as n, min(hash(a)) >= 0 as low, max(hash(a)) > 4294967296 as wide "
     "from (select s as a, t as b from v union select s, null from v union select null, s from v)",
+    "bare condition": "select count(*) as n from (select n > 0 as flag from v) where (flag)",
     "structs": "select min({'n': n, 'id': id}).id as best from v where n is not null",
     "nested names": "select * from (with a as (select 1 as x) select x from a) "
-    "union all select * from (with a as (select 2 as x) select x from a) order by x",
+    "cross join (with a as (select 2 as y) select y from a)",
 }
 
 

@@ -11,11 +11,11 @@ import sqlglot
 from sqlglot import exp
 from sqlglot.tokens import TokenType
 
-from mdm_platform.engines.spark import lists, numbers, strings, subqueries
+from mdm_platform.engines.spark import clauses, lists, numbers, strings
 from mdm_platform.engines.spark.rendering import sql_of
 
 #: By the node's class, or by the name of a function that sqlglot does not know. None leaves the node to sqlglot.
-_REWRITES = lists.REWRITES | numbers.REWRITES | strings.REWRITES | subqueries.REWRITES
+_REWRITES = clauses.REWRITES | lists.REWRITES | numbers.REWRITES | strings.REWRITES
 
 
 @lru_cache(maxsize=1024)
