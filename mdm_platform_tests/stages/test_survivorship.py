@@ -236,3 +236,21 @@ def test_fields_may_be_named_like_sql_words_and_working_columns(engine, rules):
 def test_no_records_give_empty_tables(engine):
     assert golden_of(engine, entity_type(NAMES | ADDRESS), []) == {}
     assert engine.count("lineage") == 0
+
+
+def test_each_of_many_fields_has_its_value_and_its_lineage(engine):
+    fields = [f"note_{number}" for number in range(15)]
+    records = [
+        record("a:1", {field: f"old {field}" for field in fields[1:]}),
+        record("b:1", {field: f"new {field}" for field in fields[2::2]}, day=1),
+        record("c:1", {field: field for field in fields[1:]}, entity="F"),
+    ]
+    golden = golden_of(engine, entity_type(dict.fromkeys(fields, "passthrough")), records)
+    assert [golden["E"][field] for field in ("note_0", "note_13", "note_14")] == [None, "old note_13", "new note_14"]
+    assert [lineage_of(engine, field) for field in ("note_0", "note_13", "note_14")] == [
+        [],
+        [("a:1", "only_value")],
+        [("b:1", "most_recent")],
+    ]
+    assert lineage_of(engine, "note_14", "F") == [("c:1", "only_value")]
+    assert engine.count("lineage") == 28

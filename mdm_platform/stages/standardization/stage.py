@@ -4,8 +4,10 @@ from collections import defaultdict
 from typing import Any
 
 from mdm_platform.config.entities import EntityType
+from mdm_platform.config.fields import Field
 from mdm_platform.engines import Engine
 from mdm_platform.engines.sql import name, names
+from mdm_platform.stages.joining import in_rounds
 from mdm_platform.stages.standardization.conventions import decide_conventions
 from mdm_platform.stages.standardization.lookups import build_lookup
 from mdm_platform.stages.standardization.reuse import Previous, fingerprint_of
@@ -59,25 +61,41 @@ def _clean_changes(engine: Engine, entity: EntityType, conventions: Conventions,
 
 
 def _clean(engine: Engine, entity: EntityType, conventions: Conventions, records: str, into: str) -> None:
-    columns = {column: f"records.{name(column)}" for column in engine.schema(records).names}
-    joins, scratch = [], []
-    for number, (field, settings) in enumerate(compared_fields(entity).items()):
-        lookup, readings, reading_of = f"lookup_{number}", [], []
-        for reading, (convention, sources) in enumerate(_sources_by_convention(conventions, field).items()):
-            read_so = among("records.source", sources)
-            values = f"select distinct {name(field)} as value from {records} as records"
-            values += f" where {name(field)} is not null and {read_so}"
-            query, tables = build_lookup(engine, f"{lookup}_{reading}", values, settings, convention)
-            readings.append(f"select {reading} as reading, * from ({query}) as cleaned")
-            reading_of.append(f"when {read_so} then {reading}")
+    rounds = in_rounds(list(compared_fields(entity).items()), at_once=4)
+    for fields in rounds:
+        so_far = records if fields is rounds[0] else into
+        columns = {column: f"records.{name(column)}" for column in engine.schema(so_far).names}
+        joins, scratch = [], []
+        for number, (field, settings) in enumerate(fields):
+            lookup = f"lookup_{number}"
+            join, tables = _join_lookup(engine, lookup, records, field, settings, conventions)
+            joins.append(join)
             scratch += tables
-        join = f"left join ({' union all '.join(readings)}) as {lookup} on {lookup}.value = records.{name(field)}"
-        joins.append(f"{join} and {lookup}.reading = case {' '.join(reading_of)} end" if len(readings) > 1 else join)
-        columns |= {f"{field}__{part}": f"{lookup}.{name(part)}" for part in STANDARDIZERS[settings.type].outputs}
-    _void_joint_fillers(entity, columns)
-    selected = ", ".join(f"{expression} as {name(column)}" for column, expression in columns.items())
-    engine.create(into, f"select {selected} from {records} as records {' '.join(joins)}")
-    engine.drop(*scratch)
+            columns |= {f"{field}__{part}": f"{lookup}.{name(part)}" for part in STANDARDIZERS[settings.type].outputs}
+        if fields is rounds[-1]:
+            _void_joint_fillers(entity, columns)
+        selected = ", ".join(f"{expression} as {name(column)}" for column, expression in columns.items())
+        engine.create(into, f"select {selected} from {so_far} as records {' '.join(joins)}")
+        engine.drop(*scratch)
+
+
+def _join_lookup(
+    engine: Engine, lookup: str, records: str, field: str, settings: Field, conventions: Conventions
+) -> tuple[str, list[str]]:
+    """Clean a field's values. Returns the join that finds each record's, and the tables behind it."""
+    readings, reading_of, scratch = [], [], []
+    for reading, (convention, sources) in enumerate(_sources_by_convention(conventions, field).items()):
+        read_so = among("records.source", sources)
+        values = f"select distinct {name(field)} as value from {records} as records"
+        values += f" where {name(field)} is not null and {read_so}"
+        query, tables = build_lookup(engine, f"{lookup}_{reading}", values, settings, convention)
+        readings.append(f"select {reading} as reading, * from ({query}) as cleaned")
+        reading_of.append(f"when {read_so} then {reading}")
+        scratch += tables
+    join = f"left join ({' union all '.join(readings)}) as {lookup} on {lookup}.value = records.{name(field)}"
+    if len(readings) > 1:
+        join += f" and {lookup}.reading = case {' '.join(reading_of)} end"
+    return join, scratch
 
 
 def _sources_by_convention(conventions: Conventions, field: str) -> dict[str, list[str]]:

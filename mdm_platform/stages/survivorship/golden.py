@@ -4,11 +4,13 @@ from collections.abc import Sequence
 
 from mdm_platform.config.entities import EntityType
 from mdm_platform.engines import Engine
-from mdm_platform.engines.sql import name
+from mdm_platform.engines.sql import name, names
+from mdm_platform.stages.joining import in_rounds
 from mdm_platform.stages.survivorship.cells import Cell
 from mdm_platform.stages.survivorship.contests import plan_contests
+from mdm_platform.stages.survivorship.lineage import Supplier, lineage_of_cells, whole_lineage
 from mdm_platform.stages.survivorship.overrides import APPLIED, apply_overrides
-from mdm_platform.stages.survivorship.ranking import MEMBERS, Outcome, lineage_of, run_contest
+from mdm_platform.stages.survivorship.ranking import MEMBERS, Outcome, run_contest
 from mdm_platform.stages.survivorship.reuse import OUTDATED, Previous, carried, find_outdated, sign_entities
 
 #: The tables that a snapshot keeps.
@@ -17,6 +19,7 @@ STORED = ("golden", "lineage", "golden_signatures")
 _PLACES = "_survivor_places"
 _RECORDS = "_survivor_records"
 _LONERS = "_survivor_loners"
+_WINNERS = "_survivor_winners"
 
 
 def survive(
@@ -55,13 +58,13 @@ def _merge(engine: Engine, entity: EntityType, related: Sequence[str]) -> str:
     for contest in contests:
         run_contest(engine, entity, contest, outcome)
     columns = [*entity.fields, *(group for group in entity.groups if group in outcome.columns), *related]
-    golden = _contested(columns, outcome)
+    golden = _contested(engine, columns, outcome)
     if skip_loners:
         cells = {cell.column: cell for contest in contests for cell in contest.cells}
         golden += " union all " + _uncontested(engine, [cells[column] for column in columns], outcome)
     engine.create("golden", golden)
     apply_overrides(engine, list(entity.fields))
-    return _lineage(outcome)
+    return whole_lineage(outcome.lineage)
 
 
 def _place_records(engine: Engine, records: str) -> None:
@@ -90,38 +93,27 @@ def _records(related: Sequence[str]) -> str:
     """
 
 
-def _contested(columns: list[str], outcome: Outcome) -> str:
-    tables = dict.fromkeys(outcome.columns.values())
-    return f"""
-        select entities.entity_id, {", ".join(f"{outcome.columns[column]}.{name(column)}" for column in columns)},
-            entities.source_ids
-        from (
-            select _entity, entity_id, list_sort(list(source || ':' || source_id)) as source_ids
-            from {MEMBERS} group by _entity, entity_id
-        ) entities
-        {" ".join(f"left join {table} on {table}._entity = entities._entity" for table in tables)}
-    """
+def _contested(engine: Engine, columns: list[str], outcome: Outcome) -> str:
+    engine.create(
+        _WINNERS,
+        f"""
+        select _entity, entity_id, list_sort(list(source || ':' || source_id)) as source_ids
+        from {MEMBERS} group by _entity, entity_id
+        """,
+    )
+    for joined in in_rounds(list(dict.fromkeys(outcome.columns.values())), at_once=3):
+        added = ", ".join(names(engine.schema(table).names[1:], table) for table in joined)
+        joins = " ".join(f"left join {table} on {table}._entity = winners._entity" for table in joined)
+        engine.create(_WINNERS, f"select winners.*, {added} from {_WINNERS} winners {joins}")
+        engine.drop(*joined)
+    outcome.lineage += lineage_of_cells(_WINNERS, outcome.picked)
+    return f"select entity_id, {names(columns)}, source_ids from {_WINNERS}"
 
 
 def _uncontested(engine: Engine, cells: list[Cell], outcome: Outcome) -> str:
     values = ", ".join(f"{cell.value} as {name(cell.column)}" for cell in cells)
     engine.view(_LONERS, f"select entity_id, source, source_id, {values} from {_RECORDS} where _size = 1")
     columns = [name(cell.column) for cell in cells]
-    for cell, column in zip(cells, columns, strict=True):
-        outcome.lineage.append(lineage_of(_LONERS, cell.column, rule="'only_value'", where=f"{column} is not null"))
+    itself = Supplier("source", "source_id", "'only_value'")
+    outcome.lineage += lineage_of_cells(_LONERS, {cell.column: itself for cell in cells})
     return f"select entity_id, {', '.join(columns)}, [source || ':' || source_id] as source_ids from {_LONERS}"
-
-
-def _lineage(outcome: Outcome) -> str:
-    """With an entity's rows side by side, the stored table is a quarter of the size."""
-    return f"""
-        select supplied.entity_id, supplied.field, source, source_id, rule, cast(null as varchar) as replaced
-        from ({" union all ".join(outcome.lineage)}) supplied
-        where not exists (
-            select 1 from {APPLIED} applied
-            where applied.entity_id = supplied.entity_id and applied.field = supplied.field
-        )
-        union all
-        select entity_id, field, cast(null as varchar), cast(null as varchar), 'override', replaced from {APPLIED}
-        order by entity_id
-    """

@@ -8,6 +8,7 @@ from mdm_platform.engines.sql import name, text
 from mdm_platform.errors import InputError
 from mdm_platform.stages.survivorship.cells import Cell
 from mdm_platform.stages.survivorship.contests import Contest
+from mdm_platform.stages.survivorship.lineage import Supplier, lineage_of_rows
 from mdm_platform.stages.survivorship.rules import Score, any_present, ballots, comparable, scores
 
 MEMBERS = "_survivor_members"
@@ -16,11 +17,14 @@ _SCORED = "_survivor_scored"
 
 @dataclass
 class Outcome:
-    """Tables keyed on `_entity`, and the queries that list their lineage."""
+    """Tables whose first column is their key, `_entity`, and the queries that list their lineage."""
 
     columns: dict[str, str] = field(default_factory=dict)
     """For each golden column, the table that holds it."""
+    picked: dict[str, Supplier] = field(default_factory=dict)
+    """The columns that come from one record, which their table names."""
     lineage: list[str] = field(default_factory=list)
+    """For the other columns."""
 
     def new_table(self, *columns: str) -> str:
         table = f"_survivor_{len(self.columns)}"
@@ -40,14 +44,6 @@ def run_contest(engine: Engine, entity: EntityType, contest: Contest, outcome: O
         for index, cells in enumerate(contest.slots):
             _pick(engine, cells, f"value_{index}", order, outcome)
     engine.drop(_SCORED)
-
-
-def lineage_of(table: str, column: str, *, rule: str, where: str) -> str:
-    """Lineage rows for one golden column, from a table of the records that supplied it."""
-    return f"""
-        select entity_id, {text(column)} as field, source, source_id, {rule} as rule
-        from {table} where {where}
-    """
 
 
 def _scored(contest: Contest, order: list[Score]) -> str:
@@ -79,6 +75,7 @@ def _scored(contest: Contest, order: list[Score]) -> str:
 def _pick(engine: Engine, cells: tuple[Cell, ...], value: str, order: list[Score], outcome: Outcome) -> None:
     """Takes the best record's cells. The rule reported is the one that beat the closest different value."""
     table = outcome.new_table(*(cell.column for cell in cells))
+    supplier = Supplier(*(f"{table}_{part}" for part in Supplier._fields))
     steps = range(len(order))
     standing = ", ".join(f"'score_{step}': score_{step}" for step in steps)
     beaten_at = " ".join(f"when rivals.score_{step} <> winners.best.score_{step} then {step}" for step in steps)
@@ -96,14 +93,13 @@ def _pick(engine: Engine, cells: tuple[Cell, ...], value: str, order: list[Score
             from winners join {_SCORED} rivals on rivals._entity = winners._entity
             where rivals.{value} is not null group by 1
         )
-        select _entity, entity_id, source, source_id,
-            case when _offers = 1 then 'only_value' else case _step {rules} else 'unanimous' end end as _rule,
+        select _entity, source as {supplier.source}, source_id as {supplier.source_id},
+            case when _offers = 1 then 'only_value' else case _step {rules} else 'unanimous' end end as {supplier.rule},
             {", ".join(f"{cell.value} as {name(cell.column)}" for cell in cells)}
         from decided join {MEMBERS} members on members._rid = decided._rid
         """,
     )
-    for cell in cells:
-        outcome.lineage.append(lineage_of(table, cell.column, rule="_rule", where=f"{name(cell.column)} is not null"))
+    outcome.picked |= {cell.column: supplier for cell in cells}
 
 
 def _collect(engine: Engine, contest: Contest, order: list[Score], outcome: Outcome) -> None:
@@ -132,7 +128,7 @@ def _collect(engine: Engine, contest: Contest, order: list[Score], outcome: Outc
         from {table}_items group by _entity
         """,
     )
-    outcome.lineage.append(lineage_of(f"{table}_items", column, rule="'collect'", where="true"))
+    outcome.lineage.append(lineage_of_rows(f"{table}_items", column, rule="collect", where="true"))
 
 
 def _add_up(engine: Engine, cell: Cell, outcome: Outcome) -> None:
@@ -153,4 +149,4 @@ def _add_up(engine: Engine, cell: Cell, outcome: Outcome) -> None:
         from {MEMBERS} group by _entity
         """,
     )
-    outcome.lineage.append(lineage_of(MEMBERS, cell.column, rule="'sum'", where=f"{amount} is not null"))
+    outcome.lineage.append(lineage_of_rows(MEMBERS, cell.column, rule="sum", where=f"{amount} is not null"))
