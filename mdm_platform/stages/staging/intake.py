@@ -1,7 +1,7 @@
 """Gathers the rows of a load's files in one table, before any of them is judged."""
 
 import re
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from difflib import get_close_matches
 
 import pyarrow as pa
@@ -10,6 +10,8 @@ from mdm_platform.connectors.files import LINE, Malformed, Piece, column_id, fin
 from mdm_platform.connectors.files.limits import check_columns
 from mdm_platform.engines import DuckDBEngine
 from mdm_platform.errors import InputError
+
+_GATHERED_BYTES = 64 << 20
 
 
 class Intake:
@@ -26,16 +28,20 @@ class Intake:
         number = len(self.files)
         self.files.append(file)
         seen: dict[str, None] = {}
-        for piece in pieces:
-            if isinstance(piece, Malformed):
-                self.malformed.append((number, piece))
-            else:
-                seen.update(dict.fromkeys(piece.schema.names[:-1]))
-                self._insert(number, piece)
+        for batch in _gathered(self._batches(number, pieces)):
+            seen.update(dict.fromkeys(batch.schema.names[:-1]))
+            self._insert(number, batch)
         require_columns(file, list(seen), needed)
 
     def cell(self, column: str) -> str:
         return cell_of(column, self.columns)
+
+    def _batches(self, file: int, pieces: Iterable[Piece]) -> Iterator[pa.RecordBatch]:
+        for piece in pieces:
+            if isinstance(piece, Malformed):
+                self.malformed.append((file, piece))
+            else:
+                yield piece
 
     def _insert(self, file: int, batch: pa.RecordBatch) -> None:
         *names, _ = batch.schema.names
@@ -58,6 +64,20 @@ class Intake:
         check_columns(len(self.columns))
         self.engine.connection.execute(f"alter table intake add column c{position} varchar")
         return position
+
+
+def _gathered(batches: Iterable[pa.RecordBatch]) -> Iterator[pa.RecordBatch]:
+    """Joins batches with the same columns, because DuckDB takes several times as long over many small inserts."""
+    waiting: list[pa.RecordBatch] = []
+    size = 0
+    for batch in batches:
+        if waiting and (size > _GATHERED_BYTES or batch.schema != waiting[0].schema):
+            yield pa.concat_batches(waiting)
+            waiting, size = [], 0
+        waiting.append(batch)
+        size += batch.nbytes
+    if waiting:
+        yield pa.concat_batches(waiting)
 
 
 def cell_of(column: str, columns: Sequence[str]) -> str:
