@@ -121,7 +121,7 @@ def test_an_accent_late_in_a_large_file_decides_the_encoding(file, monkeypatch):
         (b"", "a.csv", "it is empty"),
         (CLEAN.encode() + b"3,\xff,,\n", "a.csv", "line 4 is not valid utf-8"),
         (b"1,Ann,ann@example.org\n2,Bob,bob@example.org\n", "a.csv", "no header"),
-        (gzip.compress(CLEAN.encode())[:-9], "a.csv.gz", "cut short"),
+        (gzip.compress(CLEAN.encode(), mtime=0)[:-9], "a.csv.gz", "cut short"),
         (CLEAN, "a.xlsx", "damaged"),
         (CLEAN, "a.parquet", "damaged"),
         (CLEAN, "a.pdf", "must end in"),
