@@ -55,3 +55,8 @@ def fact_column(header: str) -> str:
 
 def from_tuples(schema: pa.Schema, rows: Iterable[Sequence[object]]) -> pa.Table:
     return pa.Table.from_pylist([dict(zip(schema.names, row, strict=True)) for row in rows], schema)
+
+
+def referring_column(source: str) -> str:
+    """The column of `records` that holds the key of the record, in that source, to which a record refers."""
+    return f"_ref__{source}"

@@ -57,6 +57,10 @@ class EntityType(Section):
     in_warehouse: bool = False
     """Resolve IDs inside BigQuery, by exact rules alone. Records never leave it."""
 
+    @property
+    def compared_fields(self) -> dict[str, Field]:
+        return {name: field for name, field in self.fields.items() if field.type != "passthrough"}
+
     def fields_of(self, *types: FieldType) -> list[str]:
         return [name for name, field in self.fields.items() if field.type in types]
 

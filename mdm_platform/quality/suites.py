@@ -57,8 +57,7 @@ def _standardized(entity: EntityType) -> list[Check]:
             at_most=None,
             severity="warning",
         )
-        for field, settings in entity.fields.items()
-        if settings.type != "passthrough"
+        for field, settings in entity.compared_fields.items()
     ]
     return [_once_each("rows_conserved", "Every record is standardized exactly once.", "standardized"), *shares]
 

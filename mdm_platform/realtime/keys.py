@@ -11,6 +11,7 @@ from mdm_platform.realtime.basis import Basis
 from mdm_platform.stages.linkage.blocking import keys_for
 from mdm_platform.stages.linkage.exact import generic_values_sql, referenced_sources, rule_values_sql
 from mdm_platform.stages.linkage.recipes import comparable
+from mdm_platform.tables import referring_column
 
 
 @dataclass(frozen=True)
@@ -55,7 +56,7 @@ def ties_of(entity: EntityType) -> list[Tie]:
         generic = f"select {key} from ({generic_values_sql(entity, f'({values})')})"
         ties.append(Tie(f"same {' + '.join(rule.fields)}", keyed, keyed, generic, rule.within_days))
     for target in referenced_sources(entity):
-        own, other = f"case when source = {text(target)} then source_id end", name(f"_ref__{target}")
+        own, other = f"case when source = {text(target)} then source_id end", name(referring_column(target))
         forward, back = f"key of {target}", f"reference to {target}"
         ties += [
             Tie(back, _keyed(forward, other), _keyed(forward, own)),

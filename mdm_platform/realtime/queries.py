@@ -17,6 +17,7 @@ from mdm_platform.realtime.rows import Rows
 from mdm_platform.stages.linkage.features import build_raw_features, features_sql, name_forms, raw_features_sql
 from mdm_platform.stages.linkage.scoring import frequency_features
 from mdm_platform.standardizers.fields import standardize_record
+from mdm_platform.tables import referring_column
 
 #: Keys, each with the number of the tie or exclusive value that it belongs to.
 Keys = list[tuple[int, int]]
@@ -96,7 +97,7 @@ class Queries:
 
     def _standardize(self, rid: int, arrival: Arrival) -> dict[str, Any]:
         row = standardize_record(self._basis.entity, self._conventions, arrival.source, arrival.values)
-        row |= {f"_ref__{target}": key for target, key in arrival.references.items()}
+        row |= {referring_column(target): key for target, key in arrival.references.items()}
         return row | {"_rid": rid, "source": arrival.source, "source_id": arrival.source_id}
 
 

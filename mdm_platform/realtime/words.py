@@ -13,7 +13,7 @@ from mdm_platform.realtime.basis import Basis
 from mdm_platform.realtime.postings import Positions
 from mdm_platform.realtime.rows import Rows
 from mdm_platform.stages.linkage.similarity import part
-from mdm_platform.standardizers.fields import STANDARDIZERS, compared_fields
+from mdm_platform.standardizers.fields import STANDARDIZERS
 
 #: Only this much of a value can be searched.
 _LONGEST_VALUE = 300
@@ -29,13 +29,13 @@ def words_sql(values: list[str]) -> str:
 
 def record_words_sql(entity: EntityType) -> str:
     """Over a row of `standardized`."""
-    return words_sql([*map(name, entity.fields), *map(part, compared_fields(entity))])
+    return words_sql([*map(name, entity.fields), *map(part, entity.compared_fields)])
 
 
 def readings(engine: Engine, basis: Basis, typed: str) -> list[list[str]]:
     """The words of a search as typed, and then as each standardizer would clean it."""
     texts = [typed]
-    for field, settings in compared_fields(basis.entity).items():
+    for field, settings in basis.entity.compared_fields.items():
         conventions = {fields.get(field, "") for fields in basis.conventions.values()}
         cleaned = (STANDARDIZERS[settings.type].clean(typed, convention) for convention in sorted(conventions))
         texts += [found["clean"] for found in cleaned if found and found.get("valid") and found.get("clean")]

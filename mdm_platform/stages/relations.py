@@ -8,7 +8,7 @@ from mdm_platform.config.project import Settings, reference_column
 from mdm_platform.engines import Engine
 from mdm_platform.engines.sql import name, text
 from mdm_platform.errors import InputError
-from mdm_platform.tables import fact_column
+from mdm_platform.tables import fact_column, referring_column
 
 
 @dataclass(frozen=True)
@@ -51,7 +51,7 @@ def resolve_references(
     for other, sources in referenced.items():
         found = []
         for source in sources:
-            key, alias = f"standardized.{name(f'_ref__{source}')}", f"target_{len(joins)}"
+            key, alias = f"standardized.{name(referring_column(source))}", f"target_{len(joins)}"
             joins.append(_join_crosswalk(engine, crosswalks[other], source, key, alias))
             found.append(f"{alias}.entity_id")
             orphaned.append(_is_orphan(key, alias))

@@ -57,10 +57,6 @@ class JointFiller:
     """What becomes of both fields' outputs then."""
 
 
-def compared_fields(entity: EntityType) -> dict[str, Field]:
-    return {name: field for name, field in entity.fields.items() if field.type in STANDARDIZERS}
-
-
 def joint_fillers(entity: EntityType) -> Iterator[JointFiller]:
     for pair in zip(entity.fields_of("latitude"), entity.fields_of("longitude"), strict=False):
         yield JointFiller(pair, frozenset({"0 0"}), {"clean": None, "valid": None})
@@ -88,7 +84,7 @@ def standardize_record(
 ) -> dict[str, Any]:
     """One row of `standardized`, without the columns that staging adds. `values` is keyed by field."""
     row: dict[str, Any] = {name: values.get(name) for name in entity.fields}
-    for name, field in compared_fields(entity).items():
+    for name, field in entity.compared_fields.items():
         convention = conventions.get(source, {}).get(name, "")
         cleaned = clean_value(field, convention, own_placeholders(field, convention), row[name] or "") or {}
         row |= {f"{name}__{output}": cleaned.get(output) for output in STANDARDIZERS[field.type].outputs}

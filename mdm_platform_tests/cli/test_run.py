@@ -77,3 +77,8 @@ def test_the_demo_does_not_overwrite_a_project(living):
     result = mdm("demo", "--project", living.folder)
     assert result.code == 2 and "would overwrite" in result.err
     assert (living.folder / "mdm.yaml").read_text() == SETTINGS
+
+
+def test_loading_says_how_many_rows_it_left_out(living):
+    result = resolve(living, living.write("crm", [*people(3), *people(2), people(1)[0] | {"id": ""}]))
+    assert "3 rows from crm.csv, 1 rejected, 2 repeated" in result.err

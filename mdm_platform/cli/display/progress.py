@@ -10,6 +10,7 @@ from rich.text import Text
 from mdm_platform.cli.display import console
 from mdm_platform.config.project import Project
 from mdm_platform.pipeline.results import Observer, Outcome, StageResult
+from mdm_platform.stages.identity.events import EVENTS
 from mdm_platform.store.loads import Load
 from mdm_platform.tables import FACTS
 
@@ -23,8 +24,10 @@ class Progress(Observer):
 
     def loaded(self, loads: Iterable[Load]) -> None:
         for load in loads:
-            rejects = f", {load.reject_count:,} rejected" if load.reject_count else ""
-            self._line(True, "loading", load.name, f"{load.row_count:>11,} rows from {load.details.origin}{rejects}")
+            details = load.details
+            left_out = {"rejected": load.reject_count, "repeated": details.repeated_rows, "erased": details.erased_rows}
+            counts = [f"{load.row_count:>11,} rows from {details.origin}", _counted(left_out)]
+            self._line(True, "loading", load.name, ", ".join(filter(None, counts)))
 
     def stage_finished(self, result: StageResult) -> None:
         if result.reused or result.entity not in self._shown:
@@ -76,7 +79,7 @@ class Progress(Observer):
 def _entity_lines(entity: str, stages: dict[str, dict[str, Any]]) -> Iterator[str]:
     staging, linkage, identity = stages["staging"], stages["linkage"], stages["identity"]
     yield f"{entity}: {staging['records']:,} records are {identity['entities']:,} entities."
-    events = {event: identity[event] for event in ("created", "merged", "split", "restored", "retired")}
+    events = {event: identity[event] for event in EVENTS}
     yield f"  IDs: {_counted(events) or 'no change'}."
     if staging["pending"]:
         yield f"  {staging['pending']:,} records wait for a steward."

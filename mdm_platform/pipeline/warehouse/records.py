@@ -15,6 +15,7 @@ from mdm_platform.errors import InputError
 from mdm_platform.stages.linkage.exact import referenced_sources
 from mdm_platform.stages.staging.intake import require_columns
 from mdm_platform.stages.staging.keys import declared_key, is_deleted
+from mdm_platform.tables import referring_column
 
 _NO_TEXT = "cast(null as varchar)"
 
@@ -23,7 +24,7 @@ def stage_records(
     engine: BigQueryEngine, entity: EntityType, relations: Mapping[str, Relation], snapshot: int
 ) -> dict[str, int]:
     """Reads `previous_crosswalk`, whose `first_snapshot` gives an age to records that have no time of creation."""
-    values = [*entity.fields, *(f"_ref__{target}" for target in referenced_sources(entity))]
+    values = [*entity.fields, *(referring_column(target) for target in referenced_sources(entity))]
     selects, keyless = [], 0
     for number, (source_name, source) in enumerate(entity.sources.items()):
         table = f"source_{number}"
@@ -84,7 +85,8 @@ def _latest_rows(table: str, source_name: str, source: Source, cells: Mapping[st
     """One row for each key, unless rows of its highest version differ."""
     held = {field: cells[column] for field, column in source.columns.items()}
     for column, target in source.references.items():
-        held[f"_ref__{target}"] = f"coalesce({held.get(f'_ref__{target}', _NO_TEXT)}, {cells[column]})"
+        referring = referring_column(target)
+        held[referring] = f"coalesce({held.get(referring, _NO_TEXT)}, {cells[column]})"
     key = declared_key([cells[column] for column in source.key])
     place = "1"
     if source.version:

@@ -19,7 +19,7 @@ where a._hash != b._hash
 def drift_sql(engine: Engine, entity: EntityType) -> str:
     """One row for each edited record: how many of its compared values changed, and whether most were replaced."""
     known = engine.schema("previous_standardized").names
-    compared = [f"{field}__clean" for field, settings in entity.fields.items() if settings.type != "passthrough"]
+    compared = [f"{field}__clean" for field in entity.compared_fields]
 
     def count(test: str) -> str:
         columns = (name(column) for column in compared if column in known)

@@ -11,6 +11,7 @@ from mdm_platform.engines.sql import name, text
 from mdm_platform.stages.linkage.frequencies import holders_sql
 from mdm_platform.stages.linkage.recipes import comparable
 from mdm_platform.stages.linkage.similarity import first, part
+from mdm_platform.tables import referring_column
 
 #: A rule is the user's word, so more must speak against a value here than in the model before it is set aside.
 GENERIC_NAMES = 4.5
@@ -116,7 +117,7 @@ def _chain(values: str, reason: str, within_days: int | None) -> str:
 
 def _references(entity: EntityType, target: str) -> str:
     """A key that names no record links nothing: it is as likely a filler, such as 0, as a deleted record."""
-    column = name(f"_ref__{target}")
+    column = name(referring_column(target))
     shared = f"_updated_at, {_exclusive(entity)} as exclusive from standardized"
     values = f"""
         select _rid, {column} as value, {shared} where {column} is not null and {column} in (

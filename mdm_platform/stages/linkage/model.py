@@ -86,11 +86,7 @@ def fingerprint(entity: EntityType) -> str:
         [(c.name, [level.label for level in c.levels]) for c in recipe.comparisons],
         [sort.name for sort in recipe.lookalikes],
         entity.kind,
-        [
-            (name, field.type, field.placeholders)
-            for name, field in entity.fields.items()
-            if field.type != "passthrough"
-        ],
+        [(name, field.type, field.placeholders) for name, field in entity.compared_fields.items()],
         sorted((name, source.unique, sorted(source.columns.items())) for name, source in entity.sources.items()),
         entity.matching.model_dump(include={"method", "blocking", "max_block_size", "phonetic", "nicknames"}),
     ]

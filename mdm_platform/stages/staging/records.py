@@ -14,7 +14,7 @@ from mdm_platform.stages.staging.current import current_rows, with_ages
 from mdm_platform.stages.staging.timeline import Timeline, former_or_current, last_extract
 from mdm_platform.stages.staging.times import read_times
 from mdm_platform.store.loads import Load
-from mdm_platform.tables import fact_column
+from mdm_platform.tables import fact_column, referring_column
 
 _REJECTS = pa.schema([("source", pa.string()), ("file", pa.string()), ("line", pa.int64()), ("reason", pa.string())])
 _NO_TEXT = "cast(null as varchar)"
@@ -28,7 +28,7 @@ def stage_records(
     `loads` holds each source's loads in force.
     """
     references = sorted(
-        {f"_ref__{target}" for source in entity.sources.values() for target in source.references.values()}
+        {referring_column(target) for source in entity.sources.values() for target in source.references.values()}
     )
     values = [*entity.fields, *references]
     selects, live_keys = [_no_records(values)], {}
@@ -111,7 +111,8 @@ def _records_of(
 ) -> str:
     cells = {field: timeline.cells[column] for field, column in source.columns.items()}
     for column, target in source.references.items():
-        cells[f"_ref__{target}"] = f"coalesce({cells.get(f'_ref__{target}', 'null')}, {timeline.cells[column]})"
+        referring = referring_column(target)
+        cells[referring] = f"coalesce({cells.get(referring, 'null')}, {timeline.cells[column]})"
     times, joins = {}, []
     for column in dict.fromkeys(filter(None, [source.created, source.updated])):
         table, cell, what = timeline.table("times"), timeline.cells[column], f"Column '{column}' of '{source_name}'"

@@ -13,7 +13,7 @@ from mdm_platform.stages.standardization.lookups import build_lookup
 from mdm_platform.stages.standardization.reuse import Previous, fingerprint_of
 from mdm_platform.standardizers.conventions import Conventions
 from mdm_platform.standardizers.expressions import among
-from mdm_platform.standardizers.fields import STANDARDIZERS, compared_fields, joint_fillers
+from mdm_platform.standardizers.fields import STANDARDIZERS, joint_fillers
 
 
 def standardize(
@@ -61,7 +61,7 @@ def _clean_changes(engine: Engine, entity: EntityType, conventions: Conventions,
 
 
 def _clean(engine: Engine, entity: EntityType, conventions: Conventions, records: str, into: str) -> None:
-    rounds = in_rounds(list(compared_fields(entity).items()), at_once=4)
+    rounds = in_rounds(list(entity.compared_fields.items()), at_once=4)
     for fields in rounds:
         so_far = records if fields is rounds[0] else into
         columns = {column: f"records.{name(column)}" for column in engine.schema(so_far).names}

@@ -11,7 +11,8 @@ from mdm_platform.stages.survivorship.contests import plan_contests
 from mdm_platform.stages.survivorship.lineage import Supplier, lineage_of_cells, whole_lineage
 from mdm_platform.stages.survivorship.overrides import APPLIED, apply_overrides
 from mdm_platform.stages.survivorship.ranking import MEMBERS, Outcome, run_contest
-from mdm_platform.stages.survivorship.reuse import OUTDATED, Previous, carried, find_outdated, sign_entities
+from mdm_platform.stages.survivorship.reuse import OUTDATED, carried, find_outdated, sign_entities
+from mdm_platform.tables import TableFinder
 
 #: The tables that a snapshot keeps.
 STORED = ("golden", "lineage", "golden_signatures")
@@ -27,7 +28,7 @@ def survive(
     entity: EntityType,
     *,
     related: Sequence[str] = (),
-    previous: Previous | None = None,
+    previous: TableFinder | None = None,
     basis: object = None,
 ) -> dict[str, int]:
     """Creates `golden`, with one row for each entity, and `lineage`, with one for each supplier of a golden cell.

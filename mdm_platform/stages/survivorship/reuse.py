@@ -1,14 +1,12 @@
 """Finds the entities whose golden records must be made again. The rows of the others are carried over."""
 
-from collections.abc import Callable, Sequence
-from pathlib import Path
+from collections.abc import Sequence
 
 from mdm_platform.config.entities import EntityType
 from mdm_platform.digests import digest_of, rules_digest
 from mdm_platform.engines import Engine
 from mdm_platform.engines.sql import name
-
-Previous = Callable[[str], Path | None]
+from mdm_platform.tables import TableFinder
 
 #: The IDs of the entities that are new, changed or gone since the last snapshot.
 OUTDATED = "outdated_entities"
@@ -43,7 +41,7 @@ def sign_entities(engine: Engine, entity: EntityType, related: Sequence[str], ba
     )
 
 
-def find_outdated(engine: Engine, previous: Previous) -> int:
+def find_outdated(engine: Engine, previous: TableFinder) -> int:
     """Create OUTDATED, and return the number of entities that can be carried over."""
     for table in _CARRIED:
         if (folder := previous(table)) is None:

@@ -10,7 +10,7 @@ from mdm_platform.engines import Engine
 from mdm_platform.engines.sql import name
 from mdm_platform.records import Record
 from mdm_platform.stages.identity.keyless import NAME_TYPES, identifying_fields
-from mdm_platform.stewardship.erase.scope import among, is_one_of
+from mdm_platform.stewardship.erase.scope import is_listed, is_one_of
 from mdm_platform.store import Store
 from mdm_platform.store.erasures import Erasures, Mark
 
@@ -42,14 +42,14 @@ class Fingerprints:
         for fields, own in digests.items():
             if own and set(fields) <= set(columns):
                 digest = store.erasures.digest_of_values([name(field) for field in fields])
-                shared = engine.rows(f"select distinct {digest} as d from others where {among(digest, own)}")
+                shared = engine.rows(f"select distinct {digest} as d from others where {is_listed(digest, own)}")
                 own.difference_update(row["d"] for row in shared)
         return cls(entity, store.erasures, dict(digests))
 
     def fit(self, source: str, values: Mapping[str, str]) -> str:
         """An SQL condition for a source's rows, given SQL for their fields."""
         tests = [
-            among(self.erasures.digest_of_values([values[field] for field in fields]), self.digests[fields])
+            is_listed(self.erasures.digest_of_values([values[field] for field in fields]), self.digests[fields])
             for fields in _identifying(self.entity, source)
             if self.digests.get(fields)
         ]

@@ -10,7 +10,7 @@ from mdm_platform.engines.sql import text
 from mdm_platform.stages.staging.intake import cell_of
 from mdm_platform.stages.staging.timeline import former_or_current
 from mdm_platform.stewardship.erase.rewriting import Rewriter
-from mdm_platform.stewardship.erase.scope import Scope, among
+from mdm_platform.stewardship.erase.scope import Scope, is_listed
 from mdm_platform.store import Store
 from mdm_platform.store.loads import Load
 
@@ -53,13 +53,13 @@ def erase_from_loads(settings: Settings, store: Store, scope: Scope, rewriter: R
     """A fact about the entity goes whole. Another entity's record loses only its reference."""
     for stored in stored_loads(settings, store):
         load = stored.load
-        erased = [among("_key", scope.keys_in(load.name))]
+        erased = [is_listed("_key", scope.keys_in(load.name))]
         erased += [
-            f"(_key = {text(former.record.id)} and {among(version_of(stored.fields), former.versions)})"
+            f"(_key = {text(former.record.id)} and {is_listed(version_of(stored.fields), former.versions)})"
             for former in scope.overwritten
             if former.record.source == load.name
         ]
-        referring = {cell: among(cell, scope.keys_in(source)) for cell, source in stored.references.items()}
+        referring = {cell: is_listed(cell, scope.keys_in(source)) for cell, source in stored.references.items()}
         if isinstance(stored.feed, Facts):
             erased += referring.values()
         blanked = {cell: f"case when not {test} then {cell} end" for cell, test in referring.items()}
@@ -82,7 +82,7 @@ def _erase_clues(stored: StoredLoad, scope: Scope, rewriter: Rewriter) -> None:
     """
     load, engine = stored.load, rewriter.engine
     keys, values = (
-        among("digest", (md5(value.encode()).hexdigest() for value in written))
+        is_listed("digest", (md5(value.encode()).hexdigest() for value in written))
         for written in (scope.keys_in(load.name), scope.private_values)
     )
     cells = ", ".join(["_key", *map(stored.cell, load.details.columns)])

@@ -8,7 +8,7 @@ from mdm_platform.stewardship.decisions import kinds
 from mdm_platform.stewardship.erase.loads import erase_from_loads
 from mdm_platform.stewardship.erase.mentions import mentions, model_tables
 from mdm_platform.stewardship.erase.rewriting import Rewriter
-from mdm_platform.stewardship.erase.scope import Scope, among
+from mdm_platform.stewardship.erase.scope import Scope, is_listed
 from mdm_platform.stewardship.erase.snapshots import erase_from_snapshot
 from mdm_platform.stewardship.erase.surveying import Survey
 from mdm_platform.stewardship.plan import Plan
@@ -42,7 +42,7 @@ def _carry_out(project: Project, store: Store, scope: Scope) -> None:
         erase_from_loads(project.settings, store, scope, rewriter)
         for table in model_tables(store, scope.entity):
             if "value" in rewriter.columns(table):
-                rewriter.rewrite(table, drop=among("value", scope.private_values))
+                rewriter.rewrite(table, drop=is_listed("value", scope.private_values))
         _retire_ids(project, store, engine, scope.entity)
     _redact_decisions(store, scope)
     records = set(scope.records)

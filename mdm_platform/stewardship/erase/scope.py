@@ -33,11 +33,11 @@ class Scope(BaseModel):
         return [key for name, key in self.records if name == source]
 
 
-def among(value: str, choices: Iterable[str]) -> str:
+def is_listed(value: str, choices: Iterable[str]) -> str:
     """An SQL condition that is never null."""
     listed = texts(choices)
     return f"coalesce({value} in ({listed}), false)" if listed else "false"
 
 
 def is_one_of(records: Iterable[Record], source: str = "source", key: str = "source_id") -> str:
-    return among(f"{source} || ':' || {key}", map(str, records))
+    return is_listed(f"{source} || ':' || {key}", map(str, records))

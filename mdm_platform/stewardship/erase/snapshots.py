@@ -6,9 +6,9 @@ from pathlib import Path
 from mdm_platform.engines.sql import name, text
 from mdm_platform.records import Record
 from mdm_platform.stewardship.erase.rewriting import Rewriter
-from mdm_platform.stewardship.erase.scope import Scope, among, is_one_of
+from mdm_platform.stewardship.erase.scope import Scope, is_listed, is_one_of
 from mdm_platform.store import Snapshot
-from mdm_platform.tables import FACTS, RECORD_COLUMNS, fact_column
+from mdm_platform.tables import FACTS, RECORD_COLUMNS, fact_column, referring_column
 
 # These name no record and hold no value. They stay, so that an erased ID is known to be retired.
 _IMPERSONAL = ("id_registry", "id_events")
@@ -45,7 +45,7 @@ def _rows_of(records: list[Record], table: str, columns: list[str]) -> str:
 def _erase_golden(table: Path, scope: Scope, records: list[Record], rewriter: Rewriter) -> None:
     """A golden record that was shared with someone else keeps their keys, but none of its mixed values."""
     columns = rewriter.columns(table)
-    erased = among("member", map(str, records))
+    erased = is_listed("member", map(str, records))
     if "valid_from" in columns:
         erased = " or ".join(_erased_while_valid(scope))
     others = f"list_filter(source_ids, lambda member: not ({erased}))"
@@ -54,20 +54,21 @@ def _erase_golden(table: Path, scope: Scope, records: list[Record], rewriter: Re
 
 
 def _erased_while_valid(scope: Scope) -> Iterable[str]:
-    yield among("member", map(str, scope.records))
+    yield is_listed("member", map(str, scope.records))
     for former in scope.overwritten:
         yield f"(member = {text(str(former.record))} and valid_from < timestamp '{former.until}')"
 
 
 def _blank_references(table: Path, scope: Scope, rewriter: Rewriter) -> None:
-    for column in rewriter.columns(table):
-        if column.startswith("_ref__") and (keys := scope.keys_in(column.removeprefix("_ref__"))):
-            rewriter.rewrite(table, alter=among(name(column), keys), values={column: "null"})
+    columns = rewriter.columns(table)
+    for source in sorted({record.source for record in scope.records}):
+        if (column := referring_column(source)) in columns:
+            rewriter.rewrite(table, alter=is_listed(name(column), scope.keys_in(source)), values={column: "null"})
 
 
 def _erase_facts(snapshot: Snapshot, scope: Scope, rewriter: Rewriter) -> None:
     for facts, settings in snapshot.manifest.pins.settings.get("facts", {}).items():
         if table := snapshot.find(FACTS, facts):
             references = settings["references"].items()
-            tests = [among(name(fact_column(header)), scope.keys_in(source)) for header, source in references]
+            tests = [is_listed(name(fact_column(header)), scope.keys_in(source)) for header, source in references]
             rewriter.rewrite(table, drop=" or ".join(tests))

@@ -16,7 +16,7 @@ from mdm_platform.stewardship.erase.fingerprints import Fingerprints
 from mdm_platform.stewardship.erase.loads import stored_loads, version_of
 from mdm_platform.stewardship.erase.members import Members, members_with
 from mdm_platform.stewardship.erase.mentions import private_values, texts_in
-from mdm_platform.stewardship.erase.scope import Overwritten, Scope, among, is_one_of
+from mdm_platform.stewardship.erase.scope import Overwritten, Scope, is_listed, is_one_of
 from mdm_platform.store import Store
 from mdm_platform.store.erasures import Mark
 from mdm_platform.tables import RECORD_KEYS
@@ -108,7 +108,7 @@ class _Surveyor:
             for row in self._engine.rows(f"""
                 select _key, {version_of(fields)} as version, {fits} as fits, [{", ".join(fields.values())}] as fields,
                     [{", ".join(map(stored.cell, load.details.columns))}] as cells
-                from stored where {among("_key", keys)}
+                from stored where {is_listed("_key", keys)}
             """):
                 values, cells = list(texts_in(row["fields"])), list(texts_in(row["cells"]))
                 rows[Record(load.name, row["_key"])].append(
