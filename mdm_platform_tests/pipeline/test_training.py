@@ -41,6 +41,15 @@ def test_an_automatic_retraining_keeps_what_the_answers_taught(taught, tmp_path)
     assert not project.mistakes()
 
 
+def test_a_run_speaks_of_a_missing_forest_only_if_there_was_one(untaught, taught, tmp_path):
+    project = taught.copy(tmp_path / "project")
+    project.decide("undo", "1-60")
+    project.set_matching("{phonetic: false}")
+    project.run(accept=True)
+    first, retrained = (" ".join(Model.read(store_of(p).models.latest("person")).notes) for p in (untaught, project))
+    assert "forest" not in first and "No forest was fitted" in retrained
+
+
 def test_live_scores_include_the_forest(taught):
     store, pairs = store_of(taught), taught.table("pairs")
     live = score_stored(store, store.snapshots.get(), "person", [pair_in(pair) for pair in pairs]).to_pylist()

@@ -65,7 +65,8 @@ def link(
     build_features(engine, recipe, current.size)
     by_key = find_candidates(engine, recipe, current.size, entity.matching.max_block_size, unique)
     if reason:
-        current = teach(engine, entity, recipe, train(engine, entity, recipe, current))
+        current = train(engine, entity, recipe, current)
+        current = teach(engine, entity, recipe, current, expected=retrain or bool(stored and stored.forest))
         current.write(engine, folder)
 
     merge_weight, review_weight = current.thresholds(entity.matching)

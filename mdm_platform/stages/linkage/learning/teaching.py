@@ -30,18 +30,22 @@ _LOT = "(left_rid * 7919 + right_rid * 104729) % 65521"
 _SHUFFLED = f"{_LOT}, left_rid, right_rid"
 
 
-def teach(engine: Engine, entity: EntityType, recipe: Recipe, model: Model) -> Model:
-    """Give a newly trained model what `decided_pairs` can teach it. Reads `features` and `candidates` too."""
-    engine.create("answers", DECIDED_SQL)
-    if not recipe.comparisons or not engine.count("answers"):
-        engine.drop("answers")
+def teach(engine: Engine, entity: EntityType, recipe: Recipe, model: Model, *, expected: bool) -> Model:
+    """Give a newly trained model what `decided_pairs` can teach it. Reads `features` and `candidates` too.
+
+    Where a forest is `expected`, the model's notes say why there is none.
+    """
+    if not recipe.comparisons:
         return model
-    _draw_pairs(engine, entity)
-    score(engine, recipe, model, "studied", "studied_scores")
-    weigh_rivals(engine, entity, "studied_scores", "features", model.merge_weight)
-    forest, note = _lesson(engine)
+    engine.create("answers", DECIDED_SQL)
+    forest, note = Lesson(None, "No forest was fitted, as no decision names two live records.")
+    if engine.count("answers"):
+        _draw_pairs(engine, entity)
+        score(engine, recipe, model, "studied", "studied_scores")
+        weigh_rivals(engine, entity, "studied_scores", "features", model.merge_weight)
+        forest, note = _lesson(engine)
     engine.drop("contested", "studied_scores", "studied", "answers")
-    return model.model_copy(update={"forest": forest, "notes": [*model.notes, note]})
+    return model.model_copy(update={"forest": forest, "notes": [*model.notes, note]}) if forest or expected else model
 
 
 def _draw_pairs(engine: Engine, entity: EntityType) -> None:
