@@ -114,5 +114,5 @@ def _warn_of_later_inputs(project: "Project", store: "Store", snapshot: "Snapsho
         console.print(
             f"Decisions {pins.last_decision + 1} to {last} came later. Undo them, or the next run applies them."
         )
-    if project.local.settings.model_dump(mode="json")["entities"] != pins.settings["entities"]:
+    if not pins.follow(project.local.settings):
         console.print("mdm.yaml has changed since. Put it back, or the next run applies the change again.")

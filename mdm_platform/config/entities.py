@@ -61,6 +61,10 @@ class EntityType(Section):
     def compared_fields(self) -> dict[str, Field]:
         return {name: field for name, field in self.fields.items() if field.type != "passthrough"}
 
+    @property
+    def unique_sources(self) -> list[str]:
+        return [name for name, source in self.sources.items() if source.unique]
+
     def fields_of(self, *types: FieldType) -> list[str]:
         return [name for name, field in self.fields.items() if field.type in types]
 

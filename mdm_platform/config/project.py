@@ -15,6 +15,7 @@ from mdm_platform.config.schedule import Cron
 from mdm_platform.config.sources import Facts, Feed
 from mdm_platform.config.warehouse import check_warehouse
 from mdm_platform.errors import InputError
+from mdm_platform.tables import PUBLISHED
 
 CONFIG_FILE = "mdm.yaml"
 
@@ -57,6 +58,14 @@ class Settings(Section):
             ("entities", name, "sources", source) for name, entity in self.entities.items() for source in entity.sources
         ]
         require_distinct(places + [("facts", name) for name in self.facts])
+        return self
+
+    @model_validator(mode="after")
+    def _facts_can_be_exported(self) -> Self:
+        for name in self.facts.keys() & PUBLISHED:
+            raise SettingError(
+                f"`mdm export {name}` is another table. Choose another name.", "facts", name, is_key=True
+            )
         return self
 
     @model_validator(mode="after")

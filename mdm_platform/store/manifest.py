@@ -5,6 +5,8 @@ from typing import Any
 
 from pydantic import BaseModel
 
+from mdm_platform.config.project import Settings
+
 MANIFEST_FILE = "manifest.json"
 
 
@@ -20,6 +22,11 @@ class Pins(BaseModel):
     """For each entity type, the number of its model."""
     digests: dict[str, str] = {}
     """Of other inputs, such as the stewards' lists."""
+
+    def follow(self, settings: Settings) -> bool:
+        """Whether these settings would give the same result. Limits, the engine and the like never change one."""
+        shaping = settings.model_dump(mode="json", include={"entities", "facts", "region"})
+        return all(self.settings[name] == value for name, value in shaping.items())
 
 
 class Manifest(BaseModel):

@@ -82,3 +82,11 @@ def test_the_demo_does_not_overwrite_a_project(living):
 def test_loading_says_how_many_rows_it_left_out(living):
     result = resolve(living, living.write("crm", [*people(3), *people(2), people(1)[0] | {"id": ""}]))
     assert "3 rows from crm.csv, 1 rejected, 2 repeated" in result.err
+
+
+def test_status_reports_only_the_edits_that_a_run_would_apply(living):
+    living.run(crm=people(3))
+    living.configure(SETTINGS + "limits: {threads: 1}")
+    assert "has changed" not in mdm("status", "--project", living.folder).out
+    living.configure(SETTINGS.replace("region: US", "region: CA"))
+    assert "mdm.yaml has changed" in mdm("status", "--project", living.folder).out

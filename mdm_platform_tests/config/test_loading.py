@@ -41,6 +41,7 @@ def mistake_in(text):
     ("right", "wrong", "blamed", "advice"),
     [
         ("entities:", "entites:", "entites", "Did you mean 'entities'?"),
+        ("orders:", "changes:", "changes", "`mdm export changes` is another table"),
         ("mode: full", "mdoe: full", "mdoe", "Did you mean 'mode'?"),
         ("mode: full", "mode: ful", "ful", "Did you mean 'full'?"),
         ("kind: person", "kind: human", "human", "Choose from: person, organization"),

@@ -164,3 +164,16 @@ def test_facts_are_rekeyed_and_erased_by_a_column_that_starts_with_an_underscore
     assert erase(living, "crm:k-77301", "--yes").code == 0
     kept = {"order": "2", "column_buyer": "1", "entity_id": living.ids()["crm:1"]}
     assert living.table("orders", entity="_facts") == [kept]
+
+
+def test_her_key_stays_out_of_the_records_that_refer_to_her(tmp_path):
+    firms = "  firm: {kind: organization, fields: {name: text}, matching: {method: exact}, sources: {erp: SOURCE}}"
+    source = "{key: id, mode: full, columns: {name: name}, references: {owner: crm}}"
+    living = Living(tmp_path, SETTINGS.replace("facts:", f"{firms.replace('SOURCE', source)}\nfacts:"))
+    owned = [{"id": 1, "name": "Locket Works", "owner": HER["id"]}, {"id": 2, "name": "Kettle Works", "owner": "1"}]
+    living.run(crm=[HER, person(1)], erp=owned)
+    assert erase(living, "crm:k-77301", "--yes").code == 0
+    living.run(erp=[*owned, {"id": 3, "name": "Chain Works", "owner": HER["id"]}])
+    assert files_holding(living.store.root, [HER["id"]]) == {}
+    owners = {row["name"]: row["contact_entity_id"] for row in living.table("golden", entity="firm")}
+    assert owners == {"Locket Works": None, "Kettle Works": living.ids()["crm:1"], "Chain Works": None}

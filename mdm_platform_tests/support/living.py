@@ -79,7 +79,7 @@ class Living:
     def load_file(self, name, path, day=None):
         self.day += 1
         settings = self.project.settings
-        feed = settings.facts.get(name) or settings.entities["contact"].sources[name]
+        feed = settings.feeds[name]
         as_of = datetime.fromordinal(datetime(2024, 1, 1).toordinal() + (day or self.day) - 1)
         return load_files(self.store, name, feed, [path], as_of, settings=settings)
 

@@ -34,7 +34,7 @@ def show_status(project: Project, entities: Sequence[str]) -> None:
     output.print(f"Pending decisions: {decisions:,}")
     if submitted := store.submissions.outside(pins.loads):
         output.print(f"Submitted records for the next run: {len(submitted):,}")
-    if current and pins.settings != project.local.settings.model_dump(mode="json"):
+    if current and not pins.follow(project.local.settings):
         output.print("mdm.yaml has changed since this snapshot. `mdm plan` shows what that would do.")
     for line in _held_lines(store):
         output.print(line)

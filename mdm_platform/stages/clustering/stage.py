@@ -10,6 +10,7 @@ from mdm_platform.stages.clustering.agglomeration import CLUSTERS, Policy, agglo
 from mdm_platform.stages.components import connected_components
 from mdm_platform.stages.linkage import Linkage
 from mdm_platform.stages.linkage.cross_checks import REACH
+from mdm_platform.stages.linkage.learning.teaching import DECIDED_SQL
 from mdm_platform.stages.linkage.mixture import Mixture
 from mdm_platform.stages.linkage.recipes import comparable
 
@@ -22,11 +23,7 @@ _DISAGREEMENT = 10
 
 def cluster(engine: Engine, entity: EntityType, linkage: Linkage) -> dict[str, Any]:
     """Create `clusters`, `links` and `cluster_health`."""
-    engine.create("decided", """
-        select least(l._rid, r._rid) as left_rid, greatest(l._rid, r._rid) as right_rid, d.decision
-        from decided_pairs as d
-        join standardized as l on l.source = d.left_source and l.source_id = d.left_id
-        join standardized as r on r.source = d.right_source and r.source_id = d.right_id""")  # fmt: skip
+    engine.create("decided", DECIDED_SQL)
     engine.view("attractions", f"""
         select left_rid as a, right_rid as b from scored where weight >= {linkage.merge_weight - REACH}
         union all select left_rid, right_rid from exact_links
@@ -66,11 +63,7 @@ def _policy(entity: EntityType, linkage: Linkage) -> Policy:
 def exclusive_values(entity: EntityType, linkage_exclusive: list[str]) -> list[str]:
     """SQL over a standardized record for each value of which an entity holds at most one."""
     return [
-        *(
-            f"case when source = {text(name)} then source_id end"
-            for name, source in entity.sources.items()
-            if source.unique
-        ),
+        *(f"case when source = {text(name)} then source_id end" for name in entity.unique_sources),
         *(comparable(entity, field) for field in entity.matching.never_differ),
         *linkage_exclusive,
     ]

@@ -52,7 +52,7 @@ def link(
     records = {row["source"]: row["records"] for row in sorted(counts, key=lambda row: row["source"])}
     stored = Model.read(model) if model else None
     reason = "it was asked for" if retrain else stored.outdated(entity, records) if stored else "there was no model"
-    unique = [name for name, source in entity.sources.items() if source.unique]
+    unique = entity.unique_sources
 
     build_raw_features(engine, recipe)
     if model and stored and not reason:

@@ -86,7 +86,7 @@ class Building:
             reason = engine.scalar("select min(_fault) from keyed")
             raise InputError(f"Every row of {self.origin.label} is unusable: {reason}. Check the file and mdm.yaml.")
         settle_keys(intake, self.feed, self.name, region)
-        cells = "".join(f", c{position}" for position in range(len(intake.columns)))
+        cells = "".join(f", {value} as {cell}" for cell, value in self._stored_cells(intake).items())
         erased = self._is_erased(intake)
         engine.write(
             f"select {part}::bigint as _part, _key, _digest, _version{cells} from settled where not {erased}",
@@ -146,6 +146,14 @@ class Building:
         columns = self.feed.columns if isinstance(self.feed, Source) else {}
         fields = {field: intake.cell(column) for field, column in columns.items()}
         return is_erased(self.name, "_key", fields)
+
+    def _stored_cells(self, intake: Intake) -> dict[str, str]:
+        """SQL for each column. A record that refers to an erased one stays, without that one's key."""
+        cells = {f"c{position}": f"c{position}" for position in range(len(intake.columns))}
+        for column, source in self.feed.references.items() if isinstance(self.feed, Source) else ():
+            if (cell := intake.cell(column)) in cells:
+                cells[cell] = f"case when not {self.store.erasures.is_erased(source, cell, {})} then {cell} end"
+        return cells
 
     def _is_erased_clue(self) -> str:
         """An SQL condition. A malformed row's cells may have shifted, so each is tried as every field."""

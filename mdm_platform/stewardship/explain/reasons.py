@@ -29,7 +29,7 @@ def bans(engine: Engine, basis: Basis, rulings: Rulings, left: Side, right: Side
     if entry := rulings.keeping_apart(left.members.values(), right.members.values()):
         subjects = " and ".join(map(str, entry.decision.subjects))
         yield Reason("decision", f"A steward forbade it: {entry.origin} ({entry.decision.kind} {subjects}).")
-    for name in (name for name, source in basis.entity.sources.items() if source.unique):
+    for name in basis.entity.unique_sources:
         held = [next((r for r in side.members.values() if r.source == name), None) for side in (left, right)]
         if all(held):
             yield Reason("rule", f"A rule forbade it: {name} is unique, so {held[0]} and {held[1]} cannot be joined.")

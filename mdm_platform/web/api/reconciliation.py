@@ -63,7 +63,7 @@ def get_service(
         "name": f"{master.project.root.name} (mdm-platform)",
         "identifierSpace": f"{site}/entities/",
         "schemaSpace": "https://schema.org/Thing",
-        "defaultTypes": _named(master.project.settings.entities),
+        "defaultTypes": _named(master.project.local.settings.entities),
         "batchSize": BATCH_SIZE,
         "view": {"url": site + "/entities/{{id}}"},
         "preview": {"url": service + "/preview/{{id}}", "width": 420, "height": 260},

@@ -17,7 +17,7 @@ _REACH = 8
 
 def weigh_rivals(engine: Engine, entity: EntityType, scored: str, records: str, merge_weight: float) -> None:
     """Create `contested`: the scored pairs with `margin`, their lead in bits over the threshold and any rivals."""
-    unique = [name for name, source in entity.sources.items() if source.unique]
+    unique = entity.unique_sources
     if not unique:
         engine.view("contested", f"select *, weight - ({merge_weight}) as margin from {scored}")
         return

@@ -51,7 +51,7 @@ def teach(engine: Engine, entity: EntityType, recipe: Recipe, model: Model, *, e
 def _draw_pairs(engine: Engine, entity: EntityType) -> None:
     """The answered pairs, their rivals and those rivals' own, and the sample."""
     engine.create("studied", "select left_rid, right_rid from answers")
-    for _ in range(2 if any(source.unique for source in entity.sources.values()) else 0):
+    for _ in range(2 if entity.unique_sources else 0):
         engine.create("studied", """
             with reached as (select left_rid as _rid from studied union select right_rid from studied)
             select left_rid, right_rid from studied
