@@ -29,6 +29,10 @@ spark:
 """
 
 
+def in_shop(*rows):
+    return [row | {"gone": ""} for row in rows]
+
+
 def run_on_cluster(project, tmp_path):
     """A process has one Spark, so the cluster gets a process of its own."""
     home = tmp_path / "spark-home"
@@ -43,11 +47,11 @@ def run_on_cluster(project, tmp_path):
 
 def test_a_cluster_carries_on_from_duckdb_and_gives_the_same_results(tmp_path):
     moving, staying = (Indexed(tmp_path / name, SCORED + CLUSTER) for name in ("moving", "staying"))
-    moving.run(crm=people(60), shop=people(20), orders=[{"order": "1", "customer": "3"}])
+    moving.run(crm=people(60), shop=in_shop(*people(20)), orders=[{"order": "1", "customer": "3"}])
     shutil.copytree(moving.folder, staying.folder, dirs_exist_ok=True)
     for project in (moving, staying):
         project.load("crm", [person(0, city="Reno"), *people(2, 64)], day=9)
-        project.load("shop", [person(30, name=person(30)["name"] + "h"), person(62, email="")], day=9)
+        project.load("shop", in_shop(person(30, name=person(30)["name"] + "h"), person(62, email="")), day=9)
     staying.run()
 
     result = run_on_cluster(moving, tmp_path)
@@ -65,6 +69,6 @@ def test_a_cluster_carries_on_from_duckdb_and_gives_the_same_results(tmp_path):
     assert (best.is_match, best.entity_id) == (True, moving.ids()["crm:63"])
 
     for project in (moving, staying):
-        project.load("shop", [person(63)], day=10)
+        project.load("shop", in_shop(person(63)), day=10)
         project.run()
     assert moving.table("golden") == staying.table("golden")

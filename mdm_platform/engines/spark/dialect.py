@@ -8,8 +8,7 @@ from functools import lru_cache
 from itertools import pairwise
 
 import sqlglot
-from sqlglot import exp
-from sqlglot.tokens import TokenType
+from sqlglot import TokenType, exp
 
 from mdm_platform.engines.spark import clauses, lists, numbers, strings
 from mdm_platform.engines.spark.rendering import sql_of

@@ -95,7 +95,7 @@ class SparkEngine(Engine):
         self._keep(table, ordered.select(f.monotonically_increasing_id().alias(column), "*"))
         frame = self.session.table(table)
         part, place = f.shiftright(column, _ROW_BITS), f.col(column) % 2**_ROW_BITS
-        sizes = dict(frame.groupBy(part).count().collect())
+        sizes = {row[0]: row[1] for row in frame.groupBy(part).count().collect()}
         starts = accumulate((sizes.get(number, 0) for number in range(max(sizes, default=0))), initial=1)
         start = f.expr(f"array({', '.join(f'{start}L' for start in starts)})")[part.cast("int")]
         frame.withColumn(column, start + place).createOrReplaceTempView(table)
@@ -104,7 +104,9 @@ class SparkEngine(Engine):
         from splink import SparkAPI
 
         # Splink's other ways to keep a table need a checkpoint folder, which a whole Spark application shares.
-        return SparkAPI(spark_session=self.session, break_lineage_method="persist", register_udfs_automatically=False)
+        return SparkAPI(  # type: ignore[no-untyped-call]
+            spark_session=self.session, break_lineage_method="persist", register_udfs_automatically=False
+        )
 
     def close(self) -> None:
         rmtree(self._scratch)
