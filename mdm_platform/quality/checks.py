@@ -23,6 +23,8 @@ class Check:
     severity: Severity = "error"
     example: str | None = None
     """A query for `source` and `source_id` of offending records, of which an error message names a few."""
+    personal: bool = False
+    """The metric is some record's own value, so it is judged and not reported."""
 
 
 class CheckResult(BaseModel):
@@ -48,7 +50,7 @@ class CheckResult(BaseModel):
     def __str__(self) -> str:
         if self.status == "crashed":
             return f"{self.entity}: {self.name} could not be evaluated. {self.reason}"
-        found = "nothing to measure" if self.observed is None else figure(self.observed)
+        found = figure(self.observed) if self.observed is not None else "no figure to show"
         return f"{self.entity}: {self.name} found {found}, expected {self.expected}. {self.description}"
 
 

@@ -22,6 +22,7 @@ _AGGREGATES = {
     "column_proportion_of_unique_values_to_be_between": "count(distinct {column}) / nullif(count({column}), 0)",
     "column_proportion_of_non_null_values_to_be_between": "count({column}) / nullif(count(*), 0)",
 }
+_PICK_ONE_VALUE = ("column_min_to_be_between", "column_max_to_be_between", "column_median_to_be_between")
 _ABOUT_EVERY_ROW = ("column_values_to_not_be_null", "column_values_to_be_null", "rows_to_satisfy")
 
 
@@ -45,7 +46,10 @@ def _check(expectation: Expectation, position: int) -> Check:
     else:
         rows, metric = _verdicts(expectation, rows), "coalesce(avg(case when passes then 1 else 0 end), 1)"
         at_least, at_most = expectation.mostly, None
-    return Check(label, _description(expectation), rows, metric, at_least, at_most, expectation.severity)
+    personal = expectation.expect in _PICK_ONE_VALUE
+    return Check(
+        label, _description(expectation), rows, metric, at_least, at_most, expectation.severity, personal=personal
+    )
 
 
 def _verdicts(expectation: Expectation, rows: str) -> str:

@@ -25,7 +25,7 @@ def run_checks(engine: Engine, checks: Sequence[Check], *, entity: str, stage: s
             description=check.description,
             severity=check.severity,
             status=statuses.get(check.name, "crashed"),
-            observed=observed.get(check.name),
+            observed=None if check.personal else observed.get(check.name),
             expected=_expected(check),
             reason=crashes.get(check.name, "Great Expectations raised an exception.")
             if statuses.get(check.name, "crashed") == "crashed"

@@ -16,7 +16,7 @@ GOLDEN = {
     "born": ["1990-01-01", "2001-05-06", "Quimby", None],
 }
 
-# Each expectation, the arguments that make it fail on GOLDEN, and the number that it then observes.
+# Each expectation, the arguments that make it fail on GOLDEN, and the number that it then reports.
 FAILURES = [
     ("column_values_to_not_be_null", {"column": "group"}, 3 / 4),
     ("column_values_to_be_null", {"column": "group"}, 1 / 4),
@@ -32,10 +32,10 @@ FAILURES = [
     ("column_value_lengths_to_equal", {"column": "group", "value": 1}, 2 / 3),
     ("rows_to_satisfy", {"condition": "age = '10' -- a comment"}, 1 / 4),
     ("table_row_count_to_be_between", {"min_value": 3, "where": "\"group\" = 'a'"}, 2),
-    ("column_min_to_be_between", {"column": "age", "max_value": 9}, 10),
-    ("column_max_to_be_between", {"column": "age", "max_value": 9}, 60),
+    ("column_min_to_be_between", {"column": "age", "max_value": 9}, None),
+    ("column_max_to_be_between", {"column": "age", "max_value": 9}, None),
     ("column_mean_to_be_between", {"column": "age", "max_value": 9}, 30),
-    ("column_median_to_be_between", {"column": "age", "max_value": 9}, 20),
+    ("column_median_to_be_between", {"column": "age", "max_value": 9}, None),
     ("column_stdev_to_be_between", {"column": "age", "max_value": 9}, 700**0.5),
     ("column_sum_to_be_between", {"column": "age", "max_value": 9}, 90),
     ("column_unique_value_count_to_be_between", {"column": "group", "min_value": 3}, 2),
@@ -62,6 +62,13 @@ def test_an_expectation_measures_every_row(check, name, arguments, observed):
     [result] = check({"expect": name, **arguments})
     assert (result.status, result.observed) == ("failed", pytest.approx(observed))
     assert result.blocks
+
+
+@pytest.mark.parametrize(("statistic", "value"), [("min", 10), ("max", 60), ("median", 20)])
+def test_a_statistic_that_is_one_records_value_is_judged_but_not_reported(check, statistic, value):
+    bounds = {"min_value": value, "max_value": value}
+    [result] = check({"expect": f"column_{statistic}_to_be_between", "column": "age", **bounds})
+    assert (result.status, result.observed) == ("passed", None)
 
 
 def test_every_expectation_has_a_failing_example():
