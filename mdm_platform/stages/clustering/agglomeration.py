@@ -30,6 +30,8 @@ class Policy:
     """Two choices within this many bits fit equally well."""
     size_bonus: float
     """Bits for each doubling of the pairs between two clusters: the next record is likelier a large entity's."""
+    loner_bonus: float
+    """Bits for a lone record that would join a cluster: where few records stand alone, it probably does not."""
 
 
 def agglomerate(policy: Policy, edges: pa.Table) -> pa.Table:
@@ -67,6 +69,8 @@ def _choose(graph: Graph, policy: Policy) -> Integers:
     """The next merges. A cluster that is torn between two others waits, and so does not block them."""
     weights, against = graph.evidence(policy.mixture)
     bonus = np.minimum(policy.size_bonus * np.log2(graph.sizes[graph.a] * graph.sizes[graph.b]), _MOST_SIZE_BITS)
+    sizes = np.sort([graph.sizes[graph.a], graph.sizes[graph.b]], axis=0)
+    bonus += policy.loner_bonus * ((sizes[0] == 1) & (sizes[1] > 2))
     vetoed = graph.sums[VETOES] > 0
     allowed = (weights + bonus >= policy.threshold) & ~vetoed & ~graph.clash(graph.a, graph.b)
     apart = vetoed | ((weights < policy.threshold - _CONTRADICTION_GAP) & (against > _CONTRADICTION_BITS))

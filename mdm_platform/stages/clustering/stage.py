@@ -1,5 +1,6 @@
 """Splits the work into connected components, and merges within each. One output row is one record."""
 
+import math
 from functools import partial
 from typing import Any
 
@@ -52,11 +53,14 @@ def cluster(engine: Engine, entity: EntityType, linkage: Linkage) -> dict[str, A
 
 def _policy(entity: EntityType, linkage: Linkage) -> Policy:
     """Graded names tell near-equal choices apart, and only organizations come in every size."""
+    # Log2 of the matches that a record has on average.
+    duplicates = linkage.model.prior + math.log2(linkage.model.size + 1)
     return Policy(
         Mixture.of(linkage.recipe, linkage.model.lookalike_priors),
         linkage.merge_weight,
         margin=0.25 if linkage.recipe.graded else 1.5,
         size_bonus=0.3 if entity.kind == "organization" else 0,
+        loner_bonus=min(max(duplicates - 1, 0), 2) if entity.kind == "person" else 0,
     )
 
 

@@ -151,7 +151,7 @@ def _add_keys(recipe: Recipe, matching: Matching) -> None:
     ordered = "case when given < family then given || ' ' || family else family || ' ' || given end"
     recipe.keys += [
         Key("name", ordered, strength="strong"),
-        Key("family name", "family", strength="weak"),
+        Key("family name", "coalesce(family, given)", strength="weak"),
         Key("given name", "given", strength="weak"),
     ]
     if matching.phonetic:
@@ -159,4 +159,7 @@ def _add_keys(recipe: Recipe, matching: Matching) -> None:
     if matching.nicknames:
         roots = "list_transform(given_roots, lambda root: root || ' ' || family)"
         recipe.keys.append(Key("nickname", roots, many=True, strength="weak"))
-    recipe.anchors |= {"given name's start": "left(given, 2)", "family name's start": "left(family, 3)"}
+    recipe.anchors |= {
+        "given name's start": "left(given, 2)",
+        "family name's start": "left(coalesce(family, given), 3)",
+    }
