@@ -26,6 +26,10 @@ PEOPLE = """
     bridge.c.1|Alex Roswell||303-722-9981|41 Vine St|Denver|80206|
     name_alone.a.1|Maria Lopez
     name_alone.b.1|Maria Lopez
+    one_city.a.1|David Miller|dmiller@yahoo.com|||Denver
+    one_city.b.1|David Miller|dave.m77@gmail.com|||Denver
+    middle.a.1|George H Wimbley|||3 Park Pl||10007
+    middle.b.1|George W Wimbley|||3 Park Pl||10007
     stand_in.a.1|John Doe||||Tampa
     stand_in.b.1|John Doe||||Tampa
     test_user.a.1|Test User|test@test.com|||Boise
@@ -70,6 +74,8 @@ COMPANIES = """
     acronym.a.2|I.P.S.|www.ipsroads.com
     namesake.a.1|Summit Roofing|summitroofing.com|801-363-2200|40 Ridge Rd|Ogden
     namesake.b.1|Summit Roofing LLC|summitroofs.net|828-253-9100|7 Hill St|Asheville
+    offshoot.a.1|Halvorsen Energy|halvorsen.com|713-220-1000|1 Main St|Houston
+    offshoot.b.1|Halvorsen Energy Foundation|halvorsenfoundation.org|713-220-4000|88 Travis St|Houston
     spacing.a.1|Sun Ridge Dairy GmbH||||Kassel
     spacing.a.2|SunRidge Dairy||||Kassel
     shortened.a.1|Okanagan Timberworks Manufacturing||509-826-4410

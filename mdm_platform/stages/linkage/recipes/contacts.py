@@ -79,10 +79,12 @@ def _add_phones(recipe: Recipe, fields: list[str]) -> None:
     shared = _add_values(recipe, "phone", [part(field, "all") for field in fields])
     recipe.features["extension"] = first_of(fields, "extension")
     local = either_way("length(phone{a}) >= 7 and ends_with(phone{b}, phone{a})")
+    # Colleagues and families get neighbouring numbers, so a slip says little unless matches prove to have many.
+    slip = f"left(phone_l, 1) = left(phone_r, 1) and {typo('phone', 7)}"
     levels = (
         fixed_level("another extension", f"extension_l <> extension_r and {equal('phone')}", 0),
         Level("same", f"{shared} or {local}", 0.68, 2e-6, "phone", exact=True),
-        Level("one digit off", f"left(phone_l, 1) = left(phone_r, 1) and {typo('phone', 7)}", 0.02, 0.001),
+        Level("one digit off", slip, 0.02, 0.02, fixed_u=True),
         Level("different", "ELSE", 0.3, 1),
     )
     recipe.comparisons.append(Comparison("phone", "Phone", "phone", (*fields,), absent("phone"), levels))

@@ -17,7 +17,7 @@ _PEOPLE = [
     ),
     Lookalike(
         "parent and child",
-        {**_HOME, "family": 1, "given": 1, "middle": 0.5},
+        {**_HOME, "family": 1, "given": 1, "middle": 0.3},
         rate=0.05,
         least=0.05,
         most=0.3,
@@ -30,7 +30,7 @@ _PEOPLE = [
         least=0.002,
         most=100,
     ),
-    Lookalike("namesakes", {"given": 1, "family": 1, "area": 0.02}, rate=1.5, least=0.05, most=2),
+    Lookalike("namesakes", {"given": 1, "family": 1, "area": 0.3}, rate=1.5, least=0.05, most=2),
 ]
 
 _PREMISES: dict[Topic, float] = {"street": 1, "area": 1, "phone": 0.2, "website": 0.05, "email": 0.05, "detail": 0.2}
@@ -39,7 +39,7 @@ _LOOKALIKES: dict[Kind, list[Lookalike]] = {
     "person": _PEOPLE,
     "organization": [
         Lookalike("neighbours", _PREMISES, rate=0.3, least=0.05, most=1),
-        Lookalike("namesakes", {"name": 1, "area": 0.1}, rate=0.3, least=0.005, most=0.02),
+        Lookalike("namesakes", {"name": 1, "area": 0.3}, rate=0.3, least=0.005, most=0.02),
     ],
     "location": [
         Lookalike("neighbours", _PREMISES, rate=0.1, least=0.02, most=0.1),

@@ -125,9 +125,9 @@ def _middle_name(fields: tuple[str, ...]) -> Comparison:
             either_way(has_words("concat_ws(' ', given{b}, middle{b}, family{b})", "middle{a}")),
             0,
         ),
-        Level("different", "ELSE", 0.1, 0.9),
+        Level("different", "ELSE", 0.015, 0.9),
     )
-    return Comparison("middle", "Middle name", "middle", fields, absent("middle"), levels, limit=4)
+    return Comparison("middle", "Middle name", "middle", fields, absent("middle"), levels, limit=7)
 
 
 def _generation(fields: tuple[str, ...]) -> Comparison:
