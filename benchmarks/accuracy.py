@@ -2,7 +2,7 @@
 
     python -m benchmarks.accuracy FOLDER [--infer] [--labels 200]
 
-FOLDER is one set, or holds a set in each sub-folder. docs/learning.md describes a set's files. The truth is used
+FOLDER is one set, or holds a set in each sub-folder. docs/accuracy.md describes a set's files. The truth is used
 only to answer the questions that `mdm review` asks, and to score the result.
 """
 

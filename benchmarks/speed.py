@@ -40,6 +40,7 @@ class Result:
     usage: Usage
     f1: float
     stages: dict[str, Any]
+    stored_bytes: int = 0
 
 
 def pairwise_f1(clusters: str, truth: Path) -> float:
@@ -70,7 +71,9 @@ def run_mdm(case: str, data: Path, folder: Path) -> Result:
     snapshot, entity = Store.open(project).snapshots.current(), project.entity_name(None)
     assert snapshot is not None
     crosswalk = f"select source, source_id, entity_id from '{snapshot.table(entity, 'crosswalk')}/*.parquet'"
-    return Result(CASES[case], usage, pairwise_f1(crosswalk, data / "truth.csv"), snapshot.manifest.summaries[entity])
+    stored = sum(file.stat().st_size for file in project.state.rglob("*.parquet"))
+    f1 = pairwise_f1(crosswalk, data / "truth.csv")
+    return Result(CASES[case], usage, f1, snapshot.manifest.summaries[entity], stored)
 
 
 def _add_setting(case: str, file: Path) -> None:
@@ -108,11 +111,12 @@ def _show(result: Result, splink: Result, first: Result) -> None:
 
 def _show_stages(results: list[Result]) -> None:
     stages = list(results[0].stages)
-    print(f"\n| Seconds | {' | '.join(stages)} | the rest | pairs scored |\n{'|---' * (len(stages) + 3)}|")
+    print(f"\n| Seconds | {' | '.join(stages)} | the rest | pairs | MB stored |\n{'|---' * (len(stages) + 4)}|")
     for result in results:
         seconds = [result.stages[stage]["seconds"] for stage in stages]
         figures = " | ".join(f"{figure:.1f}" for figure in (*seconds, result.usage.seconds - sum(seconds)))
-        print(f"| {result.name} | {figures} | {result.stages['linkage']['candidate_pairs']:,} |")
+        pairs = result.stages["linkage"]["candidate_pairs"]
+        print(f"| {result.name} | {figures} | {pairs:,} | {result.stored_bytes / 1e6:,.0f} |")
 
 
 def main() -> None:
