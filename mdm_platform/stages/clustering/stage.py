@@ -18,6 +18,9 @@ from mdm_platform.stages.linkage.recipes import comparable
 #: Components are dealt into batches of about this many records.
 _BATCH_RECORDS = 20_000
 
+#: As a plain equality, the planner may join on it first, and pair every two records of a huge component.
+_ONE_COMPONENT = "least(l.component, r.component) = greatest(l.component, r.component)"
+
 #: A pair this far below the threshold is evidence against its cluster, and not just a lack of evidence.
 _DISAGREEMENT = 10
 
@@ -82,14 +85,15 @@ def _find_contested(engine: Engine, values: list[str], merge_weight: float) -> N
 
     Most components are not, and each of those is a cluster as it stands.
     """
-    engine.create("component_pairs", """
+    engine.create("component_pairs", f"""
         select l.component, p.left_rid, p.right_rid, p.reason, p.weight, p.probability from (
             select left_rid, right_rid, 'model' as reason, weight, probability from scored
             union all select left_rid, right_rid, rule, null, null from exact_links
             union all select left_rid, right_rid, case when decision = 'match' then 'steward' end, null, null
             from decided) as p
         join components as l on l.node = p.left_rid
-        join components as r on r.node = p.right_rid and r.component = l.component""")  # fmt: skip
+        join components as r on r.node = p.right_rid
+        where {_ONE_COMPONENT}""")  # fmt: skip
     codes = "".join(f", {_code(value)} as x{number}" for number, value in enumerate(values))
     clashes = " or ".join(f"min(nullif(x{number}, 0)) <> max(x{number})" for number in range(len(values)))
     engine.create("contested", f"""
@@ -117,7 +121,7 @@ def _edges_sql(linkage: Linkage, exclusives: int, batches: int) -> str:
             from decided)
         select e.*, l.component, l.component % {batches} as batch{sides}
         from edges as e join contested as l on l.node = e.left_rid join contested as r on r.node = e.right_rid
-        where l.component = r.component"""
+        where {_ONE_COMPONENT}"""
 
 
 def _explain_clusters(engine: Engine, merge_weight: float) -> None:
