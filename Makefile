@@ -48,7 +48,7 @@ test-install: install  ## The built wheel and a git URL, in clean environments
 accuracy: install  ## Score the labelled sets in the folder SETS, with OPTIONS such as --infer or --labels 200
 	$(BIN)/python -m benchmarks.accuracy $(SETS) $(OPTIONS)
 
-bench: install  ## Time mdm beside plain Splink. CASES=large adds ten million records
+bench: install  ## Time mdm beside plain Splink. CASES=large times ten million records
 	$(BIN)/python -m benchmarks.speed $(CASES)
 
 bench-live: install  ## Time the API on a million generated contacts, kept in .benchmarks/live

@@ -9,7 +9,7 @@ from dataclasses import dataclass
 
 import psutil
 
-_SAMPLE_SECONDS = 0.2
+_SAMPLE_SECONDS = 0.5
 
 
 @dataclass(frozen=True)

@@ -23,11 +23,11 @@ from mdm_platform.store import Store
 CASES = {
     "first": "First run",
     "change": "After a 1% change",
+    "large": "Ten times the records",
     "small": "1,000 records",
     "value": "One value on 10% of rows",
     "identical": "A run of identical rows",
     "chain": "A chain of exact links",
-    "large": "Ten times the records",
 }
 
 #: The engine's own limit in the large case. Python and Arrow need the rest of 8 GB.
