@@ -9,6 +9,7 @@ import pyarrow as pa
 import pytest
 
 from mdm_platform.stages.identity import STORED, assign_ids, restore_ids, successors
+from mdm_platform.stages.identity.settled import settle_nothing
 from mdm_platform.tables import PRIMARIES
 from mdm_platform_tests.support.identity_model import IdentityModel
 
@@ -229,3 +230,25 @@ def test_ids_follow_the_plain_model_over_random_histories(master):
 
     assert master.run_worlds({world: (clusters, "", primaries) for world, (clusters, _, primaries) in worlds.items()})
     assert (master.changes(), master.events()) == ({}, set())
+
+
+def test_setting_settled_ids_aside_changes_no_stored_row(engine, tmp_path, monkeypatch):
+    rng = random.Random(11)
+    people = {f"world{n}": {} for n in range(200)}
+    quick, thorough = Master(engine, tmp_path / "quick"), Master(engine, tmp_path / "thorough")
+    settled = 0
+
+    def stored():
+        return {table: sorted(engine.rows(f"select * from {table}"), key=repr) for table in STORED}
+
+    for _ in range(8):
+        steps = {world: random_step(rng, people[world]) for world in people}
+        worlds = {world: (clusters, edited[:1], primaries) for world, (clusters, edited, primaries) in steps.items()}
+        moved = rng.choice("abcdefgh")
+        quick.run_worlds(worlds, moved)
+        settled, expected = settled + engine.count("id_settled"), stored()
+        with monkeypatch.context() as patch:
+            patch.setattr("mdm_platform.stages.identity.assignment.set_aside", settle_nothing)
+            thorough.run_worlds(worlds, moved)
+        assert stored() == expected
+    assert settled > 500

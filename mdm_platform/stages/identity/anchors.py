@@ -6,13 +6,14 @@ A record that a steward has moved counts as wholly edited, and a deleted record 
 """
 
 from mdm_platform.engines.base import Engine
+from mdm_platform.stages.identity.settled import open_rows
 
 # One row for each member of each ID. A member is original if it came before every merge that still holds, so that
 # undoing a merge by an edit returns both IDs, however lopsided the two sides are.
 _CLAIMS = """
 with first_merges as (
     select successor as entity_id, min(merged_at) as merged_at
-    from previous_id_registry
+    from id_open
     where successor is not null
     group by successor
 )
@@ -22,7 +23,7 @@ select
     case when v.source is not null then 1000 when m._hash = p._hash then 0 else coalesce(d.drift, 1) end as drift,
     v.source is not null or coalesce(d.rewritten, false) as rewritten,
     coalesce(m.since < f.merged_at, true) as original
-from previous_id_members as m
+from id_open_members as m
 left join id_placed as p on p.source = m.source and p.source_id = m.source_id
 left join (select distinct source, source_id from moved) as v on v.source = m.source and v.source_id = m.source_id
 left join id_drift as d on d._rid = p._rid
@@ -64,7 +65,7 @@ judged as (
         ) as loyal
     from candidates as c
     join origins as o on o.cluster = c.cluster
-    join previous_id_registry as r on r.entity_id = c.entity_id
+    join id_open as r on r.entity_id = c.entity_id
 ),
 sides as (
     select
@@ -102,6 +103,8 @@ where c.anchor and c._rid is not null and h.entity_id is null
 def find_anchors(engine: Engine, drift: str) -> None:
     """Make `id_claims`, `id_heirs` and `id_anchors`, which has one row for each ID whose anchor is a live record."""
     engine.create("id_drift", drift)
+    engine.create("id_open_members", open_rows("id_members"))
     engine.create("id_claims", _CLAIMS)
+    engine.drop("id_drift", "id_open_members")
     engine.create("id_heirs", _HEIRS)
     engine.create("id_anchors", _ANCHORS)

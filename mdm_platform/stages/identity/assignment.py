@@ -8,21 +8,20 @@ from mdm_platform.stages.identity.edits import UNMEASURED, drift_sql
 from mdm_platform.stages.identity.events import report_changes
 from mdm_platform.stages.identity.keyless import follow_edits
 from mdm_platform.stages.identity.registry import CARRIED, update_registry
+from mdm_platform.stages.identity.settled import open_rows, set_aside, settle_nothing
 from mdm_platform.tables import TableFinder
 
-_WORKING = ("placed", "moves", "edited", "drift", "claims", "heirs", "anchors", "winners", "clusters", "fates")
-
-_PLACED = """
+_RECORDS = """
 select r._rid, r.source, r.source_id, r._hash, c.cluster from records as r join clusters as c on c._rid = r._rid
 """
 
-# One row for each record that is live now or was before.
-_MOVES = """
+# One row for each record that is live now or was before, except those of settled IDs.
+_MOVES = f"""
 select
     coalesce(p.source, o.source) as source, coalesce(p.source_id, o.source_id) as source_id,
     p.cluster, o.entity_id as old_entity_id
 from id_placed as p
-full outer join previous_crosswalk as o on o.source = p.source and o.source_id = p.source_id
+full outer join ({open_rows("crosswalk")}) as o on o.source = p.source and o.source_id = p.source_id
 """
 
 # Of the IDs anchored in a cluster: the one that a steward's primary record held, the latest to be live, the oldest.
@@ -49,17 +48,17 @@ ranked as (
                 v.entity_id is not null, r.born, r.birth_rank
         ) as place
     from id_anchors as a
-    join previous_id_registry as r on r.entity_id = a.entity_id
+    join id_open as r on r.entity_id = a.entity_id
     left join vacated as v on v.entity_id = a.entity_id
     left join preferred as p on p.cluster = a.cluster and p.entity_id = a.entity_id
 )
 select cluster, entity_id from ranked where place = 1
 """
 
-# One row for each cluster. A new ID is a version 8 UUID, from its founder and the number of IDs founded before.
+# One row for each unsettled cluster. A new ID is a version 8 UUID, from its founder and the IDs founded before.
 _CLUSTERS = """
 with keyed as (
-    select p.cluster, md5({entity} || ':' || p.source || ':' || p.source_id) as cluster_key, w.entity_id
+    select p.cluster, {cluster_key} as cluster_key, w.entity_id
     from id_placed as p
     left join id_winners as w on w.cluster = p.cluster
     where p._rid = p.cluster
@@ -86,9 +85,14 @@ from seeded
 """
 
 _CROSSWALK = """
+with named as (
+    select cluster, entity_id, cluster_key from id_clusters
+    union all
+    select s.cluster, s.entity_id, {cluster_key} from id_settled as s join id_records as p on p._rid = s.cluster
+)
 select p._rid, p.source, p.source_id, c.entity_id, c.cluster_key
-from id_placed as p
-join id_clusters as c on c.cluster = p.cluster
+from id_records as p
+join named as c on c.cluster = p.cluster
 """
 
 _RESTORED = """
@@ -120,17 +124,18 @@ def assign_ids(
         return follow_ids(engine, entity_name, snapshot)
     engine.read("previous_standardized", earlier)
     follow_edits(engine, entity)
-    return follow_ids(engine, entity_name, snapshot, drift_sql(engine, entity))
+    return follow_ids(engine, entity_name, snapshot, entity)
 
 
-def follow_ids(engine: Engine, entity_name: str, snapshot: int, drift: str = UNMEASURED) -> dict[str, int]:
+def follow_ids(engine: Engine, entity_name: str, snapshot: int, entity: EntityType | None = None) -> dict[str, int]:
     """`assign_ids` for an engine that already has the tables `previous_<name>`."""
     number = f"cast({snapshot} as bigint)"
-    engine.create("id_placed", _PLACED)
+    engine.create("id_records", _RECORDS)
+    set_aside(engine)
     engine.create("id_moves", _MOVES)
-    find_anchors(engine, drift)
+    find_anchors(engine, drift_sql(engine, entity) if entity else UNMEASURED)
     engine.create("id_winners", _WINNERS.format(snapshot=number))
-    return _settle(engine, entity_name, number)
+    return _conclude(engine, entity_name, number)
 
 
 def restore_ids(
@@ -140,12 +145,13 @@ def restore_ids(
     for prefix, tables in {"previous": previous, "current": previous, "target": target}.items():
         _read(engine, prefix, tables)
     engine.create("previous_id_members", _RESTORED_MEMBERS)
-    engine.create("id_placed", _RESTORED)
+    engine.create("id_records", _RESTORED)
+    settle_nothing(engine)
     engine.view("moved", "select source, source_id from id_placed limit 0")
     engine.create("id_moves", _MOVES)
     find_anchors(engine, UNMEASURED)
     engine.create("id_winners", "select cluster, entity_id from id_placed where _rid = cluster")
-    return _settle(engine, entity_name, f"cast({snapshot} as bigint)")
+    return _conclude(engine, entity_name, f"cast({snapshot} as bigint)")
 
 
 def _read(engine: Engine, prefix: str, tables: TableFinder) -> None:
@@ -156,11 +162,12 @@ def _read(engine: Engine, prefix: str, tables: TableFinder) -> None:
             engine.register(f"{prefix}_{name}", schema.empty_table())
 
 
-def _settle(engine: Engine, entity_name: str, snapshot: str) -> dict[str, int]:
-    engine.create("id_clusters", _CLUSTERS.format(entity=text(entity_name)))
-    engine.create("crosswalk", _CROSSWALK)
+def _conclude(engine: Engine, entity_name: str, snapshot: str) -> dict[str, int]:
+    cluster_key = f"md5({text(entity_name)} || ':' || p.source || ':' || p.source_id)"
+    engine.create("id_clusters", _CLUSTERS.format(cluster_key=cluster_key))
+    engine.create("crosswalk", _CROSSWALK.format(cluster_key=cluster_key))
     update_registry(engine, snapshot)
     events = report_changes(engine, snapshot)
-    summary = {"entities": engine.count("id_clusters"), "changed_records": engine.count("changes"), **events}
-    engine.drop(*(f"id_{name}" for name in _WORKING))
-    return summary
+    engine.drop("id_moves", "id_edited", "id_anchors", "id_winners")
+    entities = engine.count("id_clusters") + engine.count("id_settled")
+    return {"entities": entities, "changed_records": engine.count("changes"), **events}

@@ -10,7 +10,7 @@ UNMEASURED = "select _rid, 1 as drift, false as rewritten from id_placed limit 0
 # Found apart from their values, so that no join has to hold every record's.
 _EDITED = """
 select a._rid, b._rid as earlier_rid
-from standardized as a
+from id_placed as a
 join previous_standardized as b on b.source = a.source and b.source_id = a.source_id
 where a._hash != b._hash
 """

@@ -7,6 +7,7 @@ names no record, so it outlasts an erasure.
 import pyarrow as pa
 
 from mdm_platform.engines.base import Engine
+from mdm_platform.stages.identity.settled import settled_rows
 from mdm_platform.tables import CROSSWALK, ID_EVENTS
 
 ID_REGISTRY = pa.schema(
@@ -50,7 +51,7 @@ traced as (
     select r.entity_id, r.status, r.successor, r.merged_at, r.founder, r.born, r.birth_rank, r.ended,
         coalesce(own.home, onward.home, r.successor) as home,
         coalesce(onward.home, r.successor) as expected
-    from previous_id_registry as r
+    from id_open as r
     left join homes as own on own.entity_id = r.entity_id
     left join homes as onward on onward.entity_id = r.successor
 )
@@ -110,5 +111,5 @@ where s._rid is null
 def update_registry(engine: Engine, snapshot: str) -> None:
     """Make `id_fates`, `id_registry` and `id_members`, given each cluster's ID and SQL for the snapshot's number."""
     engine.create("id_fates", _FATES)
-    engine.create("id_registry", _REGISTRY.format(snapshot=snapshot))
-    engine.create("id_members", _MEMBERS.format(snapshot=snapshot))
+    for table, rows in (("id_registry", _REGISTRY), ("id_members", _MEMBERS)):
+        engine.view(table, f"{settled_rows(table)} union all select * from ({rows.format(snapshot=snapshot)}) as made")
