@@ -1,6 +1,7 @@
 """The default engine: a private in-memory DuckDB that spills to a scratch folder."""
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
+from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 from typing import Any
 
@@ -62,32 +63,40 @@ class DuckDBEngine(Engine):
         self.view(table, f"select * from read_parquet([{files}], union_by_name = true, hive_partitioning = false)")
 
     def write(self, sql: str, folder: Path) -> None:
-        folder.mkdir(parents=True)
-        self.connection.execute(f"copy ({sql}) to {text(str(folder / 'part-0.parquet'))} ({_PARQUET})")
+        # The newer encodings are written and read faster, above all for IDs and hashes.
+        self._copy(sql, folder, "v2")
+
+    def write_for_others(self, sql: str, folder: Path) -> None:
+        """`write`, in the encodings that every reader of Parquet knows."""
+        self._copy(sql, folder, "v1")
 
     def arrow(self, sql: str) -> pa.Table:
         return self.connection.sql(sql).to_arrow_table()
 
     def map_batches(self, table: str, sql: str, function: BatchFunction, schema: pa.Schema) -> None:
-        self.register("_mapped", schema.empty_table())
         with self.connection.cursor() as reader:
-            for batch in reader.sql(sql).to_arrow_reader(_BATCH_ROWS):
-                self.connection.from_arrow(pa.Table.from_batches([function(batch)])).insert_into("_mapped")
-        self._kinds.pop("_mapped")
-        self._adopt(table, built="_mapped")
+            batches = reader.sql(sql).to_arrow_reader(_BATCH_ROWS)
+            self._gather(table, (pa.table(function(batch)) for batch in batches), schema)
 
     def map_groups(self, table: str, sql: str, by: str, function: GroupFunction, schema: pa.Schema) -> None:
         self.create("_grouped", sql)
-        self.register("_mapped", schema.empty_table())
-        for row in self.rows(f"select distinct {by} from _grouped"):
-            group = self.arrow(f"select * from _grouped where {by} = {row[by]}")
-            self.connection.from_arrow(function(group)).insert_into("_mapped")
+        numbers = self.arrow(f"select distinct {by} from _grouped")[by].to_pylist()
+        threads = self.scalar("select current_setting('threads')")
+
+        def mapped(number: int) -> pa.Table:
+            with self.connection.cursor() as reader:
+                return function(reader.sql(f"select * from _grouped where {by} = {number}").to_arrow_table())
+
+        # NumPy and Arrow let go of the interpreter while they work.
+        with ThreadPoolExecutor(threads) as pool:
+            self._gather(table, pool.map(mapped, numbers), schema)
         self.drop("_grouped")
-        self._kinds.pop("_mapped")
-        self._adopt(table, built="_mapped")
 
     def number(self, table: str, sql: str, *, order_by: Sequence[str], column: str) -> None:
         self.create(table, f"select row_number() over (order by {', '.join(order_by)}) as {column}, * from ({sql})")
+
+    def slices(self, size: int) -> int:
+        return size // int(self.scalar("select parse_formatted_bytes(current_setting('memory_limit'))")) + 1
 
     def splink_api(self) -> Any:
         from splink import DuckDBAPI
@@ -97,7 +106,19 @@ class DuckDBEngine(Engine):
     def close(self) -> None:
         self.connection.close()
 
-    def _adopt(self, table: str, built: str = "_building") -> None:
+    def _copy(self, sql: str, folder: Path, version: str) -> None:
+        folder.mkdir(parents=True)
+        file = text(str(folder / "part-0.parquet"))
+        self.connection.execute(f"copy ({sql}) to {file} ({_PARQUET}, parquet_version {version})")
+
+    def _gather(self, table: str, parts: Iterable[pa.Table], schema: pa.Schema) -> None:
+        self.connection.execute("drop table if exists _building")
+        self.connection.from_arrow(schema.empty_table()).create("_building")
+        for part in parts:
+            self.connection.from_arrow(part).insert_into("_building")
+        self._adopt(table)
+
+    def _adopt(self, table: str) -> None:
         self.drop(table)
-        self.connection.execute(f"alter table {built} rename to {table}")
+        self.connection.execute(f"alter table _building rename to {table}")
         self._kinds[table] = "table"

@@ -35,7 +35,7 @@ def publish_folder(client: storage.Client, uri: str, store: Store, edition: Edit
     missing = [table for table in tables if objects[table] not in stored]
     with store.scratch() as scratch, DuckDBEngine(scratch, limits) as engine:
         for table in missing:
-            engine.write(tables[table].query, scratch / table)
+            engine.write_for_others(tables[table].query, scratch / table)
             (file,) = (scratch / table).iterdir()
             # With a precondition the client retries the upload, and it can replace nothing.
             _marked(bucket, objects[table], marks).upload_from_filename(file, if_generation_match=0)

@@ -94,7 +94,7 @@ class _Upload:
 
     def _stage(self, view: str) -> str:
         staged = f"_mdm_upload_{secrets.token_hex(8)}"
-        self.engine.write(f"select * from {view}", self.scratch / staged)
+        self.engine.write_for_others(f"select * from {view}", self.scratch / staged)
         schema = schema_of(self.engine.schema(view))
         (file,) = (self.scratch / staged).iterdir()
         self.dataset.jobs.load(file, self.dataset.create(staged, schema, work=_WORK))

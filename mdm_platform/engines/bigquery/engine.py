@@ -73,7 +73,7 @@ class BigQueryEngine(Engine):
     def read(self, table: str, *folders: Path) -> None:
         with DuckDBEngine(self._scratch) as local:
             local.read(table, *folders)
-            local.write(f"select * from {table}", self._scratch / table)
+            local.write_for_others(f"select * from {table}", self._scratch / table)
         self._upload(table, *(self._scratch / table).iterdir())
 
     def arrow(self, sql: str) -> pa.Table:
