@@ -55,6 +55,7 @@ def _link(work: Work) -> Summary:
     model = work.inputs.models.get(work.name)
     work.linkage = linkage.link(work.engine, work.entity, model=model, scratch=work.scratch, previous=work.reusable)
     work.keep(*linkage.STORED)
+    work.read_back("scored")
     return work.linkage.summary
 
 

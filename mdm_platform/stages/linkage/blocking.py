@@ -101,17 +101,15 @@ def _keep_best(engine: Engine, proposals: str, neighbours: int) -> None:
     engine.create("crowded", f"""
         select _rid from (select left_rid as _rid from proposed union all select right_rid from proposed)
         group by _rid having count(*) > {neighbours}""")  # fmt: skip
-    engine.create("candidates", f"""
+    engine.create("unwanted", f"""
         with ends as (
             select left_rid as _rid, right_rid as other, rarity from proposed
             union all select right_rid, left_rid, rarity from proposed),
         ranked as (
             select _rid, other, row_number() over (partition by _rid order by rarity desc, other) as place
-            from ends where _rid in (select _rid from crowded)),
-        unwanted as (
-            select least(_rid, other) as left_rid, greatest(_rid, other) as right_rid
-            from ranked where place > {neighbours} group by 1, 2 having count(*) = 2)
-        select p.left_rid, p.right_rid from proposed as p
-        left join unwanted as u on u.left_rid = p.left_rid and u.right_rid = p.right_rid
-        where u.left_rid is null""")  # fmt: skip
-    engine.drop("proposed", "crowded")
+            from ends where _rid in (select _rid from crowded))
+        select least(_rid, other) as left_rid, greatest(_rid, other) as right_rid
+        from ranked where place > {neighbours} group by 1, 2 having count(*) = 2""")  # fmt: skip
+    engine.create("candidates", """
+        select left_rid, right_rid from proposed anti join unwanted using (left_rid, right_rid)""")  # fmt: skip
+    engine.drop("proposed", "crowded", "unwanted")

@@ -28,8 +28,8 @@ def find_cross_checks(engine: Engine, weight: float, unique: list[str], *, grade
         connected_components(engine, "near_matches", "match_components")
         reached.append(_far_pairs())
     unscored = f"""
-        select r.left_rid, r.right_rid from (
-            select distinct least(a, b) as left_rid, greatest(a, b) as right_rid
+        select distinct r.left_rid, r.right_rid from (
+            select least(a, b) as left_rid, greatest(a, b) as right_rid
             from ({" union all ".join(f"select * from ({sql})" for sql in reached)}) where a <> b) as r
         left join scored as s on s.left_rid = r.left_rid and s.right_rid = r.right_rid
         where s.left_rid is null"""
@@ -42,13 +42,13 @@ def _friends_of_friends() -> str:
         with ends as (select a as _rid, b as other, weight from matches union all select b, a, weight from matches),
         hubs as (select _rid, count(*) as matches from ends group by _rid having count(*) > 1),
         spokes as (select e._rid, e.other, e.weight, h.matches from ends as e join hubs as h on h._rid = e._rid),
-        best as (
-            select _rid, other from spokes where matches <= {_FRIENDS}
-            union all select _rid, other from (
-                select _rid, other, row_number() over (partition by _rid order by weight desc, other) as place
-                from spokes where matches > {_FRIENDS})
-            where place <= {_FRIENDS})
-        select s.other as a, b.other as b from spokes as s join best as b on b._rid = s._rid"""
+        ranked as (
+            select _rid, other, true as best from spokes where matches <= {_FRIENDS}
+            union all
+            select _rid, other, row_number() over (partition by _rid order by weight desc, other) <= {_FRIENDS}
+            from spokes where matches > {_FRIENDS})
+        select s.other as a, b.other as b from ranked as s join ranked as b on b._rid = s._rid
+        where b.best and (s.other < b.other or not s.best)"""
 
 
 def _far_pairs() -> str:

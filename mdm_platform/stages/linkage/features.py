@@ -27,10 +27,11 @@ def raw_features_sql(recipe: Recipe, standardized: str = "standardized") -> str:
     return f"select _rid, source, {', '.join(columns)} from {standardized}"
 
 
-def build_raw_features(engine: Engine, recipe: Recipe) -> None:
+def build_raw_features(engine: Engine, recipe: Recipe, *, kept: bool = True) -> None:
+    """Training reads them many times. Otherwise they need not be `kept`, and are computed on their way."""
     if "domain" in recipe.features:
         engine.register("free_mail_domains", pa.table({"value": sorted(free_mail_domains())}))
-    engine.create("raw_features", raw_features_sql(recipe))
+    (engine.create if kept else engine.view)("raw_features", raw_features_sql(recipe))
 
 
 def build_features(engine: Engine, recipe: Recipe, model_size: int) -> None:

@@ -2,6 +2,7 @@
 
 from mdm_platform.digests import digest_of
 from mdm_platform.engines import Engine
+from mdm_platform.engines.sql import names
 from mdm_platform.stages.linkage.model import MODEL_TABLES, Model
 from mdm_platform.stages.linkage.recipe import Recipe
 from mdm_platform.tables import TableFinder
@@ -36,18 +37,18 @@ def find_reusable(engine: Engine, previous: TableFinder) -> bool:
         join signatures as s on s.signature = e.signature""")  # fmt: skip
     if not engine.count("unchanged"):
         return False
-    evidence = ", ".join(f"e.{column}" for column in engine.schema("earlier_scored").names[2:])
-    engine.create("reusable", f"""
+    evidence = names(engine.schema("earlier_scored").names[2:], "e")
+    engine.view("reusable", f"""
         select l._rid as left_rid, r._rid as right_rid, {evidence} from earlier_scored as e
         join unchanged as l on l.earlier = e.left_rid join unchanged as r on r.earlier = e.right_rid""")  # fmt: skip
-    engine.drop("unchanged")
     return True
 
 
-def split_candidates(engine: Engine, into: str) -> None:
-    """Move the candidates that have a reusable score into a table of scores."""
-    same = "r.left_rid = c.left_rid and r.right_rid = c.right_rid"
-    engine.create(into, f"select r.* from candidates as c join reusable as r on {same}")
-    engine.create(
-        "candidates", f"select c.* from candidates as c left join {into} as r on {same} where r.left_rid is null"
-    )
+def take_reusable(engine: Engine, table: str) -> str:
+    """Move the candidates that have a reusable score to a table, and return the query for their scores."""
+    evidence = names(engine.schema("reusable").names[2:], "r")
+    engine.create(table, f"""
+        select c.left_rid, c.right_rid, {evidence} from candidates as c
+        left join reusable as r on r.left_rid = c.left_rid and r.right_rid = c.right_rid""")  # fmt: skip
+    engine.create("candidates", f"select left_rid, right_rid from {table} where weight is null")
+    return f"select * from {table} where weight is not null"

@@ -1,6 +1,7 @@
 """Scores pairs with Splink. One output row is one pair, with each comparison's level and weight."""
 
 import math
+import re
 from functools import partial
 from typing import Any
 
@@ -19,6 +20,9 @@ _FINE_SLOPE = 16
 
 _NUDGE = 1e-8
 
+#: Pairs are few when there are this many records for each.
+_FEW_PAIRS = 8
+
 
 def splink_settings(recipe: Recipe, model: Model, engine: Engine) -> dict[str, Any]:
     return {
@@ -26,6 +30,7 @@ def splink_settings(recipe: Recipe, model: Model, engine: Engine) -> dict[str, A
         "unique_id_column_name": "_rid",
         "probability_two_random_records_match": 1 / (1 + 2**-model.prior),
         "retain_matching_columns": False,
+        "additional_columns_to_retain": _features_for_bits(recipe),
         "retain_intermediate_calculation_columns": True,
         "comparisons": [_splink_comparison(comparison, model, engine) for comparison in recipe.comparisons],
     }
@@ -62,13 +67,13 @@ def frequency_features(recipe: Recipe) -> list[str]:
     return sorted({level.frequency_of for c in recipe.comparisons for level in c.levels if level.frequency_of})
 
 
-def open_linker(engine: Engine, recipe: Recipe, model: Model, features: str = "features") -> tuple[Any, Any]:
-    """A Splink linker over the engine's features, and its backend."""
+def _open_linker(engine: Engine, recipe: Recipe, model: Model) -> tuple[Any, Any]:
+    """A Splink linker, and its backend."""
     from splink import Linker
 
     api = engine.splink_api()
     linker = Linker(
-        api.register(features), splink_settings(recipe, model, engine), log_level=None, validate_settings=False
+        api.register("splink_records"), splink_settings(recipe, model, engine), log_level=None, validate_settings=False
     )
     for feature in frequency_features(recipe):
         engine.view(
@@ -86,17 +91,28 @@ def score(engine: Engine, recipe: Recipe, model: Model, pairs: str, into: str) -
     log2 odds of a match: the prior and every `weight_*`, less the doubt that look-alikes raise, plus the bits
     that a forest has `learnt` from stewards.
     """
-    linker, api = open_linker(engine, recipe, model)
     engine.view("splink_pairs", f"select 0 as match_key, left_rid as join_key_l, right_rid as join_key_r from {pairs}")
+    _choose_records(engine)
+    linker, api = _open_linker(engine, recipe, model)
     linker.table_management.register_blocked_pairs_for_predict(api.register("splink_pairs"))
     predictions = linker.inference.predict(warning_mode="never")
-    evidence = evidence_sql(recipe, model, predictions.physical_name)
+    evidence = _evidence_sql(recipe, model, predictions.physical_name)
     weighing = partial(weigh, Mixture.of(recipe, model.lookalike_priors), model.forest)
     engine.map_batches(into, evidence, weighing, scored_schema(recipe))
     api.delete_tables_created_by_splink_from_db()
+    engine.drop("splink_pairs", "splink_records")
 
 
-def evidence_sql(recipe: Recipe, model: Model, predictions: str, features: str = "features") -> str:
+def _choose_records(engine: Engine) -> None:
+    """Splink reads its records once for each side of the pairs. For a few pairs, it is given only theirs."""
+    if engine.count("splink_pairs") * _FEW_PAIRS < engine.count("features"):
+        paired = "select join_key_l as _rid from splink_pairs union all select join_key_r from splink_pairs"
+        engine.create("splink_records", f"select * from features where _rid in ({paired})")
+    else:
+        engine.view("splink_records", "select * from features")
+
+
+def _evidence_sql(recipe: Recipe, model: Model, predictions: str) -> str:
     """Splink's predictions in our own terms."""
     columns = []
     for comparison in recipe.comparisons:
@@ -109,14 +125,10 @@ def evidence_sql(recipe: Recipe, model: Model, predictions: str, features: str =
         level = f"case {cases} else -1 end"
         weight = f"mw_{name} + mw_tf_adj_{name}" if adjusted else f"mw_{name}"
         columns += [f"cast({level} as tinyint) as level_{name}", f"cast({weight} as float) as weight_{name}"]
-    sides = ["source", *(["name_codes", "name_norm", "joined", "sort_name"] if recipe.graded else [])]
-    kept = ", ".join(f"l.{side} as {side}_l, r.{side} as {side}_r" for side in sides)
-    taken = ", ".join(["p._rid_l", "p._rid_r", "p.match_weight", *(f"p.{c}" for c in _splink_columns(recipe))])
     return f"""
         select _rid_l as left_rid, _rid_r as right_rid,
             cast(match_weight + {pair_bits_sql(recipe, model)} as double) as weight, {", ".join(columns)}
-        from (select {taken}, {kept} from {predictions} as p
-            join {features} as l on l._rid = p._rid_l join {features} as r on r._rid = p._rid_r)"""
+        from {predictions}"""
 
 
 def pair_bits_sql(recipe: Recipe, model: Model) -> str:
@@ -124,17 +136,22 @@ def pair_bits_sql(recipe: Recipe, model: Model) -> str:
     bits = ["0"]
     if priors := " ".join(f"when {text(pair)} then {bits}" for pair, bits in model.source_priors.items()):
         bits.append(f"case least(source_l, source_r) || ':' || greatest(source_l, source_r) {priors} else 0 end")
-    if graded := recipe.graded:
-        stepless = " or ".join(f"({level.condition})" for level in graded.levels if not level.step and level.exact)
-        similarity = f"case when {stepless} then 0.95 else {graded.similarity} end"
-        tenths = f"(10 * {similarity})"
-        bits.append(f"coalesce({_FINE_SLOPE / 10} * ({tenths} - least(floor({tenths}), 9) - 0.5), 0)")
+    if recipe.graded:
+        bits.append(_fine_bits_sql(recipe.graded))
     return f"({' + '.join(bits)})"
 
 
-def _splink_columns(recipe: Recipe) -> list[str]:
-    columns = [f"mw_{c.name}" for c in recipe.comparisons]
-    return columns + [f"mw_tf_adj_{c.name}" for c in recipe.comparisons if any(lv.frequency_of for lv in c.levels)]
+def _fine_bits_sql(graded: Comparison) -> str:
+    """Equal values count as the middle of the top step, which adds nothing."""
+    steps = sum(level.step for level in graded.levels)
+    stepless = " or ".join(f"({level.condition})" for level in graded.levels if not level.step and level.exact)
+    place = f"({steps} * case when {stepless} then {1 - 0.5 / steps} else {graded.similarity} end)"
+    return f"coalesce({_FINE_SLOPE / steps} * ({place} - least(floor({place}), {steps - 1}) - 0.5), 0)"
+
+
+def _features_for_bits(recipe: Recipe) -> list[str]:
+    graded = re.findall(r"\b(\w+)_l\b", _fine_bits_sql(recipe.graded)) if recipe.graded else []
+    return ["source", *sorted(set(graded))]
 
 
 def weigh(mixture: Mixture, forest: Forest | None, evidence: pa.RecordBatch) -> pa.RecordBatch:

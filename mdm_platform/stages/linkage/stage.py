@@ -15,13 +15,16 @@ from mdm_platform.stages.linkage.learning.teaching import teach
 from mdm_platform.stages.linkage.model import Model, fingerprint, read_tables
 from mdm_platform.stages.linkage.recipe import Recipe
 from mdm_platform.stages.linkage.recipes import recipe_for
-from mdm_platform.stages.linkage.reuse import find_reusable, sign_records, split_candidates
+from mdm_platform.stages.linkage.reuse import find_reusable, sign_records, take_reusable
 from mdm_platform.stages.linkage.scoring import score, scored_schema
 from mdm_platform.stages.linkage.training import train
 from mdm_platform.tables import TableFinder
 
 #: The tables that a snapshot keeps.
 STORED = ("scored", "pairs", "signatures")
+
+#: Splink copies both records' features, and then joins the copies.
+_BYTES_TO_SCORE_A_PAIR = 1500
 
 
 @dataclass(frozen=True)
@@ -54,7 +57,7 @@ def link(
     reason = "it was asked for" if retrain else stored.outdated(entity, records) if stored else "there was no model"
     unique = entity.unique_sources
 
-    build_raw_features(engine, recipe)
+    build_raw_features(engine, recipe, kept=bool(reason))
     if model and stored and not reason:
         current, folder = stored, model
         read_tables(engine, folder)
@@ -72,10 +75,11 @@ def link(
     merge_weight, review_weight = current.thresholds(entity.matching)
     sign_records(engine, recipe, current)
     reusing = previous is not None and find_reusable(engine, previous)
-    engine.register("scored", scored_schema(recipe).empty_table())
-    _score_candidates(engine, recipe, current, reusing=reusing)
+    engine.register("no_scores", scored_schema(recipe).empty_table())
+    parts = ["select * from no_scores"]
+    _score_candidates(engine, recipe, current, parts, reusing=reusing)
     find_cross_checks(engine, merge_weight, unique, graded=recipe.graded is not None)
-    _score_candidates(engine, recipe, current, reusing=reusing)
+    _score_candidates(engine, recipe, current, parts, reusing=reusing)
     engine.create("pairs", _pairs_sql(review_weight))
     generic = exact_links(engine, entity)
     summary = {
@@ -90,21 +94,21 @@ def link(
         "merge_threshold": round(1 / (1 + 2**-merge_weight), 4),
         "review_threshold": round(1 / (1 + 2**-review_weight), 4),
     }
-    engine.drop("features", "candidates", "reusable")
+    engine.drop("features", "candidates", "reusable", "unchanged")
     return Linkage(recipe, current, folder, bool(reason), merge_weight, summary)
 
 
-def _score_candidates(engine: Engine, recipe: Recipe, model: Model, *, reusing: bool) -> None:
-    """Add the scores of `candidates` to `scored`."""
-    parts = ["scored"]
+def _score_candidates(engine: Engine, recipe: Recipe, model: Model, parts: list[str], *, reusing: bool) -> None:
+    """Add queries for the scores of `candidates` to `parts`, and name their union `scored`."""
     if reusing:
-        split_candidates(engine, "scored_before")
-        parts.append("scored_before")
-    if recipe.comparisons and engine.count("candidates"):
-        score(engine, recipe, model, "candidates", "scored_now")
-        parts.append("scored_now")
-    engine.create("scored", " union all ".join(f"select * from {part}" for part in parts))
-    engine.drop(*parts[1:])
+        parts.append(take_reusable(engine, f"scored_{len(parts)}"))
+    if recipe.comparisons and (pairs := engine.count("candidates")):
+        slices = engine.slices(pairs * _BYTES_TO_SCORE_A_PAIR)
+        for number in range(slices):
+            table = f"scored_{len(parts)}"
+            score(engine, recipe, model, f"(select * from candidates where left_rid % {slices} = {number})", table)
+            parts.append(f"select * from {table}")
+    engine.view("scored", " union all ".join(parts))
 
 
 def _pairs_sql(review_weight: float) -> str:

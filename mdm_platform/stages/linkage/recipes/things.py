@@ -72,6 +72,6 @@ def _name(fields: list[str], kind: Kind) -> Comparison:
         Level("acronym", acronym, 0.01, 0.0005),
     ]
     for step, (m, u) in enumerate(_STEPS):
-        condition = f"10 * {similarity} < {step + 1}" if step < len(_STEPS) - 1 else "ELSE"
+        condition = f"{len(_STEPS)} * {similarity} < {step + 1}" if step < len(_STEPS) - 1 else "ELSE"
         levels.append(Level(f"{step * 10} to {step * 10 + 10}% alike", condition, m, u, step=True))
     return Comparison("name", "Name", "name", (*fields,), absent("name"), (*levels,), similarity=similarity)
