@@ -17,8 +17,15 @@ from mdm_platform.quality.checks import Status
 #: What was observed, and its lowest and highest allowed values.
 Measurement = tuple[float | None, float | None, float | None]
 
+_PROGRAM = """
+import gc, sys
 # Collecting garbage at the usual rate would take a fifth of the time of its imports.
-_PROGRAM = "import gc; gc.set_threshold(50_000); from mdm_platform.quality.worker import main; main()"
+gc.set_threshold(50_000)
+# It imports every backend that is installed, and needs none here. Importing Spark's can even end the process.
+sys.modules.update(dict.fromkeys(["google", "pyspark", "sqlalchemy"]))
+from mdm_platform.quality.worker import main
+main()
+"""
 
 _one_at_a_time = threading.Lock()
 
