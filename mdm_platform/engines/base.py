@@ -68,10 +68,6 @@ class Engine(ABC):
         """An expression in this engine's own dialect, for SQL that Splink runs."""
         return expression
 
-    def slices(self, size: int) -> int:
-        """Into how many parts to cut work that would hold this many bytes at once. A cluster cuts it up itself."""
-        return 1
-
     def rows(self, sql: str) -> list[dict[str, Any]]:
         return list(self.arrow(sql).to_pylist())
 

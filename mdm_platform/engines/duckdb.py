@@ -95,9 +95,6 @@ class DuckDBEngine(Engine):
     def number(self, table: str, sql: str, *, order_by: Sequence[str], column: str) -> None:
         self.create(table, f"select row_number() over (order by {', '.join(order_by)}) as {column}, * from ({sql})")
 
-    def slices(self, size: int) -> int:
-        return size // int(self.scalar("select parse_formatted_bytes(current_setting('memory_limit'))")) + 1
-
     def splink_api(self) -> Any:
         from splink import DuckDBAPI
 

@@ -2,7 +2,6 @@ import pyarrow as pa
 import pyarrow.parquet as pq
 import pytest
 
-from mdm_platform.config.engine import Limits
 from mdm_platform.engines import DuckDBEngine
 
 VARIED = "select range as n, md5(range::varchar) as hashed, range / 7 as share from range(5000)"
@@ -15,11 +14,6 @@ def test_files_for_other_systems_keep_to_the_oldest_encodings(tmp_path):
     group = pq.read_metadata(tmp_path / "theirs" / "part-0.parquet").row_group(0)
     assert {encoding for column in range(3) for encoding in group.column(column).encodings} == {"PLAIN"}
     assert pq.read_table(tmp_path / "ours") == pq.read_table(tmp_path / "theirs")
-
-
-def test_work_is_sliced_to_fit_the_memory_limit():
-    with DuckDBEngine(limits=Limits(memory="1GiB")) as engine:
-        assert [engine.slices(size) for size in (0, 2**29, 5 * 2**29)] == [1, 1, 3]
 
 
 def test_groups_arrive_whole_even_after_a_failed_attempt():

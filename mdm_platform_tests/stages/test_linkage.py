@@ -56,15 +56,6 @@ def test_reused_scores_equal_fresh_ones(engine, tmp_path, contacts):
     assert reused == scores(engine)
 
 
-def test_scores_are_the_same_when_memory_allows_only_a_slice_at_a_time(engine, tmp_path, contacts, monkeypatch):
-    stage(engine, CONTACT, contacts[0][:300])
-    model = link(engine, CONTACT, model=None, scratch=tmp_path).model_folder
-    whole = scores(engine)
-    monkeypatch.setattr(engine, "slices", lambda size: 3)
-    link(engine, CONTACT, model=model, scratch=tmp_path)
-    assert scores(engine) == whole != []
-
-
 def test_a_model_is_replaced_when_the_data_outgrows_it(engine, tmp_path, contacts):
     stage(engine, CONTACT, contacts[0][:10])
     first = link(engine, CONTACT, model=None, scratch=tmp_path / "first")

@@ -67,6 +67,15 @@ def frequency_features(recipe: Recipe) -> list[str]:
     return sorted({level.frequency_of for c in recipe.comparisons for level in c.levels if level.frequency_of})
 
 
+def prepare_scoring(engine: Engine, recipe: Recipe) -> None:
+    """Give each feature's term frequencies a table, from which the planner can tell that its values are distinct."""
+    for feature in frequency_features(recipe):
+        engine.create(
+            f"frequency_of_{feature}",
+            f"select value as {feature}, frequency as tf_{feature} from term_frequencies where feature = '{feature}'",
+        )
+
+
 def _open_linker(engine: Engine, recipe: Recipe, model: Model) -> tuple[Any, Any]:
     """A Splink linker, and its backend."""
     from splink import Linker
@@ -76,22 +85,20 @@ def _open_linker(engine: Engine, recipe: Recipe, model: Model) -> tuple[Any, Any
         api.register("splink_records"), splink_settings(recipe, model, engine), log_level=None, validate_settings=False
     )
     for feature in frequency_features(recipe):
-        engine.view(
-            f"frequency_of_{feature}",
-            f"select value as {feature}, frequency as tf_{feature} from term_frequencies where feature = '{feature}'",
-        )
         linker.table_management.register_term_frequency_lookup(api.register(f"frequency_of_{feature}"), feature)
     return linker, api
 
 
 def score(engine: Engine, recipe: Recipe, model: Model, pairs: str, into: str) -> None:
-    """Score a table of (left_rid, right_rid).
+    """Score a table of (left_rid, right_rid), after `prepare_scoring`.
 
     `level_*` is the index of a comparison's level in the recipe, or -1 where a value is missing. `weight` is the
     log2 odds of a match: the prior and every `weight_*`, less the doubt that look-alikes raise, plus the bits
     that a forest has `learnt` from stewards.
     """
-    engine.view("splink_pairs", f"select 0 as match_key, left_rid as join_key_l, right_rid as join_key_r from {pairs}")
+    # Of a view, the planner would guess the size, and might hold every pair's features in memory.
+    keys = "0 as match_key, left_rid as join_key_l, right_rid as join_key_r"
+    engine.create("splink_pairs", f"select {keys} from {pairs}")
     _choose_records(engine)
     linker, api = _open_linker(engine, recipe, model)
     linker.table_management.register_blocked_pairs_for_predict(api.register("splink_pairs"))

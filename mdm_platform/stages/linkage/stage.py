@@ -16,15 +16,12 @@ from mdm_platform.stages.linkage.model import Model, fingerprint, read_tables
 from mdm_platform.stages.linkage.recipe import Recipe
 from mdm_platform.stages.linkage.recipes import recipe_for
 from mdm_platform.stages.linkage.reuse import find_reusable, sign_records, take_reusable
-from mdm_platform.stages.linkage.scoring import score, scored_schema
+from mdm_platform.stages.linkage.scoring import prepare_scoring, score, scored_schema
 from mdm_platform.stages.linkage.training import train
 from mdm_platform.tables import TableFinder
 
 #: The tables that a snapshot keeps.
 STORED = ("scored", "pairs", "signatures")
-
-#: Splink copies both records' features, and then joins the copies.
-_BYTES_TO_SCORE_A_PAIR = 1500
 
 
 @dataclass(frozen=True)
@@ -66,6 +63,7 @@ def link(
         folder = scratch / "model"
         learn_frequencies(engine, recipe, current.size)
     build_features(engine, recipe, current.size)
+    prepare_scoring(engine, recipe)
     by_key = find_candidates(engine, recipe, current.size, entity.matching.max_block_size, unique)
     if reason:
         current = train(engine, entity, recipe, current)
@@ -102,12 +100,9 @@ def _score_candidates(engine: Engine, recipe: Recipe, model: Model, parts: list[
     """Add queries for the scores of `candidates` to `parts`, and name their union `scored`."""
     if reusing:
         parts.append(take_reusable(engine, f"scored_{len(parts)}"))
-    if recipe.comparisons and (pairs := engine.count("candidates")):
-        slices = engine.slices(pairs * _BYTES_TO_SCORE_A_PAIR)
-        for number in range(slices):
-            table = f"scored_{len(parts)}"
-            score(engine, recipe, model, f"(select * from candidates where left_rid % {slices} = {number})", table)
-            parts.append(f"select * from {table}")
+    if recipe.comparisons and engine.count("candidates"):
+        score(engine, recipe, model, "candidates", table := f"scored_{len(parts)}")
+        parts.append(f"select * from {table}")
     engine.view("scored", " union all ".join(parts))
 
 
