@@ -43,10 +43,8 @@ def _stage(work: Work) -> Summary:
 def _standardize(work: Work) -> Summary:
     earlier = work.reusable("standardized")
     previous = Previous(earlier, work.previous_summary("standardization")) if earlier else None
-    summary = standardize(work.engine, work.entity, work.project.settings.region, previous)
-    work.keep("standardized")
-    work.read_back("standardized")
-    return summary
+    folder = work.draft.table(work.name, "standardized")
+    return standardize(work.engine, work.entity, work.project.settings.region, previous, folder)
 
 
 def _link(work: Work) -> Summary:

@@ -1,6 +1,7 @@
 """Puts each field's comparable value beside the original."""
 
 from collections import defaultdict
+from pathlib import Path
 from typing import Any
 
 from mdm_platform.config.entities import EntityType
@@ -15,12 +16,18 @@ from mdm_platform.standardizers.conventions import Conventions
 from mdm_platform.standardizers.expressions import among
 from mdm_platform.standardizers.fields import STANDARDIZERS, joint_fillers
 
+#: SQL, and the tables that can go once it has run.
+_Query = tuple[str, list[str]]
+
+_PARTLY = "partly_standardized"
+
 
 def standardize(
-    engine: Engine, entity: EntityType, region: str | None, previous: Previous | None = None
+    engine: Engine, entity: EntityType, region: str | None, previous: Previous | None = None, folder: Path | None = None
 ) -> dict[str, Any]:
     """Create `standardized` from `records`: one row for each record, with `<field>__<output>` columns added.
 
+    Given a `folder`, the rows go straight there, and the engine never holds them all.
     Returns a summary for the manifest. Its `conventions` let one record be standardized in the same way later.
     """
     conventions = decide_conventions(engine, entity, region)
@@ -28,16 +35,22 @@ def standardize(
     sources = previous.sources_read_alike(fingerprint, conventions) if previous else []
     if previous and sources:
         engine.read("previously_standardized", previous.folder)
-        cleaned = _clean_changes(engine, entity, conventions, sources)
+        query, working = _clean_changes(engine, entity, conventions, sources)
+        reused = engine.count("unchanged_records")
     else:
-        _clean(engine, entity, conventions, "records", into="standardized")
-        cleaned = engine.count("records")
-    records = engine.count("records")
-    return {"records": records, "reused": records - cleaned, "conventions": conventions, "fingerprint": fingerprint}
+        query, working = _clean(engine, entity, conventions, "records")
+        reused = 0
+    if folder:
+        engine.write(query, folder)
+        engine.read("standardized", folder)
+    else:
+        engine.create("standardized", query)
+    engine.drop(*working)
+    return {"records": engine.count("records"), "reused": reused, "conventions": conventions, "fingerprint": fingerprint}
 
 
-def _clean_changes(engine: Engine, entity: EntityType, conventions: Conventions, sources: list[str]) -> int:
-    """Keep the earlier outputs of these sources' unchanged records. Returns how many others there were."""
+def _clean_changes(engine: Engine, entity: EntityType, conventions: Conventions, sources: list[str]) -> _Query:
+    """Keep the earlier outputs of these sources' unchanged records."""
     # The wide rows stream past a narrow table of what can change while a record's values stay the same.
     restaged = [column for column in engine.schema("records").names if column.startswith("_") and column != "_hash"]
     engine.create(
@@ -48,22 +61,20 @@ def _clean_changes(engine: Engine, entity: EntityType, conventions: Conventions,
             and earlier._hash = records._hash and {among("earlier.source", sources)}""",
     )
     engine.create("changed_records", "select * from records anti join unchanged_records using (_rid)")
-    _clean(engine, entity, conventions, "changed_records", into="newly_standardized")
+    query, working = _clean(engine, entity, conventions, "changed_records")
+    engine.create("newly_standardized", query)
     columns = engine.schema("newly_standardized").names
     kept = ", ".join(f"{'unchanged' if column in restaged else 'earlier'}.{name(column)}" for column in columns)
-    engine.view(
-        "standardized",
-        f"""select {kept} from previously_standardized as earlier
+    query = f"""select {kept} from previously_standardized as earlier
         join unchanged_records as unchanged on unchanged.earlier_rid = earlier._rid
-        union all select {names(columns)} from newly_standardized""",
-    )
-    return engine.count("changed_records")
+        union all select {names(columns)} from newly_standardized"""
+    return query, [*working, "unchanged_records", "changed_records", "newly_standardized"]
 
 
-def _clean(engine: Engine, entity: EntityType, conventions: Conventions, records: str, into: str) -> None:
+def _clean(engine: Engine, entity: EntityType, conventions: Conventions, records: str) -> _Query:
     rounds = in_rounds(list(entity.compared_fields.items()), at_once=4)
     for fields in rounds:
-        so_far = records if fields is rounds[0] else into
+        so_far = records if fields is rounds[0] else _PARTLY
         columns = {column: f"records.{name(column)}" for column in engine.schema(so_far).names}
         joins, scratch = [], []
         for number, (field, settings) in enumerate(fields):
@@ -75,8 +86,11 @@ def _clean(engine: Engine, entity: EntityType, conventions: Conventions, records
         if fields is rounds[-1]:
             _void_joint_fillers(entity, columns)
         selected = ", ".join(f"{expression} as {name(column)}" for column, expression in columns.items())
-        engine.create(into, f"select {selected} from {so_far} as records {' '.join(joins)}")
-        engine.drop(*scratch)
+        query = f"select {selected} from {so_far} as records {' '.join(joins)}"
+        if fields is not rounds[-1]:
+            engine.create(_PARTLY, query)
+            engine.drop(*scratch)
+    return query, [_PARTLY, *scratch]
 
 
 def _join_lookup(
