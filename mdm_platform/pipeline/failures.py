@@ -20,7 +20,8 @@ def as_expected(error: BaseException) -> MdmError | None:
         return MdmError("A database could not be written. Check that the disk has room, and try again.")
     if isinstance(error, duckdb.InterruptException) or str(error) == "Query interrupted":
         return MdmError("Interrupted.")
-    if isinstance(error, MemoryError | duckdb.OutOfMemoryException):
+    # Splink wraps DuckDB's errors in the same way.
+    if isinstance(error, MemoryError) or "Out of Memory Error" in str(error):
         return MdmError(
             "Memory or spill space ran out. The last snapshot is still current. "
             "Free some disk space, or raise limits.memory or lower limits.threads in mdm.yaml."

@@ -3,6 +3,8 @@ import sqlite3
 
 import duckdb
 import pytest
+from splink import DuckDBAPI
+from splink.internals.exceptions import SplinkException
 
 from mdm_platform.errors import InputError
 from mdm_platform.pipeline.failures import as_expected
@@ -96,6 +98,13 @@ def test_a_full_disk_is_an_expected_error(write):
     with pytest.raises((OSError, duckdb.Error, sqlite3.Error)) as raised:
         write()
     assert "The disk is full" in str(as_expected(raised.value))
+
+
+def test_running_out_of_memory_is_an_expected_error_even_inside_splink():
+    api = DuckDBAPI(duckdb.connect(config={"memory_limit": "20MB", "temp_directory": ""}))
+    with pytest.raises(SplinkException) as raised:
+        api.query_sql("select md5(range::varchar) as hashed from range(10000000)")
+    assert "limits.memory" in str(as_expected(raised.value))
 
 
 def test_a_fault_of_the_program_keeps_its_traceback():
