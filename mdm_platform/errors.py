@@ -1,16 +1,31 @@
 """Failures that users are expected to meet. The command line shows their message and no traceback."""
 
+from collections.abc import Iterable
+
 
 class MdmError(Exception):
     """A run could not finish. The message gives the cause and the remedy."""
 
     exit_code = 1
 
+    def __init__(self, message: str, *, keys: Iterable[object] = ()) -> None:
+        """`keys` are the records that the message names, exactly as it writes them."""
+        super().__init__(message)
+        self.message = message
+        self.keys = [str(key) for key in keys]
+
+    def hide_keys(self) -> None:
+        """Leave the keys to `message` alone. A key can be personal, and no erasure reaches a log."""
+        hidden = self.message
+        for key in sorted(self.keys, key=len, reverse=True):
+            hidden = hidden.replace(key, "[a key]")
+        self.args = (f"{hidden} `mdm run` shows the keys." if self.keys else hidden,)
+
 
 class InputError(MdmError):
     """A file, setting or argument is wrong, and nothing was changed.
 
-    Messages reach logs, so they may name files, lines, columns and keys, but never a personal value.
+    Messages reach logs, so they may name files, lines, columns and declared `keys`, but never a personal value.
     """
 
     exit_code = 2

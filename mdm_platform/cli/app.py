@@ -66,5 +66,5 @@ def main(arguments: list[str] | None = None) -> None:
         expected = as_expected(error)
         if expected is None:
             raise
-        console.print(Text.assemble(("Error: ", "bold red"), str(expected)))
+        console.print(Text.assemble(("Error: ", "bold red"), expected.message))
         sys.exit(expected.exit_code)

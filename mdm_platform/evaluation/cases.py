@@ -38,7 +38,7 @@ def check_cases(engine: Engine, entity_name: str, cases: list[Entry]) -> list[st
             fault = "must not match, but were joined" if joined else "must match, but were kept apart"
             broken.append(f"{case.origin}: {left} and {right} {fault}.")
     if broken:
-        raise CheckFailedError(_refusal(entity_name, broken, len(cases)))
+        raise CheckFailedError(_refusal(entity_name, broken, len(cases)), keys=clusters)
     notes = [f"Cases passed: {len(cases) - len(skipped):,} of {len(cases):,}."]
     if skipped:
         notes.append(f"Not checked, as a record is not live: {', '.join(_first_few(skipped))}.")

@@ -24,6 +24,7 @@ class ProjectResource:
                 yield
         except Exception as error:
             if expected := as_expected(error):
+                expected.hide_keys()
                 # Dagster stores the whole chain of causes, and a library's message may quote the data.
                 raise expected from None
             raise

@@ -108,7 +108,7 @@ def _load_objects(project: Project, store: Store, name: str, feed: Feed, objects
         try:
             return load_files(store, name, feed, files, objects.as_of, stamps=stamps, settings=project.settings)
         except InputError as error:
-            raise InputError(str(error).replace(f"{scratch}/", "gs://")) from None
+            raise InputError(error.message.replace(f"{scratch}/", "gs://"), keys=error.keys) from None
 
 
 def _new_objects(client: "storage.Client", store: Store, name: str, feed: Feed) -> list["Objects"]:

@@ -3,6 +3,7 @@
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
 from functools import partial
+from itertools import chain
 from pathlib import Path
 from time import perf_counter
 from typing import Any
@@ -131,13 +132,15 @@ class Run:
         columns = {field.name: str(field.type) for field in engine.schema(table) if not field.name.startswith("_")}
         measures = {"rows": engine.count(table), "seconds": round(perf_counter() - started, 2), "columns": columns}
         yield self._record(StageResult(entity, stage, {**summary, **measures}, results))
-        faults = [
-            " ".join([f"- {result}", *_see(offenders(engine, check))])
+        faults = {
+            str(result): offenders(engine, check)
             for check, result in zip(checks, results, strict=True)
             if result.blocks
-        ]
+        }
         if faults:
-            raise CheckFailedError("\n".join([f"A check failed after {stage}, so nothing was published.", *faults]))
+            lines = [f"- {fault} See {', '.join(keys)}." if keys else f"- {fault}" for fault, keys in faults.items()]
+            message = "\n".join([f"A check failed after {stage}, so nothing was published.", *lines])
+            raise CheckFailedError(message, keys=chain(*faults.values()))
 
     def _reuse(self, entity: str, stage: str) -> StageResult:
         assert self._base is not None
@@ -146,7 +149,3 @@ class Run:
     def _record(self, result: StageResult) -> StageResult:
         self._results.append(result)
         return result
-
-
-def _see(records: list[str]) -> list[str]:
-    return [f"See {', '.join(records)}."] if records else []

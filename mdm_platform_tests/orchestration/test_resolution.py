@@ -3,10 +3,12 @@ import pytest
 
 from mdm_platform import build_definitions
 from mdm_platform.orchestration.building import JOB
+from mdm_platform_tests.support.cli import mdm
 from mdm_platform_tests.support.landed import land
-from mdm_platform_tests.support.living import people, person
+from mdm_platform_tests.support.living import files_holding, people, person
 
 GOLDEN, SNAPSHOT = dg.AssetKey(["contact", "golden"]), dg.AssetKey("snapshot")
+KEY = "wren@fern.org"
 
 
 @pytest.fixture
@@ -49,6 +51,14 @@ def test_a_failed_check_materializes_nothing_even_when_it_is_not_selected(living
     assert (failed.check_name, failed.severity) == ("has_city", dg.AssetCheckSeverity.ERROR)
     assert not launch([SNAPSHOT]).success
     assert living.store.snapshots.current() is None
+
+
+def test_an_error_names_a_key_on_the_terminal_and_not_in_dagsters_history(living, instance, launch):
+    land(living, "2024-01-01", [person(1), person(2, KEY), person(3, KEY)])
+    logged = repr(instance.all_logs(launch().run_id))
+    assert "[a key]" in logged and KEY not in logged
+    assert KEY in mdm("run", "--project", living.folder).err
+    assert not files_holding(living.store.root / "dagster", [KEY])
 
 
 def test_one_downstream_asset_brings_everything_before_it_up_to_date(living, launch):

@@ -104,7 +104,9 @@ def _refuse_conflicts(engine: BigQueryEngine) -> None:
     for row in engine.rows("""
         select source, source_id from latest group by source, source_id having count(*) > 1
         order by source, source_id limit 1"""):
+        key = repr(row["source_id"][:100])
         raise InputError(
-            f"In '{row['source']}', the key {row['source_id'][:100]!r} is repeated with different values. "
-            "Correct the rows, choose another `key`, or name in `version` the column that tells the latest row."
+            f"In '{row['source']}', the key {key} is repeated with different values. "
+            "Correct the rows, choose another `key`, or name in `version` the column that tells the latest row.",
+            keys=[key],
         )

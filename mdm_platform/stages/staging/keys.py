@@ -126,7 +126,9 @@ def _refuse_conflicts(intake: Intake, feed: Feed) -> None:
     def place(file: int, line: int) -> str:
         return f"line {line}" + (f" of {intake.files[file]}" if len(intake.files) > 1 else "")
 
-    shown = "; ".join(f"{row['_key'][:100]!r} ({place(*row['first'])}, {place(*row['last'])})" for row in conflicts)
+    keys = [repr(row["_key"][:100]) for row in conflicts]
+    places = [f"({place(*row['first'])}, {place(*row['last'])})" for row in conflicts]
+    shown = "; ".join(map(" ".join, zip(keys, places, strict=True)))
     more = conflicts[0]["total"] - len(conflicts)
     remedy = (
         f"Their version ({feed.version}) is the same too. Correct the rows."
@@ -135,5 +137,6 @@ def _refuse_conflicts(intake: Intake, feed: Feed) -> None:
     )
     raise InputError(
         f"In {', '.join(intake.files)}, the key {', '.join(feed.key)} is repeated with different values: {shown}"
-        f"{f' and {more:,} more' if more else ''}. {remedy} Nothing was loaded."
+        f"{f' and {more:,} more' if more else ''}. {remedy} Nothing was loaded.",
+        keys=keys,
     )

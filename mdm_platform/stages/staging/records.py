@@ -139,7 +139,8 @@ def _require_times(engine: Engine, joined: str, cell: str, what: str) -> None:
     if 2 * found["unreadable"] > found["written"]:
         raise InputError(
             f"{what} should hold times, but most of its values are none, as in record {found['example']!r}. "
-            "Choose another column for `created` or `updated` in mdm.yaml."
+            "Choose another column for `created` or `updated` in mdm.yaml.",
+            keys=[repr(found["example"])],
         )
 
 

@@ -46,7 +46,12 @@ def standardize(
     else:
         engine.create("standardized", query)
     engine.drop(*working)
-    return {"records": engine.count("records"), "reused": reused, "conventions": conventions, "fingerprint": fingerprint}
+    return {
+        "records": engine.count("records"),
+        "reused": reused,
+        "conventions": conventions,
+        "fingerprint": fingerprint,
+    }
 
 
 def _clean_changes(engine: Engine, entity: EntityType, conventions: Conventions, sources: list[str]) -> _Query:

@@ -139,7 +139,8 @@ def _add_up(engine: Engine, cell: Cell, outcome: Outcome) -> None:
         raise InputError(
             f"The field '{cell.column}' cannot be summed: in the record {example} it is not a plain number of up to "
             "28 digits. Correct the value, add it to the field's `placeholders`, or give the field the type `number`, "
-            "which reads thousands separators and decimal commas."
+            "which reads thousands separators and decimal commas.",
+            keys=[example],
         )
     table = outcome.new_table(cell.column)
     engine.create(

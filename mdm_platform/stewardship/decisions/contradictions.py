@@ -12,8 +12,8 @@ _MATCHES_NAMED = 12
 class ContradictionError(InputError):
     """A no-match lies within a chain of matches."""
 
-    def __init__(self, message: str, decisions: list[int]) -> None:
-        super().__init__(message)
+    def __init__(self, message: str, decisions: list[int], records: list[Record]) -> None:
+        super().__init__(message, keys=records)
         self.decisions = decisions
         """The logged decisions involved."""
 
@@ -39,6 +39,7 @@ def contradiction(rulings: Rulings, broken: PairRuling, *, opening: str, logged_
         f"{opening}: {broken.entry.origin} keeps {left} and {right} apart, but {', and '.join(joins)}. "
         f"{remedy.capitalize()} first.",
         logged,
+        [left, *(other for _, other, _ in chain)],
     )
 
 
