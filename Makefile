@@ -40,7 +40,7 @@ test-postgres: install  ## The control database on a private PostgreSQL server
 test-spark: install  ## The stages' tests on Spark, and whole runs on a cluster of two executors
 	bash $(TESTS)/spark/install.sh
 	$(SYNC) --extra spark
-	$(BIN)/pytest --engine spark --representative $(TESTS)/spark $(TESTS)/stages $(TESTS)/quality
+	$(BIN)/pytest -n 2 --dist worksteal --engine spark $(TESTS)/spark $(TESTS)/stages $(TESTS)/quality
 
 test-install: install  ## The built wheel and a git URL, in clean environments
 	$(BIN)/pytest $(TESTS)/install
@@ -48,7 +48,7 @@ test-install: install  ## The built wheel and a git URL, in clean environments
 accuracy: install  ## Score the labelled sets in the folder SETS, with OPTIONS such as --infer or --labels 200
 	$(BIN)/python -m benchmarks.accuracy $(SETS) $(OPTIONS)
 
-bench: install  ## Time mdm beside plain Splink. CASES=large times ten million records
+bench: install  ## Time mdm beside plain Splink. CASES=large times ten million records, CASES=spark Spark
 	$(BIN)/python -m benchmarks.speed $(CASES)
 
 bench-live: install  ## Time the API on a million generated contacts, kept in .benchmarks/live

@@ -57,7 +57,6 @@ def check(engine):
 
 
 @pytest.mark.parametrize(("name", "arguments", "observed"), FAILURES)
-@pytest.mark.spark
 def test_an_expectation_measures_every_row(check, name, arguments, observed):
     [result] = check({"expect": name, **arguments})
     assert (result.status, result.observed) == ("failed", pytest.approx(observed))
@@ -75,7 +74,6 @@ def test_every_expectation_has_a_failing_example():
     assert {name for name, _, _ in FAILURES} == set(ARGUMENTS)
 
 
-@pytest.mark.spark
 def test_expectations_that_hold_pass(check):
     results = check(
         {"expect": "expect_column_values_to_not_be_null", "column": "group", "mostly": 0.75},
@@ -91,7 +89,6 @@ def test_a_warning_does_not_block(check):
     assert (result.status, result.blocks) == ("failed", False)
 
 
-@pytest.mark.spark
 def test_a_crash_is_told_from_a_failure_and_spares_the_other_checks(check):
     typo, sound = check(
         {"expect": "column_values_to_not_be_null", "column": "agee"},
@@ -101,7 +98,6 @@ def test_a_crash_is_told_from_a_failure_and_spares_the_other_checks(check):
     assert "could not be evaluated" in str(typo) and "agee" in str(typo)
 
 
-@pytest.mark.spark
 def test_a_crash_does_not_quote_the_data(check):
     [result] = check({"expect": "rows_to_satisfy", "condition": "cast(born as date) > '1900-01-01'"})
     assert result.status == "crashed"

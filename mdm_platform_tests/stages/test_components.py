@@ -1,7 +1,6 @@
 import random
 
 import pyarrow as pa
-import pytest
 
 from mdm_platform.stages.components import connected_components
 
@@ -13,7 +12,6 @@ def components(engine, edges):
     return {row["node"]: row["component"] for row in engine.rows("select * from found")}, rounds
 
 
-@pytest.mark.spark
 def test_a_random_graph_matches_a_plain_model(engine):
     chance = random.Random(3)
     edges = [tuple(chance.sample(range(1, 600), 2)) for _ in range(330)]
@@ -30,6 +28,5 @@ def test_a_long_chain_takes_few_rounds(engine):
     assert rounds <= 20
 
 
-@pytest.mark.spark
 def test_no_edges_give_no_components(engine):
     assert components(engine, []) == ({}, 0)

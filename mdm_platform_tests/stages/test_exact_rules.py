@@ -1,7 +1,5 @@
 from datetime import datetime
 
-import pytest
-
 from mdm_platform.stages.linkage import link
 from mdm_platform_tests.support.matching import entity_type, groups, parse, resolve, sets, stage
 
@@ -12,7 +10,6 @@ def graph(*rules, sources=None, **matching):
     return entity_type("person", FIELDS, sources, matching={"method": "exact", "always_link": [*rules], **matching})
 
 
-@pytest.mark.spark
 def test_an_identity_graph_follows_emails_phones_and_references(engine, tmp_path):
     entity = graph("email", "phone", sources={"s": {}, "web": {"references": {"crm_id": "s"}}})
     rows = parse("""

@@ -23,7 +23,6 @@ def publish(engine, tmp_path):
     return run
 
 
-@pytest.mark.spark
 def test_only_a_changed_or_vanished_record_ends_its_period(publish):
     publish(1, entity_id=["a", "b", "c"], name=["Ann", None, "Cy"], ids=[["1"], ["2"], ["3"]])
     publish(2, entity_id=["a", "b"], name=["Ann", None], ids=[["1", "4"], ["2"]])
@@ -37,7 +36,6 @@ def test_only_a_changed_or_vanished_record_ends_its_period(publish):
     ]
 
 
-@pytest.mark.spark
 def test_old_values_outlast_fields_that_are_removed_or_change_type(publish):
     publish(1, entity_id=["a"], fax=["1"], email=["x"], Name=["Ann"])
     publish(2, entity_id=["a"], email=[["x", "y"]], city=["Oslo"], name=["Ann"])

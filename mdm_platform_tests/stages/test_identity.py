@@ -132,7 +132,6 @@ def test_a_founder_edited_into_a_known_entity_takes_its_id(master):
 
 
 @pytest.mark.parametrize("edited", ["", "a", "bcd"])
-@pytest.mark.spark("a")
 def test_unmerge_restores_both_ids(master, edited):
     before = master.run("a bcd")
     master.run("abcd", edited)
@@ -186,7 +185,6 @@ def test_the_primary_records_id_survives_a_merge(master):
     assert master.run("ab cd") == before
 
 
-@pytest.mark.spark
 def test_rollback_returns_ids_and_keeps_later_ones_reserved(master):
     before = master.run("ab c d")
     later = master.run("a b cd e")

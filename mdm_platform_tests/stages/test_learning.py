@@ -74,7 +74,6 @@ def test_no_correction_can_overturn_a_sure_pair():
     assert SURE_BITS / 2 < np.abs(corrections).max() <= SURE_BITS
 
 
-@pytest.mark.spark
 def test_a_pair_loses_its_margin_only_to_a_free_rival_from_a_unique_source(engine):
     entity = entity_type("product", {"title": "title"}, {"shop": {"unique": True}, "maker": {"unique": True}, "ad": {}})
     sources = ["shop", "maker", "maker", "shop", "maker", "maker", "shop", "ad", "ad"]
@@ -89,7 +88,6 @@ def test_a_pair_loses_its_margin_only_to_a_free_rival_from_a_unique_source(engin
     assert (margins[1, 8], margins[1, 9]) == (6, 12)
 
 
-@pytest.mark.spark
 def test_training_corrects_the_scores_of_pairs_like_the_decided_ones(engine, tmp_path):
     entity = entity_type("person", {"name": "person_name", "tier": "category"}, {"a": {"unique": True}, "b": {}})
     stage(engine, entity, [[f"{s}:{n}", person(n)["Name"], tier(s, n)] for s in "ab" for n in range(80)])

@@ -130,7 +130,6 @@ CASES = {
 
 
 @pytest.mark.parametrize("cases", CASES)
-@pytest.mark.spark("organization")
 def test_default_settings_get_every_case_right(engine, tmp_path, cases):
     kind, fields, text = CASES[cases]
     rows = parse(text)

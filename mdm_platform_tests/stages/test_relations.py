@@ -45,7 +45,6 @@ def crosswalks(engine, tmp_path):
     return {name: tmp_path / name for name in held}
 
 
-@pytest.mark.spark
 def test_a_contacts_company_is_that_of_its_latest_reference_that_resolves(engine, crosswalks):
     contact, references = SETTINGS.entities["contact"], ["_ref__CRM accounts", "_ref__erp"]
     records = [
@@ -71,7 +70,6 @@ def test_rerunning_a_type_reruns_those_that_refer_to_it():
     assert fact_types(SETTINGS, "visits") == ["company", "contact"]
 
 
-@pytest.mark.spark
 def test_facts_keep_every_row_and_count_keys_that_lead_nowhere(engine, crosswalks):
     engine.register("facts", pa.table({"order no": list("12345"), "buyer": ["7", "007", "7", "8", None]}))
     assert rekey_facts(engine, SETTINGS, "orders", crosswalks) == {"rows": 5, "orphans": 1}

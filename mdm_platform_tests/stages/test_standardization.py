@@ -37,7 +37,6 @@ def cleaned(engine, field, rows, region=None, **sources):
 
 
 @pytest.mark.parametrize("field_type", STANDARDIZERS)
-@pytest.mark.spark
 def test_the_batch_and_a_single_record_are_cleaned_alike(engine, field_type):
     entity = entity_with({"x": field_type}, a={"region": "US"}, b={"region": "DE"}, c={"date_order": "day_first"})
     values = [None, "", *messy_values(field_type, 900)]
@@ -59,7 +58,6 @@ def test_those_values_are_cleaned_partly_in_sql_and_partly_in_python(engine, fie
     assert 0 < engine.count(in_python) < engine.count(tried)
 
 
-@pytest.mark.spark
 def test_fillers_that_span_two_fields_are_found(engine):
     entity = entity_with({"first": "given_name", "last": "family_name", "lat": "latitude", "lon": "longitude"})
     stage(engine, entity, [("a", "John", "Doe", "0.0", "0"), ("a", "John", "Roy", "51.48", "0")])
@@ -99,7 +97,6 @@ def test_dates_that_need_no_order_need_no_region(engine):
     assert cleaned(engine, "date", [("a", "1990-01-02"), ("a", "3/3/1990")]) == ["1990-01-02", "1990-03-03"]
 
 
-@pytest.mark.spark
 def test_the_decimal_mark_is_decided_for_a_whole_column(engine):
     rows = [("a", "1.234"), ("a", "12,5"), ("b", "1.234"), ("b", "12.5")]
     assert cleaned(engine, "number", rows) == ["1234", "12.5", "1.234", "12.5"]
@@ -111,7 +108,6 @@ def test_an_unsettled_decimal_mark_is_taken_from_the_region_or_refused(engine):
         cleaned(engine, "number", [("a", "1,234")])
 
 
-@pytest.mark.spark
 def test_without_a_region_a_lost_zero_is_restored_from_the_other_postcodes(engine):
     assert cleaned(engine, "postcode", [("a", "02116"), ("a", "97219"), ("b", "2116")]) == ["02116", "97219", "02116"]
 

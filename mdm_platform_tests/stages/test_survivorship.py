@@ -15,7 +15,6 @@ def values(row, fields):
     return [row[name] for name in fields]
 
 
-@pytest.mark.spark
 def test_each_rule_picks_its_own_winner(engine):
     rules = {
         "priority": ({"source_priority": ["c", "a"]}, "c:1", "source_priority"),
@@ -65,7 +64,6 @@ def test_validity_can_be_placed_after_another_rule(engine):
     assert golden_of(engine, entity, records)["E"]["email"] == "ann at acme"
 
 
-@pytest.mark.spark
 def test_trust_decays_with_the_gap_between_records(engine):
     entity = entity_type({"note": field("passthrough", {"trust": {"a": 1, "b": 0.25}, "half_life_days": 10})})
     records = [
@@ -107,7 +105,6 @@ def test_an_unlabelled_city_belongs_to_the_labelled_street_but_a_birthplace_does
     assert values(golden_of(engine, entity_type(fields), records)["E"], fields) == ["2 New St", None, "Peru"]
 
 
-@pytest.mark.spark
 def test_a_record_on_which_an_ordering_fails_comes_last(engine):
     entity = entity_type({"level": field("passthrough", {"order_by": "level::int desc"})})
     records = [record("a:1", level="high"), record("a:2", level="9"), record("a:3", level="10")]
@@ -154,7 +151,6 @@ def test_collect_lists_each_distinct_value_once_and_best_first(engine):
     assert lineage_of(engine, "phone") == [("a:2", "collect"), ("a:3", "collect"), ("a:4", "collect")]
 
 
-@pytest.mark.spark
 def test_a_collected_group_is_a_list_of_structs_beside_its_best_record(engine):
     entity = entity_type(ADDRESS, groups={"homes": {"fields": list(ADDRESS), "survivorship": "collect"}})
     records = [
@@ -170,7 +166,6 @@ def test_a_collected_group_is_a_list_of_structs_beside_its_best_record(engine):
     assert values(golden, ADDRESS) == ["2 New St", None, None]
 
 
-@pytest.mark.spark
 def test_a_sum_is_exact_and_names_every_supplier(engine):
     entity = entity_type({"spend": field("number", "sum")})
     amounts = {"E": ["0.1", "0.2", "n/a"], "F": ["1,000.00", "200"], "G": ["5", "-5"], "H": [None]}
@@ -198,7 +193,6 @@ def test_the_latest_primary_is_preferred_wherever_it_has_a_value(engine):
     assert lineage_of(engine, "x") == [("c:1", "primary")]
 
 
-@pytest.mark.spark
 def test_overrides_replace_blank_and_lapse(engine):
     entity = entity_type(
         dict.fromkeys(["kept", "blanked", "lapsed"], "passthrough") | {"tags": field("passthrough", "collect")}
@@ -222,7 +216,6 @@ def test_overrides_replace_blank_and_lapse(engine):
 
 
 @pytest.mark.parametrize("rules", [[], ["collect"]])
-@pytest.mark.spark("rules1")
 def test_fields_may_be_named_like_sql_words_and_working_columns(engine, rules):
     names = ["group", "field", "rule", "value", "value_0", "score_1", "place", "members", "golden", "best", "firsts"]
     entity = entity_type({name: field("passthrough", *rules) for name in names})
@@ -232,7 +225,6 @@ def test_fields_may_be_named_like_sql_words_and_working_columns(engine, rules):
     assert engine.count("lineage") == len(names) + 1
 
 
-@pytest.mark.spark
 def test_no_records_give_empty_tables(engine):
     assert golden_of(engine, entity_type(NAMES | ADDRESS), []) == {}
     assert engine.count("lineage") == 0

@@ -55,7 +55,6 @@ def key_of(row):
 
 
 @pytest.mark.parametrize("seed", range(4))
-@pytest.mark.spark("0")
 def test_golden_and_lineage_follow_the_model(engine, seed):
     chance = random.Random(seed)
     chains = {f"email_{number}": chance.sample(RULES, chance.randint(0, 3)) for number in range(6)}

@@ -57,7 +57,6 @@ def test_only_entities_that_changed_are_made_again(engine, tmp_path, before, aft
     assert incremental == result(engine, *STORED)
 
 
-@pytest.mark.spark
 def test_a_changed_reference_reaches_the_golden_record(engine, tmp_path):
     prepare_hashed(engine, ENTITY, [ANN, *OTHERS])
     engine.view("related", "select _rid, 'X' as firm_entity_id from records")

@@ -23,11 +23,3 @@ SMALL_DATA = Spark(
         "spark.broadcast.compress": "false",
     },
 )
-
-
-def is_representative(item):
-    """Spark's own tests, and those marked `spark`. The mark's arguments, if any, are the IDs of the cases to run."""
-    mark = item.get_closest_marker("spark")
-    if mark is None:
-        return item.path.parent.name == "spark"
-    return not mark.args or item.callspec.id in mark.args

@@ -26,7 +26,6 @@ def test_a_full_extract_deletes_what_it_lacks(source):
     assert crm.values() == {"2": "Bobby"}
 
 
-@pytest.mark.spark
 def test_a_change_feed_upserts_and_deletes_by_its_flag(source):
     crm = source(deleted="gone")
     crm.load("id,name,city,gone\n1,Ann,Oslo,\n2,Bob,Rome,false\n3,Cy,Bern,0\n4,Di,Riga,\n", 1)
@@ -35,7 +34,6 @@ def test_a_change_feed_upserts_and_deletes_by_its_flag(source):
     assert crm.rejects() == {4: "its delete flag (gone) is neither true nor false"}
 
 
-@pytest.mark.spark
 def test_in_a_replica_the_highest_version_wins_over_a_later_load(source):
     crm = source(mode="replica", version="v")
     crm.load("id,name,city,v\n1,Ten,,10\n1,Nine,,9\n", 1)
@@ -66,7 +64,6 @@ def test_a_late_load_does_not_overwrite_content_that_came_again_after_it(source)
     assert crm.values() == {"1": "Ann"}
 
 
-@pytest.mark.spark
 def test_a_record_is_as_old_as_its_first_load_and_as_new_as_its_last_change(source):
     crm = source(mode="full")
     crm.load(HEADER + "b,Bob,Rome\nc,Cy,Bern\nd,Di,Riga\n", 1)
@@ -133,7 +130,6 @@ def applied(loads, replica):
 
 
 @pytest.mark.parametrize("seed", range(10))
-@pytest.mark.spark("0")
 def test_loads_apply_in_time_order_whatever_order_they_and_their_rows_arrive_in(engine, tmp_path, seed):
     rng = random.Random(seed)
     replica, history = seed % 2, random_history(rng)

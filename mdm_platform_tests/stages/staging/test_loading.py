@@ -82,7 +82,6 @@ def test_a_malformed_rows_record_is_not_taken_for_deleted(source, broken):
     assert list(crm.rejects()) == [3]
 
 
-@pytest.mark.spark
 def test_a_malformed_row_is_known_by_a_key_that_has_shifted(source):
     crm = source(mode="full")
     crm.load("name,id,city\nAnn,1,Oslo\nBob,2,Rome\nCy,3,Bern\n", 1)
@@ -151,7 +150,6 @@ def test_a_query_reaches_only_its_file_and_quotes_no_value(source, tmp_path, que
     assert other.read_text() == HEADER
 
 
-@pytest.mark.spark
 def test_declared_times_are_read_in_any_spelling(source):
     spellings = {
         "2024-03-04T12:00:00+02:00": datetime(2024, 3, 4, 10),
@@ -178,7 +176,6 @@ def test_an_open_day_and_month_order_is_asked_for(source):
     assert crm.values("_created_at") == {"1": datetime(2020, 4, 3)}
 
 
-@pytest.mark.spark
 def test_new_records_of_a_guarded_source_wait_until_admitted(source, engine):
     crm = source(admission="steward")
     crm.load(THREE)
@@ -187,7 +184,6 @@ def test_new_records_of_a_guarded_source_wait_until_admitted(source, engine):
     assert (crm.summary["pending"], crm.summary["live_keys"]) == (2, 3)
 
 
-@pytest.mark.spark
 def test_facts_keep_every_column_under_one_spelling(source, engine):
     crm, facts = source(), Facts(references={"customer_id": "crm"})
     for on, text in enumerate(["Customer ID,total\n1,5\n1,5\n", "_id,Total,customerid\nx,6,2\n"], start=1):
