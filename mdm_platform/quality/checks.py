@@ -23,6 +23,8 @@ class Check:
     severity: Severity = "error"
     example: str | None = None
     """A query for `source` and `source_id` of offending records, of which an error message names a few."""
+    is_zero: str | None = None
+    """A quicker query for whether the metric is 0. The metric is computed only if it is not."""
     personal: bool = False
     """The metric is some record's own value, so it is judged and not reported."""
 

@@ -53,6 +53,9 @@ def _measure(engine: Engine, checks: Sequence[Check]) -> tuple[dict[str, float |
     for rows, sharing in scans.items():
         metrics = ", ".join(f"cast({check.metric} as double) as metric_{i}" for i, check in enumerate(sharing))
         try:
+            if all(check.is_zero and engine.scalar(check.is_zero) for check in sharing):
+                observed.update({check.name: 0.0 for check in sharing})
+                continue
             [row] = engine.rows(f"select {metrics} from {rows}")
             observed.update(zip((check.name for check in sharing), row.values(), strict=True))
         except (duckdb.ProgrammingError, duckdb.DataError, QueryError) as error:

@@ -150,12 +150,12 @@ def _once_each(label: str, description: str, table: str, filled: str = "_rid") -
 
 
 def _one_row_for_each_id(label: str, description: str, rows: str) -> Check:
-    wanted = "select entity_id as subject from crosswalk"
+    wanted = "select distinct entity_id as subject from crosswalk"
     return _one_to_one(label, description, wanted, f"select entity_id as subject from {rows}")
 
 
 def _one_to_one(label: str, description: str, wanted: str, made: str) -> Check:
-    """Counts the subjects that are missing from `made`, are repeated in it, or were never wanted."""
+    """Counts the subjects that are missing from `made`, are repeated in it, or were never wanted. `wanted` is a set."""
     rows = f"""(
         select subject
         from (
@@ -166,7 +166,11 @@ def _one_to_one(label: str, description: str, wanted: str, made: str) -> Check:
         group by subject
         having sum(is_made) <> 1 or min(is_made) = 1
     ) as mismatched"""
-    return Check(label, description, rows)
+    # As many rows with the same checksum are the same set, but for a chance of one in 2**63.
+    totals = "(select count(*) as size, coalesce(bit_xor(hash(subject)), 0) as checksum from ({}) as side)"
+    alike = f"""select wanted.size = made.size and wanted.checksum = made.checksum
+        from {totals.format(wanted)} as wanted cross join {totals.format(made)} as made"""
+    return Check(label, description, rows, is_zero=alike)
 
 
 def _with_plain_names(checks: list[Check]) -> list[Check]:
