@@ -1,7 +1,9 @@
 """What `mdm resolve`, `run` and `demo` do once their arguments are read."""
 
 from collections.abc import Callable, Iterator
+from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager
+from importlib import import_module
 
 from filelock import Timeout
 
@@ -10,8 +12,6 @@ from mdm_platform.cli.display.plans import show_plan
 from mdm_platform.cli.display.progress import Progress
 from mdm_platform.config.project import Project
 from mdm_platform.errors import CheckFailedError, RunHeldError
-from mdm_platform.orchestration.building import materialize
-from mdm_platform.orchestration.resources import ProjectResource
 from mdm_platform.pipeline.starting import writing
 from mdm_platform.stewardship.plan import Plan
 from mdm_platform.store import Store
@@ -35,14 +35,26 @@ def load_and_run(project: Project, load: Loader, *, entity: str | None, full: bo
     _say_if_waiting(store)
     with writing(project, store), store.loads.provisional() as keep:
         progress.keep_loads = keep
-        with console.status("Loading"):
+        with console.status("Loading"), ThreadPoolExecutor() as aside:
+            aside.submit(_start_libraries, store)
             progress.loaded(load(project, store))
+        from mdm_platform.orchestration.building import materialize
+        from mdm_platform.orchestration.resources import ProjectResource
+
         try:
             with _showing_hold(store), console.status("Resolving"):
                 materialize(ProjectResource(project, store, progress), full=full, accept=accept)
         except CheckFailedError:
             keep()
             raise
+
+
+def _start_libraries(store: Store) -> None:
+    """For the core that reading a file leaves idle. The run repeats all this, and reports any failure."""
+    from mdm_platform.orchestration.instance import open_instance
+
+    open_instance(store).dispose()
+    import_module("splink")
 
 
 def _say_if_waiting(store: Store) -> None:
