@@ -9,7 +9,7 @@ from mdm_platform.config.base import Section
 
 class Limits(Section):
     memory: Annotated[str, Field(pattern=r"^[0-9]+(\.[0-9]+)? ?[MGT]i?B$")] | None = None
-    """Such as `8GB`. The engine spills to disk beyond it. The default is 80% of the machine's memory."""
+    """Such as `8GB`. The engine spills to disk beyond it. The default is 80% of the memory, or what leaves 1.5 GB."""
     threads: Annotated[int, Field(ge=1)] | None = None
     """The default is every core."""
 

@@ -17,6 +17,15 @@ _BATCH_ROWS = 100_000
 # Small row groups need less memory, and let every core share the reading of a small table.
 _PARQUET = "format parquet, dictionary_size_limit 2048, row_group_size 32768"
 
+#: What Python, Arrow and Great Expectations need beside the engine.
+_OTHER_BYTES = 1_500_000_000
+
+
+def safe_memory(usual: int) -> int:
+    """From DuckDB's own default, 80% of the machine or container, which on a small one leaves too little."""
+    whole = usual * 5 // 4
+    return min(usual, max(whole - _OTHER_BYTES, whole // 4))
+
 
 class DuckDBEngine(Engine):
     def __init__(self, scratch: Path | None = None, limits: Limits | None = None) -> None:
@@ -38,6 +47,9 @@ class DuckDBEngine(Engine):
         self.connection = duckdb.connect(config=config)
         self.connection.execute("set global TimeZone = 'UTC'; set enable_progress_bar = false")
         self._kinds: dict[str, str] = {}
+        if not limits.memory:
+            [(usual,)] = self.connection.sql("select parse_formatted_bytes(current_setting('memory_limit'))").fetchall()
+            self.connection.execute(f"set memory_limit = '{safe_memory(usual)}B'")
 
     def create(self, table: str, sql: str) -> None:
         self.connection.execute(f"create or replace table _building as {sql}")
