@@ -60,7 +60,8 @@ def _run_command(arguments, fault, at, messages):
 
 
 def _serve():
-    import mdm_platform.cli.materializing  # noqa: F401
+    import mdm_platform.cli.materializing
+    import mdm_platform.orchestration.building  # noqa: F401
     from mdm_platform.quality import validator
 
     validator.start()
