@@ -21,6 +21,12 @@ _PARQUET = "format parquet, dictionary_size_limit 2048, row_group_size 32768"
 _OTHER_BYTES = 1_500_000_000
 
 
+def memory_limit(connection: duckdb.DuckDBPyConnection) -> int:
+    """In bytes."""
+    [(limit,)] = connection.execute("select parse_formatted_bytes(current_setting('memory_limit'))").fetchall()
+    return int(limit)
+
+
 def safe_memory(usual: int) -> int:
     """From DuckDB's own default, 80% of the machine or container, which on a small one leaves too little."""
     whole = usual * 5 // 4
@@ -48,8 +54,7 @@ class DuckDBEngine(Engine):
         self.connection.execute("set global TimeZone = 'UTC'; set enable_progress_bar = false")
         self._kinds: dict[str, str] = {}
         if not limits.memory:
-            [(usual,)] = self.connection.sql("select parse_formatted_bytes(current_setting('memory_limit'))").fetchall()
-            self.connection.execute(f"set memory_limit = '{safe_memory(usual)}B'")
+            self.connection.execute(f"set memory_limit = '{safe_memory(memory_limit(self.connection))}B'")
 
     def create(self, table: str, sql: str) -> None:
         self.connection.execute(f"create or replace table _building as {sql}")

@@ -11,6 +11,7 @@ from typing import TYPE_CHECKING
 import duckdb
 
 from mdm_platform.config.engine import Limits, Spark
+from mdm_platform.engines.duckdb import memory_limit
 from mdm_platform.errors import InputError, MdmError
 
 if TYPE_CHECKING:
@@ -100,5 +101,4 @@ def new_session(spark: Spark, limits: Limits) -> "SparkSession":
 def _heap_megabytes(limits: Limits) -> int:
     """DuckDB reads the limit, and its default respects a container's."""
     with duckdb.connect(config={"memory_limit": limits.memory} if limits.memory else {}) as database:
-        ((limit,),) = database.execute("select parse_formatted_bytes(current_setting('memory_limit'))").fetchall()
-    return max(int(limit * _HEAP_SHARE) // 2**20, 512)
+        return max(int(memory_limit(database) * _HEAP_SHARE) // 2**20, 512)
