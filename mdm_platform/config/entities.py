@@ -56,6 +56,8 @@ class EntityType(Section):
     stewardship: Stewardship = Stewardship()
     in_warehouse: bool = False
     """Resolve IDs inside BigQuery, by exact rules alone. Records never leave it."""
+    renamed_from: str | None = None
+    """Its former name. IDs, decisions and models carry over."""
 
     @property
     def compared_fields(self) -> dict[str, Field]:

@@ -31,6 +31,10 @@ class Field(Section):
     """Rules that choose the golden value, each breaking the ties of the one before."""
     placeholders: list[str] = []
     """Further values that count as missing in this field."""
+    compare: bool | Literal["veto"] = True
+    """With `veto` the field can only keep records apart. With `false` it is cleaned and never compared."""
+    renamed_from: str | None = None
+    """Its former name. Stored values and overrides carry over."""
 
     @model_validator(mode="before")
     @classmethod

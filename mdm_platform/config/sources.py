@@ -37,6 +37,10 @@ class Feed(Section):
     """Needed for a separator other than a comma, semicolon, tab or bar."""
     sheet: str | None = None
     """The workbook's sheet. The default is the one with the mapped columns."""
+    renamed_from: str | None = None
+    """Its former name. Loads, IDs and decisions carry over."""
+    depends_on: Names = []
+    """Dagster assets of your own that must run first, such as `extracts/crm`."""
 
     @property
     def needed_columns(self) -> list[str]:
@@ -82,6 +86,12 @@ class Source(Feed):
     """For each column that holds another source's key, that source."""
     admission: Literal["automatic", "steward"] = "automatic"
     """With `steward`, new records wait without an ID until a steward assigns them."""
+    parent: str | None = None
+    """The column with the key of a record's parent, in the same source."""
+    merged_into: str | None = None
+    """The column that holds, on a row that its system merged away, the key of the row that won."""
+    adopt_ids: str | None = None
+    """The column with an earlier master's IDs, which become `entity_id`."""
 
     @property
     def needed_columns(self) -> list[str]:
