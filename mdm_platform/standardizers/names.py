@@ -97,6 +97,21 @@ def clean_family_name(value: str, _: str) -> Cleaned:
     return {"clean": clean, "valid": _is_plausible(value, clean), "suffix": name.suffix}
 
 
+def clean_middle_name(value: str, _: str) -> Cleaned:
+    if _is_stand_in(value, _GIVEN_STAND_IN_WORDS):
+        return None
+    clean = spelling(words(_joined_if_unspaced(value)))
+    return {"clean": clean, "valid": _is_plausible(value, clean)}
+
+
+def clean_name_suffix(value: str, _: str) -> Cleaned:
+    """Only a generation is kept. The same column often holds credentials, such as PhD, which tell nobody apart."""
+    for word in _WORD.findall(fold(value)):
+        if generation := _SUFFIXES.get(word) or _DOUBTFUL_SUFFIXES.get(word):
+            return {"clean": generation, "valid": True}
+    return None if phrase(value) in placeholders.IN_DETAILS else {"valid": True}
+
+
 def _is_stand_in(value: str, stand_in_words: frozenset[str]) -> bool:
     if not value.isascii() and _UNSPACED_NAME.search(value):
         return not words(value)
@@ -225,3 +240,5 @@ GIVEN_NAME = Standardizer(
     clean_given_name, _one_word_shortcut, dict.fromkeys(("given", "middle", "suffix", "sex"), "text")
 )
 FAMILY_NAME = Standardizer(clean_family_name, _one_word_shortcut, {"suffix": "text"})
+MIDDLE_NAME = Standardizer(clean_middle_name)
+NAME_SUFFIX = Standardizer(clean_name_suffix)
