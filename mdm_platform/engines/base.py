@@ -64,6 +64,10 @@ class Engine(ABC):
     @abstractmethod
     def close(self) -> None: ...
 
+    def has(self, *tables: str) -> bool:
+        """Whether all these are named already. An engine that cannot tell says no, and they are made again."""
+        return False
+
     def native(self, expression: str) -> str:
         """An expression in this engine's own dialect, for SQL that Splink runs."""
         return expression

@@ -70,6 +70,9 @@ class DuckDBEngine(Engine):
             if table in self._kinds:
                 self.connection.execute(f"drop {self._kinds.pop(table)} {table}")
 
+    def has(self, *tables: str) -> bool:
+        return all(table in self._kinds for table in tables)
+
     def register(self, table: str, data: pa.Table) -> None:
         self.connection.register("_arriving", data)
         self.create(table, "select * from _arriving")

@@ -49,6 +49,9 @@ class SparkEngine(Engine):
         self.session.sql(f"create temporary view {table} as {to_spark(sql)}")
         self._names.add(table)
 
+    def has(self, *tables: str) -> bool:
+        return self._names.issuperset(tables)
+
     def drop(self, *tables: str) -> None:
         for table in self._names.intersection(tables):
             self.session.catalog.dropTempView(table)

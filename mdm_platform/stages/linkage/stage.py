@@ -1,8 +1,10 @@
 """Runs linkage for one entity type: features, candidates, a model, scores and exact links."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field, replace
 from pathlib import Path
-from typing import Any
+from typing import Any, Self
+
+import pyarrow as pa
 
 from mdm_platform.config.entities import EntityType
 from mdm_platform.engines import Engine
@@ -18,20 +20,86 @@ from mdm_platform.stages.linkage.recipes import recipe_for
 from mdm_platform.stages.linkage.reuse import find_reusable, sign_records, take_reusable
 from mdm_platform.stages.linkage.scoring import prepare_scoring, score, scored_schema
 from mdm_platform.stages.linkage.training import train
-from mdm_platform.tables import TableFinder
+from mdm_platform.tables import TableFinder, from_tuples
 
 #: The tables that a snapshot keeps.
 STORED = ("scored", "pairs", "signatures")
 
+_BY_KEY = pa.schema([("key", pa.string()), ("pairs", pa.int64())])
+
 
 @dataclass(frozen=True)
 class Linkage:
+    """A model, with the recipe that it was trained for."""
+
     recipe: Recipe
     model: Model
     model_folder: Path
-    trained: bool
     merge_weight: float
-    summary: dict[str, Any]
+    trained: bool = False
+    summary: dict[str, Any] = field(default_factory=dict)
+
+    @classmethod
+    def of(cls, entity: EntityType, folder: Path) -> Self:
+        model = Model.read(folder)
+        return cls(recipe_for(entity), model, folder, model.thresholds(entity.matching)[0])
+
+
+def choose_model(
+    engine: Engine, entity: EntityType, *, stored: Path | None, folder: Path, retrain: bool = False
+) -> Linkage:
+    """Keep the latest `stored` model, or train one into `folder` from `standardized` and `decided_pairs`.
+
+    Training leaves `features` and `candidates` in the engine, which `score_pairs` would otherwise make again.
+    """
+    counts = engine.rows("select source, count(*) as records from standardized group by source order by source")
+    records = {row["source"]: row["records"] for row in counts}
+    latest = Model.read(stored) if stored else None
+    reason = "it was asked for" if retrain else latest.outdated(entity, records) if latest else "there was no model"
+    if reason:
+        recipe = recipe_for(entity)
+        model = Model(version=latest.version + 1 if latest else 1, fingerprint=fingerprint(entity), records=records)
+        build_raw_features(engine, recipe)
+        learn_frequencies(engine, recipe, model.size)
+        _prepare(engine, entity, recipe, model)
+        model = train(engine, entity, recipe, model)
+        model = teach(engine, entity, recipe, model, expected=retrain or bool(latest and latest.forest))
+        model.write(engine, folder)
+    chosen = Linkage.of(entity, stored if stored and not reason else folder)
+    summary = {"model_version": chosen.model.version, "trained_because": reason, "training_notes": chosen.model.notes}
+    return replace(chosen, trained=bool(reason), summary=summary)
+
+
+def score_pairs(
+    engine: Engine, entity: EntityType, linkage: Linkage, previous: TableFinder | None = None
+) -> dict[str, Any]:
+    """Create `scored`, `pairs`, `signatures` and `exact_links` from `standardized`."""
+    recipe, model = linkage.recipe, linkage.model
+    if not (linkage.trained and engine.has("features", "candidates", "pairs_by_key")):
+        read_tables(engine, linkage.model_folder)
+        build_raw_features(engine, recipe, kept=False)
+        _prepare(engine, entity, recipe, model)
+    merge_weight, review_weight = model.thresholds(entity.matching)
+    sign_records(engine, recipe, model)
+    reusing = previous is not None and find_reusable(engine, previous)
+    engine.register("no_scores", scored_schema(recipe).empty_table())
+    parts = ["select * from no_scores"]
+    _score_candidates(engine, recipe, model, parts, reusing=reusing)
+    find_cross_checks(engine, merge_weight, entity.unique_sources, graded=recipe.graded is not None)
+    _score_candidates(engine, recipe, model, parts, reusing=reusing)
+    engine.create("pairs", _pairs_sql(review_weight))
+    generic = exact_links(engine, entity)
+    summary = {
+        "candidate_pairs": engine.count("scored"),
+        "pairs": engine.count("pairs"),
+        "exact_links": engine.count("exact_links"),
+        "pairs_by_key": {row["key"]: row["pairs"] for row in engine.rows("select * from pairs_by_key order by key")},
+        "generic_values": _generic_counts(engine, recipe) | {rule: count for rule, count in generic.items() if count},
+        "merge_threshold": round(1 / (1 + 2**-merge_weight), 4),
+        "review_threshold": round(1 / (1 + 2**-review_weight), 4),
+    }
+    engine.drop("features", "candidates", "pairs_by_key", "reusable", "unchanged")
+    return summary
 
 
 def link(
@@ -43,57 +111,16 @@ def link(
     previous: TableFinder | None = None,
     retrain: bool = False,
 ) -> Linkage:
-    """Create `scored`, `pairs` and `exact_links` from `standardized`. Training reads `decided_pairs` too.
+    """Both steps at once: choose a model, and score the pairs with it."""
+    chosen = choose_model(engine, entity, stored=model, folder=scratch / "model", retrain=retrain)
+    return replace(chosen, summary=chosen.summary | score_pairs(engine, entity, chosen, previous))
 
-    `model` is the latest stored model, which is used unless it is outdated or `retrain` is set.
-    """
-    recipe = recipe_for(entity)
-    counts = engine.rows("select source, count(*) as records from standardized group by source")
-    records = {row["source"]: row["records"] for row in sorted(counts, key=lambda row: row["source"])}
-    stored = Model.read(model) if model else None
-    reason = "it was asked for" if retrain else stored.outdated(entity, records) if stored else "there was no model"
-    unique = entity.unique_sources
 
-    build_raw_features(engine, recipe, kept=bool(reason))
-    if model and stored and not reason:
-        current, folder = stored, model
-        read_tables(engine, folder)
-    else:
-        current = Model(version=stored.version + 1 if stored else 1, fingerprint=fingerprint(entity), records=records)
-        folder = scratch / "model"
-        learn_frequencies(engine, recipe, current.size)
-    build_features(engine, recipe, current.size)
+def _prepare(engine: Engine, entity: EntityType, recipe: Recipe, model: Model) -> None:
+    build_features(engine, recipe, model.size)
     prepare_scoring(engine, recipe)
-    by_key = find_candidates(engine, recipe, current.size, entity.matching.max_block_size, unique)
-    if reason:
-        current = train(engine, entity, recipe, current)
-        current = teach(engine, entity, recipe, current, expected=retrain or bool(stored and stored.forest))
-        current.write(engine, folder)
-
-    merge_weight, review_weight = current.thresholds(entity.matching)
-    sign_records(engine, recipe, current)
-    reusing = previous is not None and find_reusable(engine, previous)
-    engine.register("no_scores", scored_schema(recipe).empty_table())
-    parts = ["select * from no_scores"]
-    _score_candidates(engine, recipe, current, parts, reusing=reusing)
-    find_cross_checks(engine, merge_weight, unique, graded=recipe.graded is not None)
-    _score_candidates(engine, recipe, current, parts, reusing=reusing)
-    engine.create("pairs", _pairs_sql(review_weight))
-    generic = exact_links(engine, entity)
-    summary = {
-        "model_version": current.version,
-        "trained_because": reason,
-        "training_notes": current.notes,
-        "candidate_pairs": engine.count("scored"),
-        "pairs": engine.count("pairs"),
-        "exact_links": engine.count("exact_links"),
-        "pairs_by_key": by_key,
-        "generic_values": _generic_counts(engine, recipe) | {rule: count for rule, count in generic.items() if count},
-        "merge_threshold": round(1 / (1 + 2**-merge_weight), 4),
-        "review_threshold": round(1 / (1 + 2**-review_weight), 4),
-    }
-    engine.drop("features", "candidates", "reusable", "unchanged")
-    return Linkage(recipe, current, folder, bool(reason), merge_weight, summary)
+    by_key = find_candidates(engine, recipe, model.size, entity.matching.max_block_size, entity.unique_sources)
+    engine.register("pairs_by_key", from_tuples(_BY_KEY, by_key.items()))
 
 
 def _score_candidates(engine: Engine, recipe: Recipe, model: Model, parts: list[str], *, reusing: bool) -> None:
