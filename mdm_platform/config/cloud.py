@@ -12,7 +12,7 @@ _PROJECT = r"(?:[a-z0-9.-]+:)?[a-z][a-z0-9-]*"
 _DATASET = rf"(?:{_PROJECT}\.)?[A-Za-z0-9_]+"
 
 
-def _shaped(pattern: str, advice: str) -> AfterValidator:
+def shaped(pattern: str, advice: str) -> AfterValidator:
     def check(value: str) -> str:
         if not re.fullmatch(pattern, value):
             raise ValueError(advice)
@@ -21,11 +21,11 @@ def _shaped(pattern: str, advice: str) -> AfterValidator:
     return AfterValidator(check)
 
 
-ProjectId = Annotated[str, _shaped(_PROJECT, "give the project's ID, such as acme-data, and not its name or number")]
-DatasetName = Annotated[str, _shaped(_DATASET, "write this as dataset or project.dataset")]
-TableName = Annotated[str, _shaped(rf"{_DATASET}\.[\w -]+", "write this as dataset.table or project.dataset.table")]
-BucketPath = Annotated[str, _shaped(r"gs://[a-z0-9._-]+(?:/[^*?\[\]#\n]*)?", "write this as gs://bucket/folder")]
-Column = Annotated[str, _shaped(r"\w+", "give the name of a top-level column")]
+ProjectId = Annotated[str, shaped(_PROJECT, "give the project's ID, such as acme-data, and not its name or number")]
+DatasetName = Annotated[str, shaped(_DATASET, "write this as dataset or project.dataset")]
+TableName = Annotated[str, shaped(rf"{_DATASET}\.[\w -]+", "write this as dataset.table or project.dataset.table")]
+BucketPath = Annotated[str, shaped(r"gs://[a-z0-9._-]+(?:/[^*?\[\]#\n]*)?", "write this as gs://bucket/folder")]
+Column = Annotated[str, shaped(r"\w+", "give the name of a top-level column")]
 
 
 class BigQuerySource(Section):

@@ -1,0 +1,44 @@
+"""SQL databases that a project reads from and publishes to. Their URLs hold passwords, so they never belong here."""
+
+from datetime import date
+from typing import Annotated, Self
+
+from pydantic import NonNegativeInt, PositiveInt, StringConstraints, model_validator
+
+from mdm_platform.config.base import Section
+from mdm_platform.config.cloud import shaped
+
+_PART = r'(?:"(?:[^"\n]|"")+"|[^".\n]+)'
+
+Variable = Annotated[
+    str, shaped(r"[A-Za-z_][A-Za-z0-9_]*", "name the environment variable that holds the URL, such as CRM_URL")
+]
+TableName = Annotated[str, shaped(rf"{_PART}(?:\.{_PART}){{0,2}}", "write this as table or schema.table")]
+Name = Annotated[str, StringConstraints(min_length=1)]
+
+
+class SqlSource(Section):
+    """Rows in a SQL database or in Snowflake."""
+
+    url_env: Variable
+    """The environment variable that holds the database's SQLAlchemy URL."""
+    table: TableName | None = None
+    """A table or view, such as `crm.contacts`."""
+    query: Name | None = None
+    """One SELECT statement in the database's own SQL, in place of `table`."""
+    watermark: Name | None = None
+    """The date or time column that rises whenever a row changes. Only newer rows are read."""
+    since: date | None = None
+    """With `watermark`, the first day to read."""
+    overlap_minutes: NonNegativeInt = 60
+    """How far behind the last watermark to read again, for rows that were committed late."""
+    sensor_minutes: PositiveInt = 5
+    """How often Dagster looks for changes. Without `watermark`, each look scans the whole table."""
+
+    @model_validator(mode="after")
+    def _settings_agree(self) -> Self:
+        if bool(self.table) == bool(self.query):
+            raise ValueError("give either `table` or `query`")
+        if self.since and not self.watermark:
+            raise ValueError("`since` names the first day to read, so it needs `watermark`")
+        return self
