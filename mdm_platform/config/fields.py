@@ -9,11 +9,12 @@ from mdm_platform.config.survivorship import Rules
 
 Kind = Literal["person", "organization", "location", "product"]
 
+#: The registry of field types. Each but passthrough is declared in `standardizers/`, under its name in capitals.
 FieldType = Literal[
-    "person_name", "given_name", "family_name", "organization_name", "title",
+    "person_name", "given_name", "middle_name", "family_name", "name_suffix", "organization_name", "title",
     "email", "phone", "website", "identifier", "date",
     "address", "street", "house_number", "city", "region", "postcode", "country", "latitude", "longitude",
-    "category", "number", "text", "passthrough",
+    "category", "number", "boolean", "opt_out", "text", "passthrough",
 ]  # fmt: skip
 
 KINDS: tuple[Kind, ...] = get_args(Kind)

@@ -4,9 +4,9 @@ import re
 from datetime import date, timedelta
 
 from mdm_platform.standardizers import placeholders
-from mdm_platform.standardizers.base import UNREADABLE, Cleaned, Shortcut, Standardizer
+from mdm_platform.standardizers.base import LASTING, UNREADABLE, Cleaned, Recognition, Shortcut, Standardizer
 from mdm_platform.standardizers.expressions import among
-from mdm_platform.standardizers.folding import fold, phrase
+from mdm_platform.standardizers.folding import fold, phrase, words
 from mdm_platform.standardizers.vocabulary import meanings
 
 
@@ -113,4 +113,24 @@ def _shortcut(order: str) -> Shortcut:
     )
 
 
-DATE = Standardizer(clean_date, _shortcut)
+def is_date(value: str) -> bool:
+    """Whether it is a date, or a placeholder, in either order of day and month."""
+    return any((clean_date(value, order) or {"valid": True})["valid"] for order in ("day_first", "month_first"))
+
+
+def is_full_date(value: str) -> bool:
+    """Whether it has a day, a month and a year, and is not a phone number such as 01 23 45 67 89."""
+    return len(words(value)) >= 3 and is_date(value) and not re.fullmatch(r"[0-9]+(?:[ .-][0-9]+){3,}", value)
+
+
+DATE = Standardizer(
+    clean_date,
+    _shortcut,
+    convention="date_order",
+    recognition=Recognition(plausible=lambda value: is_date(value) or value.isdigit(), evident=is_full_date),
+    # A year or a month alone is no date, and making up its day would be wrong.
+    format="case when {valid} and length({clean}) = 10 then {clean} end",
+    sql_type="date",
+    compared_as="date",
+    survivorship=LASTING,
+)

@@ -2,49 +2,28 @@
 
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass
+from importlib import import_module
+from pkgutil import iter_modules
 from typing import Any
 
+from mdm_platform import standardizers
 from mdm_platform.config.entities import EntityType
-from mdm_platform.config.fields import Field, FieldType
-from mdm_platform.standardizers import (
-    addresses,
-    dates,
-    emails,
-    names,
-    numbers,
-    organizations,
-    phones,
-    places,
-    text,
-    websites,
-)
+from mdm_platform.config.fields import FIELD_TYPES, Field, FieldType
+from mdm_platform.standardizers import addresses, names, text
 from mdm_platform.standardizers.base import UNREADABLE, Cleaned, Standardizer
 from mdm_platform.standardizers.conventions import Conventions
 
-STANDARDIZERS: Mapping[FieldType, Standardizer] = {
-    "person_name": names.PERSON_NAME,
-    "given_name": names.GIVEN_NAME,
-    "family_name": names.FAMILY_NAME,
-    "organization_name": organizations.ORGANIZATION_NAME,
-    "title": text.TEXT,
-    "email": emails.EMAIL,
-    "phone": phones.PHONE,
-    "website": websites.WEBSITE,
-    "identifier": text.IDENTIFIER,
-    "date": dates.DATE,
-    "address": addresses.ADDRESS,
-    "street": addresses.ADDRESS,
-    "house_number": addresses.HOUSE_NUMBER,
-    "city": places.CITY,
-    "region": places.REGION,
-    "postcode": places.POSTCODE,
-    "country": places.COUNTRY,
-    "latitude": numbers.LATITUDE,
-    "longitude": numbers.LONGITUDE,
-    "category": text.CATEGORY,
-    "number": numbers.NUMBER,
-    "text": text.TEXT,
-}
+
+def _declarations() -> dict[FieldType, Standardizer]:
+    """A type is declared by a constant with its name in capitals, in any module of this package."""
+    declared = {"TITLE": text.TEXT, "STREET": addresses.ADDRESS}
+    for module in iter_modules(standardizers.__path__, f"{standardizers.__name__}."):
+        constants = vars(import_module(module.name))
+        declared |= {name: value for name, value in constants.items() if isinstance(value, Standardizer)}
+    return {name: declared[name.upper()] for name in FIELD_TYPES if name != "passthrough"}
+
+
+STANDARDIZERS: Mapping[FieldType, Standardizer] = _declarations()
 
 
 @dataclass(frozen=True)

@@ -5,7 +5,7 @@ from decimal import Decimal
 from functools import partial
 
 from mdm_platform.standardizers import placeholders
-from mdm_platform.standardizers.base import UNREADABLE, Cleaned, Shortcut, Standardizer
+from mdm_platform.standardizers.base import UNREADABLE, Cleaned, Recognition, Shortcut, Standardizer
 from mdm_platform.standardizers.expressions import without
 from mdm_platform.standardizers.folding import fold, phrase
 
@@ -75,6 +75,31 @@ def _coordinate_shortcut(limit: int, _: str) -> Shortcut:
     return _decimal_shortcut(".,", unless=f"abs(try_cast(clean as double)) >= {limit}")
 
 
-NUMBER = Standardizer(clean_number, _decimal_shortcut)
-LATITUDE = Standardizer(partial(clean_coordinate, 90), partial(_coordinate_shortcut, 90))
-LONGITUDE = Standardizer(partial(clean_coordinate, 180), partial(_coordinate_shortcut, 180))
+def is_number(value: str) -> bool:
+    """Whether it is a number with at most a short unit, or a placeholder, with either decimal mark."""
+    lettered = len(re.findall(r"[^\W\d]", value)) > 3
+    return not lettered and any(clean_number(value, mark) != UNREADABLE for mark in ".,")
+
+
+def _coordinate(limit: int) -> Standardizer:
+    return Standardizer(
+        partial(clean_coordinate, limit),
+        partial(_coordinate_shortcut, limit),
+        recognition=Recognition(plausible=lambda value: clean_coordinate(limit, value, "") != UNREADABLE),
+        format="{clean}",
+        sql_type="double",
+        part_of="position",
+    )
+
+
+NUMBER = Standardizer(
+    clean_number,
+    _decimal_shortcut,
+    convention="decimal_mark",
+    recognition=Recognition(plausible=is_number),
+    format="{clean}",
+    sql_type="double",
+    compared_as="number",
+)
+LATITUDE = _coordinate(90)
+LONGITUDE = _coordinate(180)

@@ -11,7 +11,8 @@ from functools import cache
 import phonenumbers
 
 from mdm_platform.standardizers import placeholders
-from mdm_platform.standardizers.base import UNREADABLE, Cleaned, Shortcut, Standardizer
+from mdm_platform.standardizers.base import UNREADABLE, Cleaned, Recognition, Shortcut, Standardizer
+from mdm_platform.standardizers.dates import is_full_date
 from mdm_platform.standardizers.expressions import among, any_of, extract, matches, without
 from mdm_platform.standardizers.folding import fold, phrase
 
@@ -25,6 +26,10 @@ _TEN_DIGITS = re.compile(r"\b[0-9]{3}[ )./-]{1,2}[0-9]{3}[ .-][0-9]{4}\b")
 _STORED_AS_NUMBER = re.compile(r"(\+?[0-9]{7,})\.0")
 _ROUNDED = re.compile(r"[0-9][.,][0-9]+e\+?[0-9]+")
 _KEYPAD_WORD = re.compile(r"(?:1[ -])?\(?8[0-9]{2}\)?[ -][0-9a-z-]{7,9}")
+_WRITTEN_AS_PHONE = re.compile(
+    r"(?:\+\d[\d ()./-]{7,18}|(?:1[ -])?\(?\d{3}\)?[ ./-]{1,2}\d{3}[ .-]\d{4}"
+    r"|\(?0\d{1,4}\)?[ /-][\d -]{6,12})(?: ?(?:x|ext).*)?"
+)
 
 
 @dataclass(frozen=True)
@@ -172,4 +177,15 @@ def _shortcut(region: str) -> Shortcut:
     )
 
 
-PHONE = Standardizer(clean_phone, _shortcut, {"all": "texts", "extension": "text"})
+PHONE = Standardizer(
+    clean_phone,
+    _shortcut,
+    {"all": "texts", "extension": "text"},
+    convention="region",
+    recognition=Recognition(
+        plausible=lambda value: sum(map(str.isdigit, value)) >= _FEWEST_DIGITS and not is_full_date(value),
+        evident=lambda value: _WRITTEN_AS_PHONE.fullmatch(value) and not is_full_date(value),
+        evident_share=0.5,
+    ),
+    distinguishing=("extension", "all"),
+)

@@ -3,7 +3,7 @@
 import re
 
 from mdm_platform.standardizers import placeholders
-from mdm_platform.standardizers.base import Cleaned, Shortcut, Standardizer
+from mdm_platform.standardizers.base import Cleaned, Recognition, Shortcut, Standardizer
 from mdm_platform.standardizers.expressions import matches
 from mdm_platform.standardizers.folding import phrase, words
 from mdm_platform.standardizers.vocabulary import spellings
@@ -16,6 +16,7 @@ _TOWN_WORDS = spellings("addresses", "town_words")
 _NO_PLACE = placeholders.IN_TEXT - {"na"}
 _ZIP_PLUS_FOUR = re.compile(r"([0-9]{3,5})-[0-9]{4}")
 _STORED_AS_NUMBER = re.compile(r"([0-9]+)\.0+")
+_UNMISTAKABLE_POSTCODE = re.compile(r"(?i)[a-z]{1,2}\d[a-z\d]? \d[a-z]{2}|[a-z]\d[a-z] \d[a-z]\d|\d{5}-\d{4}")
 _FILLER_POSTCODE = re.compile("0+|9{5,}|x+")
 
 
@@ -64,7 +65,17 @@ def _postcode_shortcut(width: str) -> Shortcut:
     )
 
 
-CITY = Standardizer(clean_city)
-REGION = Standardizer(clean_region)
-COUNTRY = Standardizer(clean_country)
-POSTCODE = Standardizer(clean_postcode, _postcode_shortcut)
+CITY = Standardizer(clean_city, part_of="address")
+REGION = Standardizer(clean_region, part_of="address")
+COUNTRY = Standardizer(clean_country, format="case when {valid} then upper({clean}) end", part_of="address")
+POSTCODE = Standardizer(
+    clean_postcode,
+    _postcode_shortcut,
+    convention="postcode_width",
+    recognition=Recognition(
+        plausible=lambda value: len(value) <= 10 and any(map(str.isdigit, value)),
+        evident=_UNMISTAKABLE_POSTCODE.fullmatch,
+        evident_share=0.6,
+    ),
+    part_of="address",
+)
