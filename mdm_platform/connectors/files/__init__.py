@@ -1,5 +1,6 @@
 """Reads users' files as text: CSV, TSV, xlsx, Parquet, JSON and JSON Lines."""
 
+from mdm_platform.connectors.files.decoding import code_page
 from mdm_platform.connectors.files.headers import column_id, find_column
 from mdm_platform.connectors.files.reading import is_data_file, read_file, read_sample, read_table, source_name
 from mdm_platform.connectors.files.rows import LINE, Malformed, Piece
@@ -10,6 +11,7 @@ __all__ = [
     "Malformed",
     "Piece",
     "as_texts",
+    "code_page",
     "column_id",
     "find_column",
     "is_data_file",

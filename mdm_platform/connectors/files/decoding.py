@@ -3,20 +3,21 @@
 import codecs
 import gzip
 import io
+import tomllib
 from collections.abc import Iterator
+from importlib.resources import files
+from itertools import dropwhile, islice
 from pathlib import Path
 
 from mdm_platform.connectors.files.limits import MAX_ROW_CHARACTERS, check_expansion, row_too_long
 from mdm_platform.errors import InputError
 
 _BLOCK_BYTES = 4 << 20
-_UNDECLARED = ["utf_16", "utf_16_le", "utf_16_be", "cp1252"]
-_REMEDY = "Save it as UTF-8, or name its encoding in mdm.yaml, as in `encoding: cp1251`."
+_REMEDY = "Save it as UTF-8, give the region that it comes from, or name its `encoding` in mdm.yaml."
 
 
-def read_text(path: Path, encoding: str | None) -> Iterator[str]:
+def read_text(path: Path, encoding: str) -> Iterator[str]:
     """The file's text in blocks, with `\\n` for every kind of line end."""
-    encoding = encoding or _encoding_of(path)
     decoder = io.IncrementalNewlineDecoder(codecs.getincrementaldecoder(encoding)(), translate=True)
     line = 1
     try:
@@ -30,7 +31,7 @@ def read_text(path: Path, encoding: str | None) -> Iterator[str]:
         raise InputError(f"line {line} is not valid {encoding} text. {_REMEDY}") from None
 
 
-def read_lines(path: Path, encoding: str | None) -> Iterator[str]:
+def read_lines(path: Path, encoding: str) -> Iterator[str]:
     """The file's text in blocks of whole lines, each of which ends in `\\n`."""
     rest = ""
     for block in read_text(path, encoding):
@@ -55,23 +56,30 @@ def _blocks(path: Path) -> Iterator[bytes]:
             yield block
 
 
-def _encoding_of(path: Path) -> str:
-    """Judged on the first block that is not plain ASCII, which may come late in a large file."""
-    sample = next((block for block in _blocks(path) if not block.isascii() or b"\0" in block[:2]), b"")
-    if b"\0" not in sample[:2] and _is_mostly_utf8(sample):
+def encoding_of(path: Path, region: str | None) -> str:
+    """UTF-8, UTF-16 or the region's code page."""
+    sample, legacy = _sample(path), code_page(region)
+    # Valid UTF-8 is not put to the library, which takes some short files for a code page and garbles their accents.
+    if sample.decode(errors="ignore").encode() == sample and b"\0" not in sample[:2]:
         return "utf-8"
     from charset_normalizer import from_bytes
 
-    match = from_bytes(sample, cp_isolation=_UNDECLARED).best()
+    match = from_bytes(sample, cp_isolation=["utf_16", "utf_16_le", "utf_16_be", legacy]).best()
     if match is None:
-        raise InputError(f"it is not UTF-8, UTF-16 or Windows-1252 text. {_REMEDY}")
+        raise InputError(f"it is not UTF-8, UTF-16 or {legacy} text. {_REMEDY}")
     return match.encoding
 
 
-def _is_mostly_utf8(sample: bytes) -> bool:
-    """UTF-8 with a damaged byte must be reported: as Windows-1252 it would read with every accent garbled."""
-    if sample.startswith((codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE)):
-        return False
-    text = codecs.getincrementaldecoder("utf-8")("ignore").decode(sample)
-    damaged = len(sample) - len(text.encode())
-    return len(text) - len(text.encode("ascii", "ignore")) >= damaged
+def code_page(region: str | None) -> str:
+    pages = tomllib.loads((files(__package__) / "code_pages.toml").read_text(encoding="utf-8"))
+    return next((page for page, regions in pages.items() if region in regions), "cp1252")
+
+
+def _sample(path: Path) -> bytes:
+    """Whole characters from where the file stops being plain ASCII, which may be late in a large one."""
+    telling = dropwhile(lambda block: block.isascii() and b"\0" not in block[:2], _blocks(path))
+    sample = b"".join(islice(telling, 2))
+    end = len(sample)
+    while len(sample) == 2 * _BLOCK_BYTES and not sample[end - 2 : end].isascii():
+        end -= 2
+    return sample[:end]

@@ -16,7 +16,7 @@ import pyarrow.compute as pc
 import pyarrow.csv
 
 from mdm_platform.connectors.files.decoding import read_lines
-from mdm_platform.connectors.files.formulas import unescape
+from mdm_platform.connectors.files.formulas import unescape, unwrap
 from mdm_platform.connectors.files.headers import (
     HEAD_ROWS,
     check_header,
@@ -36,6 +36,7 @@ _SMALL_BLOCK = 100_000
 _DELIMITERS = ",;\t|"
 #: Every table that this product writes has one of these columns. In other files an apostrophe is data.
 _OUR_COLUMN = re.compile(r"(left)?source|.*entityid")
+_OUR_KEY = re.compile(r"(source|left)ids?|.*entityid")
 
 
 @dataclass(frozen=True)
@@ -46,6 +47,11 @@ class _Layout:
     #: Cells in a row. More than the names where rows end in a delimiter.
     length: int
     escaped: bool
+
+    @property
+    def is_ours(self) -> bool:
+        """Whether the cells are exactly as stored. Other systems' exports have a `Source` too, but no source ID."""
+        return any(_OUR_KEY.fullmatch(column_id(name)) for name in self.names)
 
 
 class _Blocks:
@@ -72,7 +78,7 @@ class _Blocks:
         return len(ends) > 2
 
 
-def read_delimited(path: Path, encoding: str | None, delimiter: str | None, expected: Sequence[str]) -> Iterator[Piece]:
+def read_delimited(path: Path, encoding: str, delimiter: str | None, expected: Sequence[str]) -> Iterator[Piece]:
     blocks = _Blocks(read_lines(path, encoding))
     first = blocks.take()
     layout = _layout(first, delimiter, expected)
@@ -191,4 +197,6 @@ def _split(rows: Iterator[Row], layout: _Layout) -> Iterator[Piece]:
 
 def _batch(columns: list[pa.Array], lines: pa.Array, layout: _Layout) -> pa.RecordBatch:
     columns = columns[: len(layout.names)]
-    return text_batch(layout.names, [unescape(column) for column in columns] if layout.escaped else columns, lines)
+    if layout.escaped:
+        columns = [unescape(column) for column in columns]
+    return text_batch(layout.names, columns if layout.is_ours else [unwrap(column) for column in columns], lines)

@@ -28,12 +28,17 @@ class _Number(str):
 _DECODER = json.JSONDecoder(parse_int=_Number, parse_float=_Number, parse_constant=lambda _: None, strict=False)
 _SPACE = re.compile(r"\s*")
 _MEMBER = re.compile(r'"([^"]*)"\s*:\s*(?:"([^"]*)"|([-\w.]+))')
+_IN_LIST = re.compile(r"\.\d\.")
 _SURROGATE = re.compile("[\ud800-\udfff]")
+#: Lists that web APIs put beside the rows.
+_NOT_ROWS = {"links", "_links", "errors", "warnings", "messages"}
+#: So many objects of a list also become columns, as APIs list a contact's email addresses and phone numbers.
+_LISTED_OBJECTS = 2
 
 _Document = tuple[int, Any]
 
 
-def read_json(path: Path, encoding: str | None, expected: Sequence[str]) -> Iterator[Piece]:
+def read_json(path: Path, encoding: str, expected: Sequence[str]) -> Iterator[Piece]:
     """An array of objects, an object that wraps one, or objects one after another."""
     head = next(read_text(path, encoding)).lstrip()
     if not head:
@@ -54,7 +59,7 @@ def _is_line_by_line(head: str) -> bool:
     return not wrapped and len(lines) > 1 and whole >= len(lines) / 2
 
 
-def _lines(path: Path, encoding: str | None) -> Iterator[_Document]:
+def _lines(path: Path, encoding: str) -> Iterator[_Document]:
     lines = (line for block in read_lines(path, encoding) for line in block.split("\n")[:-1])
     for number, line in enumerate(lines, start=1):
         try:
@@ -146,7 +151,11 @@ def _unwrapped(value: Any, expected: Sequence[str]) -> list[Any]:
     """The rows of `{"count": 2, "data": [{...}, {...}]}`. Any other lone object is one row."""
     if not isinstance(value, dict) or count_expected(list(value), expected) > len(expected) / 2:
         return [value]
-    lists = [item for item in value.values() if isinstance(item, list) and all(isinstance(row, dict) for row in item)]
+    members = [item for name, item in value.items() if name not in _NOT_ROWS]
+    if len(members) == 1 and isinstance(members[0], dict):
+        rows = _unwrapped(members[0], expected)
+        return [value] if rows == members else rows
+    lists = [item for item in members if isinstance(item, list) and all(isinstance(row, dict) for row in item)]
     if sum(map(bool, lists)) > 1:
         raise InputError("it holds several lists of objects. Supply the rows of one as an array or as JSON Lines.")
     return max(lists, key=len) if lists else [value]
@@ -177,10 +186,16 @@ def _flatten(document: dict[str, Any], prefix: str, depth: int, row: dict[str, s
     for key, value in document.items():
         if value is None or isinstance(value, str):
             row[prefix + key] = value
+        elif value in ([], {}):
+            row[prefix + key] = None
         elif isinstance(value, dict):
             _flatten(value, f"{prefix}{key}.", depth + 1, row)
         else:
-            row[prefix + key] = None if value == [] else _written(value, depth + 1)
+            row[prefix + key] = _written(value, depth + 1)
+            is_outer_list = isinstance(value, list) and not _IN_LIST.search(prefix)
+            for number, item in enumerate(value[:_LISTED_OBJECTS] if is_outer_list else (), start=1):
+                if isinstance(item, dict):
+                    _flatten(item, f"{prefix}{key}.{number}.", depth + 1, row)
     return row
 
 

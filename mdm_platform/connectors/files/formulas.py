@@ -1,6 +1,7 @@
 """The escape that keeps a spreadsheet from running a CSV cell: one more apostrophe in front.
 
 A cell that already starts with apostrophes before such a character gains one too, which makes it reversible.
+Other programs wrap numbers, so that a spreadsheet keeps them as text.
 """
 
 import pyarrow as pa
@@ -10,6 +11,7 @@ _FORMULA = r"(?:[\t\r]|\s*[-=+@＝＋－＠])"
 _NUMBER = r"[-+]\d*[.,]?\d[\d.,]*(?:[eE][-+]?\d+)?"
 _PHONE = r"\+[ (]*\d[\d ().\-/]*(?:,? ?(?i:x|ext\.?|#) ?\d+)?"
 _HARMLESS = f"(?:{_NUMBER}|{_PHONE})$"
+_WRAPPED = r"""^(?:="([^"]*)"|['\t]([-+]?[ (]*\d[\d ().,\-/]*)\t?)$"""
 
 
 def escape(cells: pa.Array) -> pa.Array:
@@ -18,6 +20,13 @@ def escape(cells: pa.Array) -> pa.Array:
 
 def unescape(cells: pa.Array) -> pa.Array:
     return pc.if_else(_is_formula(cells, "'+"), pc.utf8_slice_codeunits(cells, 1), cells)
+
+
+def unwrap(cells: pa.Array) -> pa.Array:
+    """`007` for `="007"`, and for `007` after an apostrophe or a tab."""
+    if not any(pc.starts_with(cells, mark).true_count for mark in "='\t"):
+        return cells
+    return pc.replace_substring_regex(cells, _WRAPPED, r"\1\2")
 
 
 def _is_formula(cells: pa.Array, apostrophes: str) -> pa.Array:

@@ -9,11 +9,12 @@ from pathlib import Path
 import pyarrow as pa
 
 from mdm_platform.config.sources import Feed
+from mdm_platform.connectors.files.decoding import encoding_of
 from mdm_platform.connectors.files.delimited import read_delimited
 from mdm_platform.connectors.files.documents import read_json
 from mdm_platform.connectors.files.headers import find_column
 from mdm_platform.connectors.files.limits import MAX_MALFORMED_ROWS
-from mdm_platform.connectors.files.margins import without_margins
+from mdm_platform.connectors.files.non_data_rows import without_non_data_rows
 from mdm_platform.connectors.files.rows import LINE, Malformed, Piece
 from mdm_platform.connectors.files.typed import read_parquet
 from mdm_platform.errors import InputError
@@ -35,15 +36,17 @@ def source_name(path: Path) -> str:
     return _plain(path).stem
 
 
-def read_file(path: Path, feed: Feed | None = None, *, expected: Sequence[str] = ()) -> Iterator[Piece]:
+def read_file(
+    path: Path, feed: Feed | None = None, *, expected: Sequence[str] = (), region: str | None = None
+) -> Iterator[Piece]:
     """Stream a file's rows in batches of text, and the rows that could not be read.
 
     A batch's last column is `LINE`. The batches of a JSON file may differ in their other columns.
-    The names in `expected` help to find the header and the sheet.
+    The names in `expected` help to find the header and the sheet. `region` is the project's.
     """
     malformed = 0
     try:
-        for piece in _pieces(path, feed or Feed(), expected):
+        for piece in _pieces(path, feed or Feed(), expected, region):
             malformed += isinstance(piece, Malformed)
             if isinstance(piece, Malformed) and malformed > MAX_MALFORMED_ROWS:
                 raise InputError(
@@ -58,13 +61,15 @@ def read_file(path: Path, feed: Feed | None = None, *, expected: Sequence[str] =
         raise InputError(f"Cannot read {path}: {cause}. Check the file, or export it again.") from None
 
 
-def read_table(path: Path, *, required: Sequence[str] = (), optional: Sequence[str] = ()) -> pa.Table:
+def read_table(
+    path: Path, *, required: Sequence[str] = (), optional: Sequence[str] = (), region: str | None = None
+) -> pa.Table:
     """A whole list, such as decisions or a truth file: the named columns as spelt here, then `LINE`.
 
     Every row counts, so a malformed one is an error. An absent optional column is null.
     """
     tables = []
-    for piece in read_file(path, expected=required):
+    for piece in read_file(path, expected=required, region=region):
         if isinstance(piece, Malformed):
             raise InputError(f"Cannot read line {piece.line} of {path}: {piece.reason}. Correct or remove it.")
         tables.append(pa.table(piece))
@@ -78,10 +83,10 @@ def read_table(path: Path, *, required: Sequence[str] = (), optional: Sequence[s
     return pa.table({**columns, LINE: table[LINE]})
 
 
-def read_sample(path: Path, feed: Feed | None = None, *, rows: int) -> pa.Table:
+def read_sample(path: Path, feed: Feed | None = None, *, rows: int, region: str | None = None) -> pa.Table:
     """Up to so many of a file's first readable rows, with all its columns."""
     tables = [pa.table({})]
-    for piece in read_file(path, feed):
+    for piece in read_file(path, feed, region=region):
         if not isinstance(piece, Malformed):
             tables.append(pa.table(piece).drop_columns(LINE))
             if sum(map(len, tables)) >= rows:
@@ -93,18 +98,21 @@ def _plain(path: Path) -> Path:
     return path.with_suffix("") if path.suffix.lower() == ".gz" else path
 
 
-def _pieces(path: Path, feed: Feed, expected: Sequence[str]) -> Iterator[Piece]:
+def _pieces(path: Path, feed: Feed, expected: Sequence[str], region: str | None) -> Iterator[Piece]:
     if path.is_dir():
         raise InputError("it is a folder. Name the files in it.")
     if not is_data_file(path):
         raise InputError("its name must end in .csv, .tsv, .txt, .json or .jsonl (also with .gz), .xlsx or .parquet.")
+    if not path.stat().st_size:
+        raise InputError("it is empty (0 bytes). Export it again, or remove it.")
     suffix = _plain(path).suffix.lower()
     if suffix in _PARQUET:
         return read_parquet(path)
-    if suffix in _JSON:
-        return read_json(path, feed.encoding, expected)
     if suffix in _WORKBOOK:
         from mdm_platform.connectors.files.workbooks import read_workbook
 
-        return without_margins(read_workbook(path, feed.sheet, expected))
-    return without_margins(read_delimited(path, feed.encoding, feed.delimiter, expected))
+        return without_non_data_rows(read_workbook(path, feed.sheet, expected))
+    encoding = feed.encoding or encoding_of(path, feed.region or region)
+    if suffix in _JSON:
+        return read_json(path, encoding, expected)
+    return without_non_data_rows(read_delimited(path, encoding, feed.delimiter, expected))

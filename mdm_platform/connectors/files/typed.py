@@ -2,6 +2,7 @@
 
 import json
 from collections.abc import Iterable, Iterator
+from decimal import Decimal
 from itertools import chain
 from pathlib import Path
 
@@ -10,8 +11,11 @@ import pyarrow.compute as pc
 import pyarrow.parquet as pq
 
 from mdm_platform.connectors.files.headers import column_names
-from mdm_platform.connectors.files.limits import check_columns, check_expansion, check_nesting
+from mdm_platform.connectors.files.limits import MAX_CELL_CHARACTERS, check_columns, check_expansion, check_nesting
 from mdm_platform.connectors.files.rows import BATCH_ROWS, line_numbers, text_batch
+
+#: Up to this many decimals are taken to be meant, as in a price. More are only a warehouse's default.
+_MEANT_SCALE = 4
 
 
 def read_parquet(path: Path) -> Iterator[pa.RecordBatch]:
@@ -42,14 +46,41 @@ def as_texts(batches: Iterable[pa.RecordBatch]) -> Iterator[pa.RecordBatch]:
 
 
 def as_text(batch: pa.RecordBatch, first_line: int = 1) -> pa.RecordBatch:
-    """Structs become columns with dotted names, and lists and maps become JSON."""
+    """Structs become columns with dotted names, and lists and maps become JSON. A decimal's field notes its scale."""
     leaves = [leaf for pair in zip(batch.schema.names, batch.columns, strict=True) for leaf in _leaves(*pair, 1)]
     names = column_names([name for name, _ in leaves])
-    return text_batch(names, [column_as_text(column) for _, column in leaves], line_numbers(first_line, len(batch)))
+    texts = text_batch(names, [column_as_text(column) for _, column in leaves], line_numbers(first_line, len(batch)))
+    fields = list(texts.schema)
+    for position, (_, column) in enumerate(leaves):
+        if pa.types.is_decimal(column.type):
+            fields[position] = fields[position].with_metadata({"scale": str(column.type.scale)})
+    return pa.record_batch(texts.columns, schema=pa.schema(fields))
 
 
 def column_as_text(column: pa.Array) -> pa.Array:
+    """Any column has a text: a load keeps them all, and must not fail for one that nobody maps."""
+    try:
+        return _by_type(column)
+    except (pa.ArrowNotImplementedError, pa.ArrowInvalid, pa.ArrowTypeError, OverflowError, ValueError):
+        return pa.array([_as_printed(column, row) for row in range(len(column))], pa.string())
+
+
+def _as_printed(column: pa.Array, row: int) -> str | None:
+    """As Arrow prints a value that has no text or Python form, such as a list of dates past the year 9999."""
+    if not column[row].is_valid:
+        return None
+    printed = column.slice(row, 1).to_string(skip_new_lines=True, container_window=MAX_CELL_CHARACTERS)
+    return str(printed).removeprefix("[").removesuffix("]")
+
+
+def _by_type(column: pa.Array) -> pa.Array:
     kind = column.type
+    if pa.types.is_run_end_encoded(kind):
+        return column_as_text(pc.run_end_decode(column))
+    if pa.types.is_decimal(kind):
+        return _decimals(column)
+    if pa.types.is_interval(kind):
+        return pa.array([value and _interval(*value) for value in column.to_pylist()], pa.string())
     if pa.types.is_dictionary(kind):
         return column_as_text(column.dictionary_decode())
     if isinstance(kind, pa.UuidType):
@@ -64,7 +95,7 @@ def column_as_text(column: pa.Array) -> pa.Array:
         return without_midnight(_times(column.cast(pa.timestamp(kind.unit))))
     if pa.types.is_time(kind):
         return _times(column)
-    if pa.types.is_binary(kind) or pa.types.is_large_binary(kind) or pa.types.is_fixed_size_binary(kind):
+    if kind in (pa.binary(), pa.large_binary(), pa.binary_view()) or pa.types.is_fixed_size_binary(kind):
         return pa.array(
             [value and value.decode(errors="backslashreplace") for value in column.to_pylist()], pa.string()
         )
@@ -95,6 +126,24 @@ def json_text(value: object) -> str:
 
 def _times(column: pa.Array) -> pa.Array:
     return pc.replace_substring_regex(column.cast(pa.string()), r"\.0+$", "")
+
+
+def _interval(months: int, days: int, nanoseconds: int) -> str:
+    """ISO 8601."""
+    return f"P{months}M{days}DT{Decimal(nanoseconds).scaleb(-9).normalize():f}S"
+
+
+def _decimals(column: pa.Array) -> pa.Array:
+    """Without padding: warehouses keep IDs, phone numbers and flags as decimals."""
+    texts = column.cast(pa.string())
+    has_exponent = pc.match_substring(texts, "E").fill_null(False)
+    if has_exponent.true_count:
+        written = pc.dictionary_encode(texts.filter(has_exponent))
+        in_full = pa.array([f"{Decimal(text):f}" for text in written.dictionary.to_pylist()], pa.string())
+        texts = pc.replace_with_mask(texts, has_exponent, in_full.take(written.indices))
+    if column.type.scale > _MEANT_SCALE:
+        return pc.utf8_rtrim(pc.utf8_rtrim(texts, "0"), ".")
+    return pc.replace_substring_regex(texts, r"\.0+$", "")
 
 
 def _floats(column: pa.Array) -> pa.Array:

@@ -10,6 +10,7 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from mdm_platform.config.base import not_one_of
+from mdm_platform.connectors.files.formulas import unwrap
 from mdm_platform.connectors.files.headers import (
     HEAD_ROWS,
     check_header,
@@ -49,7 +50,8 @@ def read_workbook(path: Path, sheet: str | None, expected: Sequence[str]) -> Ite
     table = _choose(tables, expected)
     check_header(table.header, expected)
     lines = line_numbers(table.first_row, len(table.columns[0]))
-    yield text_batch(column_names(table.header), [without_midnight(column) for column in table.columns], lines)
+    columns = [unwrap(without_midnight(column)) for column in table.columns]
+    yield text_batch(column_names(table.header), columns, lines)
 
 
 def _choose(tables: list[_Table], expected: Sequence[str]) -> _Table:

@@ -6,7 +6,7 @@ import random
 import pytest
 
 from mdm_platform.config.sources import Feed
-from mdm_platform.connectors.files import decoding, delimited, read_table
+from mdm_platform.connectors.files import decoding, delimited, read_sample, read_table
 from mdm_platform.errors import InputError
 from mdm_platform_tests.support.feeds import read
 
@@ -48,6 +48,10 @@ SAME = {
     "blank rows": f"\n{HEADER}\n\n{FIRST}\n  \n,,,\n{SECOND}\n\n,,,\n",
     "spaces": CLEAN.replace(",", " , "),
     "all quoted": "".join('"' + line.replace(",", '", "') + '" \n' for line in CLEAN.splitlines()),
+    "formulas that keep zeros": CLEAN.replace("007", '="007"'),
+    "quoted formulas": CLEAN.replace("007", '"=""007"""'),
+    "apostrophes that keep zeros": CLEAN.replace("007", "'007").replace("\n123", "\n'123"),
+    "tabs that keep zeros": CLEAN.replace("007", '"\t007"'),
     "delimiter after every line": CLEAN.replace("\n", ",\n"),
     "delimiter after the rows": f"{HEADER}\n{FIRST},\n{SECOND},\n",
     "delimiter after the header": f"{HEADER},\n{FIRST}\n{SECOND}\n",
@@ -109,6 +113,56 @@ def test_another_encoding_is_named_and_never_guessed(file):
     assert read(path, Feed(encoding="cp1251"))[0][1]["name"] == "Смирнова Ольга"
 
 
+@pytest.mark.parametrize(
+    ("region", "encoding", "name"),
+    [
+        ("TR", "cp1254", "Şükrü Doğan"),
+        ("PL", "cp1250", "Michał Wiśniewski"),
+        ("UA", "cp1251", "Олена Шевченко"),
+        ("GR", "cp1253", "Ελένη Παππά"),
+        ("JP", "cp932", "髙橋 花子"),
+        ("BR", "cp1252", "João Gonçalves"),
+    ],
+)
+def test_the_code_page_follows_the_region(file, region, encoding, name):
+    for written in (encoding, "utf-8", "utf-16"):
+        path = file(f"id,name,email\n1,{name},a@example.org\n".encode(written))
+        assert read_sample(path, rows=1, region=region)["name"].to_pylist() == [name]
+        assert read_sample(path, Feed(region=region), rows=1, region="KR")["name"].to_pylist() == [name]
+
+
+def test_an_apostrophe_that_wraps_no_number_is_text(file):
+    rows, _ = read(file("name,phone\n't Hooft,'+31 20 555 0100\n'90s Hits,=1+1\n"))
+    assert rows == [{"name": "'t Hooft", "phone": "+31 20 555 0100"}, {"name": "'90s Hits", "phone": "=1+1"}]
+
+
+WEIGHED = "id,name,born,weight\n{}1,Ann,1980-01-02,61\n2,Bob,1975-03-04,80.5\n3,Cy,1990-05-06,72\n"
+
+
+@pytest.mark.parametrize(
+    "legend",
+    [
+        ",,,-",
+        ",,YYYY-MM-DD,kg",
+        "--,----,----,------",
+        "int,varchar(40),date,float",
+        "[-],,,[kg]",
+        "Member no.,Full name,Date of birth,Weight in kg",
+        "Required,Required,Optional,Optional\n,,,kg",
+    ],
+)
+def test_rows_that_describe_the_columns_are_listed_and_are_no_records(file, legend):
+    rows, rejects = read(file(WEIGHED.format(legend + "\n")))
+    assert [row["name"] for row in rows] == ["Ann", "Bob", "Cy"]
+    assert list(rejects.values()) == ["it describes the columns"] * len(legend.splitlines())
+
+
+@pytest.mark.parametrize("first", ["0,,,-", ",Di,,", "new,Di,unknown,n/a", "A7,Di,,heavy", ",(Di),1980-01-02,"])
+def test_a_sparse_first_row_is_a_record(file, first):
+    rows, rejects = read(file(WEIGHED.format(first + "\n")))
+    assert (len(rows), rejects) == (4, {})
+
+
 def test_an_accent_late_in_a_large_file_decides_the_encoding(file, monkeypatch):
     monkeypatch.setattr(decoding, "_BLOCK_BYTES", 256)
     rows, _ = read(file(("id,name\n" + "1,Ann Lee\n" * 90 + "2,José Muñoz\n").encode("cp1252")))
@@ -119,7 +173,10 @@ def test_an_accent_late_in_a_large_file_decides_the_encoding(file, monkeypatch):
     ("content", "name", "cause"),
     [
         (b"", "a.csv", "it is empty"),
-        (CLEAN.encode() + b"3,\xff,,\n", "a.csv", "line 4 is not valid utf-8"),
+        (b"", "a.xlsx", "it is empty"),
+        (b"", "a.parquet", "it is empty"),
+        (b"", "a.jsonl.gz", "it is empty"),
+        (CLEAN.encode() + b"3,\xff,,\n", "a.csv", "it is not UTF-8"),
         (b"1,Ann,ann@example.org\n2,Bob,bob@example.org\n", "a.csv", "no header"),
         (gzip.compress(CLEAN.encode(), mtime=0)[:-9], "a.csv.gz", "cut short"),
         (CLEAN, "a.xlsx", "damaged"),

@@ -9,7 +9,7 @@ import pytest
 import xlsxwriter
 
 from mdm_platform.config.sources import Feed
-from mdm_platform.connectors.files import decoding
+from mdm_platform.connectors.files import as_texts, decoding
 from mdm_platform.errors import InputError
 from mdm_platform_tests.support.feeds import read
 
@@ -78,6 +78,43 @@ def test_parquet_values_become_faithful_text(tmp_path):
     assert second == dict.fromkeys(first) | {"seen": "2024-05-01"}
 
 
+@pytest.mark.parametrize(
+    ("kind", "texts"),
+    [
+        (pa.decimal128(38, 9), ["1042", "0", "1000", "-12.5", "0.000000001", None]),
+        (pa.decimal256(76, 38), ["5032447180", "0", "0.25"]),
+        (pa.decimal128(10, 2), ["1042", "1.50", "100"]),
+        (pa.decimal128(10, 0), ["1000", "0"]),
+    ],
+)
+def test_decimals_lose_their_padding(kind, texts):
+    [batch] = as_texts([pa.record_batch({"key": pa.array([text and Decimal(text) for text in texts], kind)})])
+    assert batch["key"].to_pylist() == texts
+
+
+@pytest.mark.parametrize(
+    "column",
+    [
+        pa.array([(14, 3, 1_500_000_000), None], pa.month_day_nano_interval()),
+        pa.array([[(1, 0, 0)], None], pa.list_(pa.month_day_nano_interval())),
+        pa.array([90, None], pa.duration("s")),
+        pa.array([2**31 - 1, None], pa.date32()),
+        pa.array([2**63 - 1, None], pa.timestamp("us", "UTC")),
+        pa.array([[2**31 - 1], None], pa.list_(pa.date32())),
+        pa.array([[2**62], None], pa.list_(pa.timestamp("us"))),
+        pa.array([b"\xff\x00", None], pa.binary_view()),
+        pa.array([[(b"\xff", 1)], None], pa.map_(pa.binary(), pa.int8())),
+        pa.array([1.5, None], pa.float16()),
+        pa.RunEndEncodedArray.from_arrays([1, 2], ["a", None]),
+        pa.UnionArray.from_sparse(pa.array([0, 1], pa.int8()), [pa.array([7, 7]), pa.nulls(2, pa.string())]),
+    ],
+    ids=lambda column: str(column.type),
+)
+def test_a_column_of_any_type_has_a_text(column):
+    [batch] = as_texts([pa.record_batch({"odd": column})])
+    assert [bool(text) for text in batch["odd"].to_pylist()] == [True, False]
+
+
 ONE = '{"id": 12345678901234567890123, "price": 1.50, "home": {"city": "Oslo"}, "tags": [1.0, "é"], "vip": true}'
 TWO = '{"home": null, "id": "007", "tags": []}'
 DOCUMENTS = {
@@ -86,6 +123,8 @@ DOCUMENTS = {
     "array.json": f"\ufeff[\n{ONE},\n{TWO}\n]\n",
     "indented.jsonl": f"{ONE}\n{TWO}".replace(", ", ",\n  "),
     "wrapped.json": f'{{"count": 2, "data": [\n{ONE},\n{TWO}\n], "errors": []}}',
+    "linked.json": f'{{"links": [{{"rel": "self"}}], "items": [{ONE}, {TWO}]}}',
+    "twice_wrapped.json": f'{{"d": {{"results": [{ONE}, {TWO}]}}}}',
     "a.jsonl.gz": f"{ONE}\n{TWO}\n",
 }
 
@@ -98,6 +137,14 @@ def test_json_keeps_its_digits_and_flattens_its_objects(tmp_path, monkeypatch, n
     (tmp_path / name).write_bytes(gzip.compress(content) if name.endswith(".gz") else content)
     first = {"id": "12345678901234567890123", "price": "1.50", "home.city": "Oslo", "tags": '[1.0, "é"]', "vip": "true"}
     assert read(tmp_path / name, Feed(encoding="utf-8")) == ([first, dict.fromkeys(first) | {"id": "007"}], {})
+
+
+def test_the_first_objects_of_a_list_are_columns_too(tmp_path):
+    emails = [{"value": f"{box}@example.org"} for box in "abc"]
+    (tmp_path / "a.json").write_text(json.dumps([{"emails": emails, "custom": {}}]))
+    [row], _ = read(tmp_path / "a.json")
+    assert json.loads(row.pop("emails")) == emails
+    assert row == {"emails.1.value": "a@example.org", "emails.2.value": "b@example.org", "custom": None}
 
 
 def test_a_broken_json_line_is_rejected_but_a_broken_array_stops_the_load(tmp_path):
