@@ -10,7 +10,7 @@ from mdm_platform.errors import InputError, MdmError
 from mdm_platform.store import files
 
 #: Covers the control database and the layout of the state folder.
-FORMAT_VERSION = 1
+FORMAT_VERSION = 2
 URL_VARIABLE = "MDM_DATABASE_URL"
 SQLITE_FILE = "control.db"
 

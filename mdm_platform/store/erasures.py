@@ -24,6 +24,8 @@ class Erasure:
     erased_at: datetime
     work: dict[str, Any] | None
     """What must be removed, while the erasure is unfinished."""
+    entity_id: str | None
+    feeds: list[str] | None
 
 
 @dataclass(frozen=True)
@@ -42,6 +44,9 @@ class Erasures:
     def all(self) -> list[Erasure]:
         with self._database.connect() as connection:
             return [Erasure(**row) for row in connection.execute(sa.select(_ROWS).order_by(_ROWS.c.id)).mappings()]
+
+    def unfinished(self) -> list[Erasure]:
+        return [erasure for erasure in self.all() if erasure.work is not None]
 
     def last_id(self) -> int:
         with self._database.connect() as connection:

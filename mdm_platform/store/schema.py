@@ -3,7 +3,7 @@
 Times are naive UTC. No row holds an absolute path, so the state folder can move.
 """
 
-from sqlalchemy import JSON, BigInteger, Boolean, Column, DateTime, Integer, MetaData, Table, Text, exists
+from sqlalchemy import JSON, BigInteger, Boolean, Column, DateTime, Float, Integer, MetaData, Table, Text, exists
 
 metadata = MetaData()
 
@@ -89,6 +89,9 @@ erasures = Table(
     Column("erased_at", DateTime, nullable=False),
     # What is left to remove. It is personal data, kept only until the erasure has finished.
     Column("work", JSON(none_as_null=True)),
+    Column("entity_id", Text),
+    # The keys of the feeds that had loads then. Any other may be one of them under a new name.
+    Column("feeds", JSON(none_as_null=True)),
 )
 
 erasure_marks = Table(
@@ -98,4 +101,93 @@ erasure_marks = Table(
     Column("source", Text, nullable=False),
     Column("fields", JSON, nullable=False),
     Column("digest", Text, nullable=False),
+    Column("erasure_id", Integer),
+    Column("kind", Text),
+)
+
+#: Every name under which something was published. The latest row for a name says what it stands for.
+names = Table(
+    "names",
+    metadata,
+    Column("id", Integer, primary_key=True),
+    Column("scope", Text, nullable=False),
+    Column("key", Text, nullable=False),
+    Column("name", Text, nullable=False),
+    Column("renamed_from", Text),
+)
+
+#: Every layout that a source or fact table has had, so that its loads can be read when mdm.yaml no longer tells how.
+layouts = Table(
+    "layouts",
+    metadata,
+    Column("id", Integer, primary_key=True),
+    Column("feed", Text, nullable=False),
+    Column("layout", JSON, nullable=False),
+)
+
+#: Holds no personal values: its messages have their keys hidden.
+runs = Table(
+    "runs",
+    metadata,
+    Column("id", Integer, primary_key=True),
+    Column("key", Text, nullable=False, unique=True),
+    Column("started_by", Text, nullable=False),
+    Column("started_at", DateTime, nullable=False),
+    Column("seen_at", DateTime, nullable=False),
+    Column("open_steps", Integer, nullable=False),
+    Column("outcome", Text),
+    Column("snapshot", Integer),
+    Column("problems", JSON, nullable=False),
+    sqlite_autoincrement=True,
+)
+
+#: Signed-in browsers, each known by a digest of its cookie.
+sessions = Table(
+    "sessions",
+    metadata,
+    Column("digest", Text, primary_key=True),
+    Column("name", Text, nullable=False),
+    Column("role", Text, nullable=False),
+    Column("proof", Text, nullable=False),
+    Column("expires_at", DateTime, nullable=False),
+)
+
+#: Which steward is looking at which pair. Here and in `review_skips`, a pair is a digest of its two records.
+review_claims = Table(
+    "review_claims",
+    metadata,
+    Column("pair", Text, primary_key=True),
+    Column("seat", Text, nullable=False),
+    Column("expires_at", DateTime, nullable=False),
+)
+
+review_skips = Table(
+    "review_skips",
+    metadata,
+    Column("pair", Text, primary_key=True),
+    Column("seat", Text, primary_key=True),
+    Column("skipped_at", DateTime, nullable=False),
+)
+
+audits = Table(
+    "audits",
+    metadata,
+    Column("id", Integer, primary_key=True),
+    Column("entity", Text, nullable=False),
+    Column("snapshot", Integer, nullable=False),
+    Column("drawn_at", DateTime, nullable=False),
+    Column("design", JSON, nullable=False),
+)
+
+audit_pairs = Table(
+    "audit_pairs",
+    metadata,
+    Column("audit_id", Integer, primary_key=True, autoincrement=False),
+    Column("place", Integer, primary_key=True, autoincrement=False),
+    Column("stratum", Integer, nullable=False),
+    Column("left_source", Text, nullable=False),
+    Column("left_id", Text, nullable=False),
+    Column("right_source", Text, nullable=False),
+    Column("right_id", Text, nullable=False),
+    Column("probability", Float),
 )
