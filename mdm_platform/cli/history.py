@@ -56,7 +56,8 @@ def loads(
 
 def rollback(
     snapshot: Annotated[int | None, typer.Argument(help="The snapshot to return to.")] = None,
-    held: Annotated[bool, typer.Option("--held", help="Drop the held run and withdraw its loads.")] = False,
+    held: Annotated[bool, typer.Option("--held", help="Drop the held run, with the loads at fault.")] = False,
+    plan: Annotated[str | None, typer.Option(metavar="ID", help="With --held: only if this plan is held.")] = None,
     project: ProjectOption = HERE,
 ) -> None:
     """Publish an earlier snapshot again, and withdraw the loads that came after it."""
@@ -69,15 +70,12 @@ def rollback(
     with store.writer_lock():
         finish_erasures(opened, store)
         in_use = {load.id for load in store.loads.all() if not load.withdrawn}
-        if snapshot is not None:
+        if snapshot is None:
+            _discard_held(store, plan)
+        else:
             published = roll_back(opened, store, snapshot)
             console.print(f"Published snapshot {published.number}, with the records and IDs of snapshot {snapshot}.")
             _warn_of_later_inputs(opened, store, published)
-        elif run := store.held.get():
-            store.held.abandon(run)
-            console.print("Dropped the held run.")
-        else:
-            raise InputError("No run is held.")
         if gone := [f"{load.id} ({load.name})" for load in store.loads.all() if load.withdrawn and load.id in in_use]:
             console.print(f"Withdrew loads {', '.join(gone)}. `mdm loads --reinstate N` takes one back.")
         refresh_copies(opened, store)
@@ -99,6 +97,22 @@ def prune(
         numbers = [snapshot.number for snapshot, successor in ended if time is None or successor.created_at <= time]
         store.prune(numbers)
     console.print(f"Snapshots pruned: {len(numbers):,}. Left: {len(known) - len(numbers):,}.")
+
+
+def _discard_held(store: "Store", plan_id: str | None) -> None:
+    from mdm_platform.cli.display.plans import fault_lines
+    from mdm_platform.stewardship.gate import at_fault
+
+    held = store.held.get()
+    if held is None:
+        raise InputError("No run is held.")
+    if plan_id not in (None, held.plan_id):
+        raise InputError("Another plan is held by now, so nothing was dropped. `mdm status` shows it.")
+    faulty = at_fault(store, held)
+    for line in fault_lines(faulty):
+        console.print(line)
+    store.held.abandon([load.id for load in faulty])
+    console.print("Dropped the held run." + (" Its other loads stay." if len(held.loads) > len(faulty) > 0 else ""))
 
 
 def _content(snapshot: "Snapshot") -> str:

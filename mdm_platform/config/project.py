@@ -4,7 +4,7 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Annotated, Literal, Self
 
-from pydantic import Field, model_validator
+from pydantic import Field, field_validator, model_validator
 
 from mdm_platform.config.base import Region, Section, SettingError, Slug, not_one_of, require_one_of
 from mdm_platform.config.cloud import Google, Publish
@@ -51,6 +51,13 @@ class Settings(Section):
         """The sources and then the fact tables."""
         sources = {name: source for entity in self.entities.values() for name, source in entity.sources.items()}
         return {**sources, **self.facts}
+
+    @field_validator("state")
+    @classmethod
+    def _state_is_a_folder(cls, state: str) -> str:
+        if "://" in state:
+            raise ValueError("`state` must be a folder on a disk. For several machines, mount one volume on them all.")
+        return state
 
     @model_validator(mode="after")
     def _feeds_have_distinct_names(self) -> Self:

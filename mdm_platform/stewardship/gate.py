@@ -3,17 +3,41 @@
 from mdm_platform.errors import RunHeldError
 from mdm_platform.stewardship.plan import Plan
 from mdm_platform.store import Store
+from mdm_platform.store.held import HeldRun
+from mdm_platform.store.loads import Load
+
+#: True accepts the hold that exists, or anything if there is none. A plan's ID accepts that plan alone.
+Acceptance = bool | str
 
 
-def enforce(store: Store, plan: Plan, *, accept: bool) -> None:
-    if accept or not plan.reasons:
+def enforce(store: Store, plan: Plan, *, accept: Acceptance) -> None:
+    if not plan.reasons or _is_accepted(plan, store.held.get(), accept):
         return
     store.held.record(plan.new_loads, plan.model_dump(mode="json"))
+    opening = "This is not the result that was accepted. The run was held again" if accept else "The run was held"
     reasons = "".join(f"  {reason}\n" for reason in plan.reasons)
+    others = ", send a good extract, or drop the loads at fault with `mdm rollback --held`"
+    if not any(finding.loads for finding in plan.findings):
+        others = ", or undo the change that caused it"
     raise RunHeldError(
-        f"The run was held, and snapshot {plan.parent} is still current.\n{reasons}"
-        "Publish it with --accept, send a good extract, or drop its loads with `mdm rollback --held`."
+        f"{opening}, and snapshot {plan.parent} is still current.\n{reasons}Publish it with --accept{others}."
     )
+
+
+def _is_accepted(plan: Plan, held: HeldRun | None, accept: Acceptance) -> bool:
+    if isinstance(accept, str):
+        return held is not None and accept == held.plan_id == plan.id
+    return accept and (held is None or all(map(Plan.model_validate(held.report).covers, plan.findings)))
+
+
+def at_fault(store: Store, held: HeldRun) -> list[Load]:
+    """The loads that discarding a held run withdraws. Nobody can send submitted records again, so their loads stay."""
+    plan = Plan.model_validate(held.report)
+    submitted = {submission.load_id for submission in store.submissions.all()}
+    loads = [load for load in store.loads.all() if load.id in set(held.loads) - submitted and not load.withdrawn]
+    if not plan.findings:
+        return [load for load in loads if any(reason.startswith(f"{load.name}: ") for reason in plan.reasons)]
+    return [load for load in loads if any(load.id in finding.loads for finding in plan.findings)]
 
 
 def withdraw_superseded(store: Store) -> None:

@@ -21,6 +21,11 @@ class HeldRun:
     report: dict[str, Any]
     """A `stewardship.plan.Plan`, whose examples hold personal values."""
 
+    @property
+    def plan_id(self) -> str:
+        """Empty for a hold from format 1."""
+        return str(self.report.get("id", ""))
+
 
 class Held:
     def __init__(self, database: sa.Engine) -> None:
@@ -44,9 +49,8 @@ class Held:
         with self._database.begin() as connection:
             connection.execute(_ROWS.delete())
 
-    def abandon(self, held: HeldRun) -> None:
-        """End a hold by withdrawing its loads."""
-        loads = schema.loads.update().where(schema.loads.c.id.in_(held.loads), ~schema.IS_SUBMITTED)
+    def abandon(self, loads: Collection[int]) -> None:
+        """End the hold, and withdraw these loads."""
         with self._database.begin() as connection:
-            connection.execute(loads.values(withdrawn=True))
+            connection.execute(schema.loads.update().where(schema.loads.c.id.in_(loads)).values(withdrawn=True))
             connection.execute(_ROWS.delete())

@@ -1,3 +1,5 @@
+import shutil
+from contextlib import nullcontext
 from types import SimpleNamespace
 
 import pytest
@@ -6,6 +8,7 @@ from mdm_platform.config.gate import Gate
 from mdm_platform.errors import RunHeldError
 from mdm_platform.pipeline.results import Observer
 from mdm_platform.pipeline.starting import plan_project
+from mdm_platform.stewardship.gate import at_fault
 from mdm_platform.stewardship.plan import Plan, SourceChanges, limits
 from mdm_platform.stewardship.plan.report import Fill
 from mdm_platform_tests.support.cli import mdm
@@ -94,3 +97,57 @@ def test_a_plan_leaves_out_a_held_extract_that_a_good_one_replaces(tmp_path):
     assert not any(load.withdrawn for load in living.store.loads.all())
     assert planned == living.run().plan
     assert "Elko" in {row["city"] for row in living.table("golden")}
+
+
+@pytest.fixture(scope="module")
+def purged(tmp_path_factory):
+    """A hold on the deletion of crm:0 to crm:69, which came with a good load of another source."""
+    living = Living(tmp_path_factory.mktemp("purged"))
+    living.run(crm=people(200), shop=people(300, 305))
+    with pytest.raises(RunHeldError, match="70 records would be deleted"):
+        living.run(crm=people(70, 200), shop=people(305, 307))
+    return living.folder
+
+
+@pytest.fixture
+def held(purged, tmp_path):
+    return Living(shutil.copytree(purged, tmp_path / "copy"))
+
+
+@pytest.mark.parametrize(
+    ("extract", "published"),
+    [
+        pytest.param(people(90, 200), False, id="more deletions"),
+        pytest.param(people(130), False, id="as many deletions, of other records"),
+        pytest.param(people(60, 201), True, id="some of the same deletions"),
+    ],
+)
+def test_accept_covers_the_hold_that_exists_and_nothing_worse(held, extract, published):
+    with nullcontext() if published else pytest.raises(RunHeldError, match="not the result that was accepted"):
+        held.run(accept=True, crm=extract)
+    assert held.store.snapshots.get().number == (2 if published else 1)
+
+
+def test_an_acceptance_that_names_a_plan_publishes_that_plan_alone(held):
+    seen = held.store.held.get().plan_id
+    with pytest.raises(RunHeldError, match="held again"):
+        held.run(accept=seen, shop=people(307, 308))
+    assert mdm("rollback", "--held", "--plan", seen, "--project", held.folder).code == 2
+    assert held.run(accept=held.store.held.get().plan_id).published
+
+
+def test_discarding_lists_and_takes_only_the_loads_at_fault(held):
+    assert "load 3 of crm" in mdm("status", "--project", held.folder).out
+    said = mdm("rollback", "--held", "--project", held.folder).err
+    assert said.index("load 3 of crm: crm.csv") < said.index("Dropped")
+    held.run()
+    assert {"crm:0", "shop:306"} <= held.ids().keys()
+
+
+def test_discarding_keeps_a_good_load_of_the_same_source(tmp_path):
+    living = Living(tmp_path)
+    living.run(shop=people(40))
+    blank = living.load("shop", [person(number, phone="") for number in range(30)])
+    with pytest.raises(RunHeldError, match="phone is nearly blank"):
+        living.run(shop=people(40, 42))
+    assert at_fault(living.store, living.store.held.get()) == [blank]

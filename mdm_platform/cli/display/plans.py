@@ -1,11 +1,14 @@
 """Shows a plan in the terminal."""
 
+from collections.abc import Iterator, Sequence
+
 from rich.console import Console
 from rich.table import Table
 from rich.text import Text
 
 from mdm_platform.cli.display import printable
 from mdm_platform.stewardship.plan import EntityPlan, Example, Plan
+from mdm_platform.store.loads import Load
 
 _VERBS = {"merged": "merges into", "split": "splits from", "restored": "returns from"}
 
@@ -24,6 +27,16 @@ def show_plan(plan: Plan, console: Console) -> None:
         for example in entity.examples:
             console.print(_example(example))
         console.print()
+
+
+def fault_lines(loads: Sequence[Load]) -> Iterator[str]:
+    """What discarding a held run takes."""
+    if not loads:
+        yield "No load is at fault. Unless you undo the change that caused the hold, the next run is held too."
+        return
+    yield "At fault, and withdrawn by `mdm rollback --held`:"
+    for load in loads:
+        yield f"  load {load.id} of {load.name}: {printable(load.details.origin)}, rows: {load.row_count:,}"
 
 
 def _sources(entity: EntityPlan) -> Table:

@@ -7,9 +7,11 @@ from rich.table import Table
 from rich.text import Text
 
 from mdm_platform.cli.display import output
+from mdm_platform.cli.display.plans import fault_lines
 from mdm_platform.config.project import Project
 from mdm_platform.quality.checks import CheckResult
 from mdm_platform.stages.staging import unloaded
+from mdm_platform.stewardship.gate import at_fault
 from mdm_platform.stewardship.plan import Plan
 from mdm_platform.store import Pins, Snapshot, Store
 
@@ -36,6 +38,8 @@ def show_status(project: Project, entities: Sequence[str]) -> None:
         output.print(f"Submitted records for the next run: {len(submitted):,}")
     if current and not pins.follow(project.local.settings):
         output.print("mdm.yaml has changed since this snapshot. `mdm plan` shows what that would do.")
+    for erasure in store.erasures.unfinished():
+        output.print(f"Erasure {erasure.id} is unfinished, and some of its data is still stored. `mdm run` ends it.")
     for line in _held_lines(store):
         output.print(line)
 
@@ -77,6 +81,7 @@ def _held_lines(store: Store) -> Iterator[str]:
         return
     yield f"Held: the run of {_when(held.held_at)} UTC. `mdm plan` shows it, and `mdm run --accept` publishes it."
     yield from (f"  {reason}" for reason in Plan.model_validate(held.report).reasons)
+    yield from fault_lines(at_fault(store, held))
 
 
 def _when(time: datetime) -> str:

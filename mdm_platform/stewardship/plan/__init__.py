@@ -1,6 +1,6 @@
 """What publishing a draft would change."""
 
-from mdm_platform.stewardship.plan.making import make_plan
-from mdm_platform.stewardship.plan.report import EntityPlan, Example, Plan, SourceChanges
+from mdm_platform.stewardship.plan.planner import make_plan
+from mdm_platform.stewardship.plan.report import EntityPlan, Example, Finding, Plan, SourceChanges
 
-__all__ = ["EntityPlan", "Example", "Plan", "SourceChanges", "make_plan"]
+__all__ = ["EntityPlan", "Example", "Finding", "Plan", "SourceChanges", "make_plan"]

@@ -25,13 +25,17 @@ def lost_rows(gate: Gate, loads: Sequence[Load], new: Collection[int], records: 
     extracts = [load for load in loads if load.complete]
     if not extracts or extracts[-1].id not in new:
         return
-    latest, published = extracts[-1], [load for load in extracts if load.id not in new]
-    usual = published[-1].row_count if published else records
+    latest, usual = extracts[-1], usual_rows(loads, new, records)
     if usual and (usual - latest.row_count) / usual > gate.max_lost_rows_share:
         yield (
             f"{latest.name}: the extract has {latest.row_count:,} rows, where there were {usual:,} "
             f"(gate.max_lost_rows_share is {gate.max_lost_rows_share})."
         )
+
+
+def usual_rows(loads: Sequence[Load], new: Collection[int], records: int) -> int:
+    """The size of the last published extract, or else the number of published records."""
+    return next((load.row_count for load in reversed(loads) if load.complete and load.id not in new), records)
 
 
 def lost_values(gate: Gate, source: str, changes: SourceChanges, fields: Collection[str], fed: int) -> Iterator[str]:
