@@ -8,11 +8,17 @@ class MdmError(Exception):
 
     exit_code = 1
 
-    def __init__(self, message: str, *, keys: Iterable[object] = ()) -> None:
-        """`keys` are the records that the message names, exactly as it writes them."""
+    def __init__(
+        self, message: str, *, keys: Iterable[object] = (), source: str | None = None, file: str | None = None
+    ) -> None:
+        """`keys` are the records that the message names, exactly as it writes them.
+
+        `source` and `file` say where the cause lies, if it is known. The file's path is relative to the project.
+        """
         super().__init__(message)
         self.message = message
         self.keys = [str(key) for key in keys]
+        self.source, self.file = source, file
 
     def hide_keys(self) -> None:
         """Leave the keys to `message` alone. A key can be personal, and no erasure reaches a log."""
@@ -37,6 +43,10 @@ class QueryError(MdmError):
 
 class CheckFailedError(MdmError):
     """An error-level quality check failed, so nothing was published."""
+
+
+class MissingStageError(MdmError):
+    """A stage, or publication, needs an earlier stage that has not been run on the present inputs."""
 
 
 class RunHeldError(MdmError):

@@ -111,10 +111,6 @@ def plan(
 
 
 def _warm_up() -> None:
-    """Great Expectations loads on another core while this process imports the rest."""
-    from mdm_platform.quality import validator
-
-    validator.start()
     # Imports make many objects and no garbage, so frequent collections, and the one at exit, only cost time.
     gc.set_threshold(50_000)
     atexit.register(gc.freeze)

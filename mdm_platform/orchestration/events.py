@@ -13,7 +13,7 @@ from mdm_platform.tables import FACTS
 
 Event = dg.MaterializeResult[Any] | dg.AssetCheckResult
 
-_TABLES = {stage.name: stage.table for stage in STAGES}
+_TABLES = {stage.name: stage.asset for stage in STAGES}
 
 
 def stage_events(result: StageResult) -> Iterator[Event]:
@@ -40,7 +40,7 @@ def _metadata(result: StageResult) -> dict[str, Any]:
     summary = {name: value for name, value in result.summary.items() if value is not None}
     columns = [dg.TableColumn(name, kind) for name, kind in summary.pop("columns", {}).items()]
     return {
-        "dagster/row_count": summary.pop("rows"),
+        "dagster/row_count": summary.pop("rows", 0),
         "dagster/column_schema": dg.TableSchema(columns),
         "unchanged": result.reused,
         **summary,

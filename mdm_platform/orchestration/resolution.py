@@ -16,7 +16,6 @@ from mdm_platform.orchestration.resources import ProjectResource
 from mdm_platform.orchestration.specs import asset_specs, check_specs
 from mdm_platform.pipeline.intake import load_new
 from mdm_platform.pipeline.starting import open_run
-from mdm_platform.quality import validator
 
 STEP = "resolve"
 
@@ -45,13 +44,12 @@ def resolution_assets(project: Project) -> dg.AssetsDefinition:
 
 
 def _events(context: dg.AssetExecutionContext, config: ResolveConfig, mdm: ProjectResource) -> Iterator[Event]:
-    validator.start()
     store = mdm.store
     with mdm.writing():
         if config.load:
             load_new(mdm.project, store, unattended=True)
         with open_run(mdm.project, store, full=config.full) as run:
-            report_loads(context, run.inputs.new_loads(run.draft.parent))
+            report_loads(context, run.inputs.new_loads(run.parent))
             for result in run.stages():
                 mdm.observer.stage_finished(result)
                 yield from stage_events(result)

@@ -1,5 +1,6 @@
 """Pins what a run is made from, and tells which parts of the last snapshot are out of date."""
 
+from collections.abc import Mapping
 from dataclasses import dataclass
 from importlib.metadata import version
 from pathlib import Path
@@ -13,6 +14,8 @@ from mdm_platform.store import Pins, Snapshot, Store
 from mdm_platform.store.loads import Load
 from mdm_platform.tables import FACTS
 
+ANY_TYPE = "*"
+
 
 @dataclass(frozen=True)
 class Inputs:
@@ -22,36 +25,42 @@ class Inputs:
     models: dict[str, Path]
     pins: Pins
     """Its digests cover all that an entity type or a fact table is made from, except models and other types."""
+    contents: dict[str, str]
+    """Digests for the draft, whose stages add their own code and checks. Unlike the pins', they cover the model and
+    what the loads hold, because a load that was never kept leaves its number to another."""
 
     @classmethod
-    def pin(cls, project: Project, store: Store) -> Self:
-        """The caller holds the writer lock. Only decisions can arrive meanwhile, and those wait for the next run."""
+    def pin(cls, project: Project, store: Store, decided: Mapping[str, int], methods: Mapping[str, object]) -> Self:
+        """The caller holds the writer lock.
+
+        `decided` is from `last_decisions`. `methods` describes the stages and checks, under the keys of the digests.
+        """
         settings = project.settings
         loads = {name: store.loads.in_force(name) for name in settings.feeds}
         models = {name: model for name in settings.entities if (model := store.models.latest(name))}
-        with store.decisions.lock:
-            last_decision = store.decisions.last_id()
-            decided = {name: store.decisions.last_id(name) for name in settings.entities}
         last_erasure = store.erasures.last_id()
         common = [version("mdm-platform"), settings.region, last_erasure]
-        digests = {}
+        made_from: dict[str, tuple[list[object], list[Load]]] = {}
         for name, entity in settings.entities.items():
-            ids = [load.id for source in entity.sources for load in loads[source]]
-            rulings = [decided[name], lists_digest(project, name)]
-            digests[name] = digest_of([common, entity.model_dump(mode="json"), ids, rulings])
+            shaping = entity.model_dump(mode="json", exclude={"quality": {"expectations"}})
+            rulings = [decided.get(name, 0), lists_digest(project, name)]
+            made_from[name] = [shaping, rulings], [load for source in entity.sources for load in loads[source]]
         for name, facts in settings.facts.items():
-            digests[_facts_key(name)] = digest_of(
-                [common, facts.model_dump(mode="json"), [load.id for load in loads[name]]]
-            )
+            made_from[facts_key(name)] = [facts.model_dump(mode="json")], loads[name]
+        digests, contents = {}, {}
+        for key, (own, read) in made_from.items():
+            digests[key] = digest_of([common, own, [load.id for load in read], methods[key]])
+            held = [load.model_dump(mode="json", exclude={"folder", "loaded_at"}) for load in read]
+            contents[key] = digest_of([common, own, held, models[key].name if key in models else None])
         pins = Pins(
             loads=sorted(load.id for load in store.loads.all() if not load.withdrawn),
-            last_decision=last_decision,
+            last_decision=decided[ANY_TYPE],
             last_erasure=last_erasure,
             settings=settings.model_dump(mode="json"),
             models={name: int(model.name) for name, model in models.items()},
             digests=digests,
         )
-        return cls(settings, loads, models, pins)
+        return cls(settings, loads, models, pins, contents)
 
     def stale_entities(self, parent: Snapshot | None) -> list[str]:
         before = parent.manifest.pins if parent else Pins()
@@ -69,7 +78,7 @@ class Inputs:
         return [
             name
             for name in self.settings.facts
-            if before.digests.get(_facts_key(name)) != self.pins.digests[_facts_key(name)]
+            if before.digests.get(facts_key(name)) != self.pins.digests[facts_key(name)]
             or entities.intersection(fact_types(self.settings, name))
         ]
 
@@ -82,5 +91,12 @@ class Inputs:
         return [load for loads in self.loads.values() for load in loads if load.id not in published]
 
 
-def _facts_key(name: str) -> str:
+def facts_key(name: str) -> str:
     return f"{FACTS}/{name}"
+
+
+def last_decisions(project: Project, store: Store) -> dict[str, int]:
+    """The last decision on each entity type, and on `ANY_TYPE`. Those that come later wait for the next run."""
+    with store.decisions.lock:
+        decided = {name: store.decisions.last_id(name) for name in project.settings.entities}
+        return decided | {ANY_TYPE: store.decisions.last_id()}

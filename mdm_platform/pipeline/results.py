@@ -3,6 +3,7 @@
 from dataclasses import dataclass
 from typing import Any, Self
 
+from mdm_platform.errors import CheckFailedError
 from mdm_platform.quality.checks import CheckResult
 from mdm_platform.stewardship.plan import Plan
 from mdm_platform.store import Snapshot
@@ -18,7 +19,11 @@ class StageResult:
     """The stage's own counts, with `rows`, `seconds` and the `columns` of its main table."""
     checks: list[CheckResult]
     reused: bool = False
-    """Nothing that it depends on has changed, so this is the result of an earlier run."""
+    """Nothing that it depends on has changed, so this is the result in the current snapshot."""
+    resumed: bool = False
+    """An earlier run finished it, and the draft still held its result."""
+    failure: CheckFailedError | None = None
+    """What to raise if a check blocks publication. It names a few of the records at fault."""
 
     @classmethod
     def stored_in(cls, snapshot: Snapshot, entity: str, stage: str) -> Self:

@@ -1,17 +1,17 @@
 """The ways to start a run."""
 
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import closing, contextmanager
 
 from mdm_platform.config.project import Project
 from mdm_platform.pipeline.intake import load_new
 from mdm_platform.pipeline.results import Observer
-from mdm_platform.pipeline.run import Run
-from mdm_platform.quality import validator
+from mdm_platform.pipeline.run import Run, draft_base
 from mdm_platform.stewardship import gate
 from mdm_platform.stewardship.erase import finish_erasures
 from mdm_platform.stewardship.plan import Plan
 from mdm_platform.store import Store
+from mdm_platform.store.drafts import Drafts
 
 
 @contextmanager
@@ -20,16 +20,25 @@ def writing(project: Project, store: Store) -> Iterator[None]:
     with store.writer_lock():
         store.sweep()
         finish_erasures(project, store)
+        stored_drafts(store).sweep(draft_base(store))
         yield
 
 
 @contextmanager
-def open_run(project: Project, store: Store, *, full: bool = False) -> Iterator[Run]:
-    """A run over the loads as they are now, less those of a held run that later extracts have replaced."""
-    validator.start()
+def open_run(project: Project, store: Store, *, full: bool = False, keeps_draft: bool = True) -> Iterator[Run]:
+    """A run over the loads as they are now, less those of a held run that later extracts have replaced.
+
+    Without `keeps_draft` it has a draft of its own, which ends with it.
+    """
     with store.writer_lock(), store.scratch() as scratch:
         gate.withdraw_superseded(store)
-        yield Run(project.local, store, scratch, full=full)
+        drafts = stored_drafts(store) if keeps_draft else Drafts(scratch / "drafts")
+        with closing(Run(project.local, store, drafts, scratch, full=full)) as run:
+            yield run
+
+
+def stored_drafts(store: Store) -> Drafts:
+    return Drafts(store.root / "drafts")
 
 
 def plan_project(project: Project, observer: Observer, *, full: bool = False) -> Plan | None:
@@ -37,7 +46,7 @@ def plan_project(project: Project, observer: Observer, *, full: bool = False) ->
     store = Store.open(project)
     with writing(project, store), store.loads.provisional():
         load_new(project, store)
-        with open_run(project, store, full=full) as run:
+        with open_run(project, store, full=full, keeps_draft=False) as run:
             for result in run.stages():
                 observer.stage_finished(result)
             return run.plan()

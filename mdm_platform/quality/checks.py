@@ -1,5 +1,6 @@
-"""A check, and its result. A result holds one number and never a value from the data."""
+"""A check in SQL, and the result of any check. A result holds counts and never a value from the data."""
 
+import re
 from dataclasses import dataclass
 from typing import Literal
 
@@ -16,6 +17,9 @@ class Check:
 
     name: str
     description: str
+    """What holds when it passes, such as "Every row could be loaded." """
+    failure: str
+    """What is said when it fails, with `{found}` for the metric: "Rows that could not be loaded: {found}." """
     rows: str
     metric: str = "count(*)"
     at_least: float | None = None
@@ -28,6 +32,9 @@ class Check:
     personal: bool = False
     """The metric is some record's own value, so it is judged and not reported."""
 
+    def mentions(self, table: str) -> bool:
+        return re.search(rf"\b(from|join)\s+{table}\b", f"{self.metric} from {self.rows}", re.IGNORECASE) is not None
+
 
 class CheckResult(BaseModel):
     entity: str
@@ -39,7 +46,7 @@ class CheckResult(BaseModel):
     observed: float | None
     expected: str
     reason: str | None = None
-    """Why a crashed check could not be evaluated."""
+    """What went wrong: what a failed check found, or why a crashed one could not be evaluated."""
 
     @property
     def passed(self) -> bool:
@@ -50,10 +57,14 @@ class CheckResult(BaseModel):
         return not self.passed and self.severity == "error"
 
     def __str__(self) -> str:
+        subject = self.stage if self.entity.startswith("_") else self.entity
         if self.status == "crashed":
-            return f"{self.entity}: {self.name} could not be evaluated. {self.reason}"
-        found = figure(self.observed) if self.observed is not None else "no figure to show"
-        return f"{self.entity}: {self.name} found {found}, expected {self.expected}. {self.description}"
+            return f"{subject}: {self.name} could not be evaluated. {self.reason}"
+        if self.passed:
+            return f"{subject}: {self.name} passed. {self.description}"
+        # Snapshots of the first release stored no reason.
+        found = figure(self.observed) if self.observed is not None else "another figure"
+        return f"{subject}: {self.name} failed. {self.reason or f'It found {found}, and expected {self.expected}.'}"
 
 
 def figure(number: float) -> str:

@@ -47,9 +47,9 @@ def _check(expectation: Expectation, position: int) -> Check:
         rows, metric = _verdicts(expectation, rows), "coalesce(avg(case when passes then 1 else 0 end), 1)"
         at_least, at_most = expectation.mostly, None
     personal = expectation.expect in _PICK_ONE_VALUE
-    return Check(
-        label, _description(expectation), rows, metric, at_least, at_most, expectation.severity, personal=personal
-    )
+    description = _description(expectation)
+    failure = f"{description} It found {{found}}."
+    return Check(label, description, failure, rows, metric, at_least, at_most, expectation.severity, personal=personal)
 
 
 def _verdicts(expectation: Expectation, rows: str) -> str:

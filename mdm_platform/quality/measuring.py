@@ -7,32 +7,39 @@ import duckdb
 
 from mdm_platform.engines import Engine
 from mdm_platform.errors import QueryError
-from mdm_platform.quality import validator
-from mdm_platform.quality.checks import Check, CheckResult, figure
+from mdm_platform.quality.checks import Check, CheckResult, Status, figure
 
 _EXAMPLES = 5
 
 
 def run_checks(engine: Engine, checks: Sequence[Check], *, entity: str, stage: str) -> list[CheckResult]:
     observed, crashes = _measure(engine, checks)
-    measured = {c.name: (observed[c.name], c.at_least, c.at_most) for c in checks if c.name in observed}
-    statuses = validator.validate(measured) if measured else {}
-    return [
-        CheckResult(
-            entity=entity,
-            stage=stage,
-            name=check.name,
-            description=check.description,
-            severity=check.severity,
-            status=statuses.get(check.name, "crashed"),
-            observed=None if check.personal else observed.get(check.name),
-            expected=_expected(check),
-            reason=crashes.get(check.name, "Great Expectations raised an exception.")
-            if statuses.get(check.name, "crashed") == "crashed"
-            else None,
+    results = []
+    for check in checks:
+        found = observed.get(check.name)
+        status: Status = "crashed" if check.name in crashes else "passed" if _is_within(check, found) else "failed"
+        shown = None if check.personal else found
+        failure = check.failure.replace("{found}", "no figure to show" if shown is None else figure(shown))
+        results.append(
+            CheckResult(
+                entity=entity,
+                stage=stage,
+                name=check.name,
+                description=check.description,
+                severity=check.severity,
+                status=status,
+                observed=shown,
+                expected=_expected(check),
+                reason=failure if status == "failed" else crashes.get(check.name),
+            )
         )
-        for check in checks
-    ]
+    return results
+
+
+def _is_within(check: Check, found: float | None) -> bool:
+    if found is None:
+        return False
+    return (check.at_least is None or found >= check.at_least) and (check.at_most is None or found <= check.at_most)
 
 
 def offenders(engine: Engine, check: Check) -> list[str]:

@@ -35,7 +35,9 @@ class Progress(Observer):
         self._results.append(result)
         step, subject = ("re-keying", result.stage) if result.entity == FACTS else (result.stage, result.entity)
         passed = f"{sum(check.passed for check in result.checks)}/{len(result.checks)} checks"
-        detail = f"{result.summary['rows']:>11,} rows {result.summary['seconds']:>6.1f} s  {passed}"
+        rows = f"{result.summary['rows']:>11,} rows" if "rows" in result.summary else ""
+        took = "  resumed" if result.resumed else f"{result.summary['seconds']:>7.1f} s"
+        detail = f"{rows:16}{took}  {passed if result.checks else ''}".rstrip()
         self._line(not result.blocks, step, subject, detail)
 
     def note(self, sentence: str) -> None:

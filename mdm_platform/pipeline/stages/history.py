@@ -1,0 +1,47 @@
+"""From the golden records to all their versions."""
+
+from mdm_platform.config.entities import EntityType
+from mdm_platform.pipeline.stage import Context, Stage, Summary
+from mdm_platform.quality.checks import Check
+from mdm_platform.quality.invariants import each_entity_once
+from mdm_platform.stages import history
+from mdm_platform.stages.survivorship import OUTDATED
+
+
+def _run(context: Context) -> Summary:
+    among = OUTDATED if context.summaries["survivorship"]["reused"] else None
+    summary = history.extend_history(
+        context.engine, snapshot=context.snapshot, at=context.time, previous=context.previous, among=among
+    )
+    context.read_back("golden_history")
+    return summary
+
+
+def _checks(entity: EntityType) -> list[Check]:
+    return [
+        each_entity_once(
+            "one_current_row_for_each_id",
+            "Every entity ID has exactly one open version.",
+            "golden_history",
+            "valid_to is null",
+        ),
+        Check(
+            "periods_run_forward",
+            "Every version ends after it begins.",
+            "Versions that do not end after they begin: {found}.",
+            "golden_history where valid_to <= valid_from",
+        ),
+    ]
+
+
+HISTORY = Stage(
+    name="history",
+    asset="golden_history",
+    description="Every version of each golden record, as a type-2 dimension.",
+    run=_run,
+    reads=("crosswalk", "golden", OUTDATED),
+    publishes=("golden_history",),
+    checks=_checks,
+    code=(history,),
+    dated=True,
+)

@@ -1,0 +1,39 @@
+"""From clusters to lasting IDs."""
+
+from mdm_platform.config.entities import EntityType
+from mdm_platform.pipeline.stage import Context, Stage, Summary
+from mdm_platform.quality.checks import Check
+from mdm_platform.quality.invariants import each_record_once
+from mdm_platform.stages import identity
+
+
+def _run(context: Context) -> Summary:
+    return identity.assign_ids(
+        context.engine, context.name, snapshot=context.snapshot, previous=context.previous, entity=context.entity
+    )
+
+
+def _checks(entity: EntityType) -> list[Check]:
+    return [
+        each_record_once("one_id_for_each_record", "Every record has exactly one entity ID.", "crosswalk", "entity_id"),
+        Check(
+            "one_id_for_each_cluster",
+            "A cluster's records share one ID, which no other cluster has.",
+            "Times that a cluster has a further ID, or an ID a further cluster: {found}.",
+            "(select distinct entity_id, cluster from crosswalk join clusters using (_rid)) as held",
+            "2 * count(*) - count(distinct entity_id) - count(distinct cluster)",
+        ),
+    ]
+
+
+IDENTITY = Stage(
+    name="identity",
+    asset="crosswalk",
+    description="Each record's lasting ID, with `changes` and `id_events`.",
+    run=_run,
+    reads=("records", "standardized", "clusters"),
+    reads_decisions=True,
+    publishes=identity.STORED,
+    checks=_checks,
+    code=(identity,),
+)

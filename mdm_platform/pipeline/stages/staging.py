@@ -1,0 +1,53 @@
+"""From an entity type's loads to one row for each live record."""
+
+from mdm_platform.config.entities import EntityType
+from mdm_platform.pipeline.stage import Context, Stage, Summary
+from mdm_platform.quality.checks import Check
+from mdm_platform.quality.invariants import NO_REJECTS, unique
+from mdm_platform.stages import staging
+
+
+def _run(context: Context) -> Summary:
+    loads = {source: context.inputs.loads[source] for source in context.entity.sources}
+    summary = staging.stage_records(context.engine, context.entity, loads, context.settings.region)
+    context.engine.view("staged", f"select {summary['live_keys']} as live_keys")
+    return summary
+
+
+def _checks(entity: EntityType) -> list[Check]:
+    return [
+        unique(
+            "keys_unique",
+            "No two records share a source and an ID.",
+            "Keys that several records share: {found}.",
+            "records",
+            "source, source_id",
+        ),
+        Check(
+            "keys_present",
+            "Every record has an ID.",
+            "Records without an ID: {found}.",
+            "records where coalesce(source_id, '') = ''",
+        ),
+        Check(
+            "rows_conserved",
+            "Every live key in the loads is a record, or is pending.",
+            "The records and the live keys in the loads differ in number by {found}.",
+            "staged",
+            "abs(live_keys - (select count(*) from records) - (select count(*) from pending))",
+        ),
+        NO_REJECTS,
+    ]
+
+
+STAGING = Stage(
+    name="staging",
+    asset="records",
+    description="Every source's live records, as text. Unreadable rows go to `rejects`.",
+    run=_run,
+    reads_decisions=True,
+    publishes=("rejects", "pending"),
+    hands_on=("records", "staged"),
+    checks=_checks,
+    code=(staging,),
+)

@@ -1,0 +1,49 @@
+"""From each entity's records to its golden record."""
+
+from mdm_platform.config.entities import EntityType
+from mdm_platform.pipeline.stage import Context, Stage, Summary
+from mdm_platform.quality.checks import Check
+from mdm_platform.quality.invariants import each_entity_once
+from mdm_platform.stages import relations, survivorship
+from mdm_platform.stewardship.decisions import place_overrides
+
+
+def _run(context: Context) -> Summary:
+    engine = context.engine
+    place_overrides(engine)
+    references = relations.resolve_references(engine, context.settings, context.name, context.referenced("crosswalk"))
+    cleaning = context.summaries["standardization"]
+    basis = [cleaning["fingerprint"], cleaning["conventions"], context.inputs.pins.last_erasure]
+    summary = survivorship.survive(
+        engine, context.entity, related=references.columns, previous=context.reusable, basis=basis
+    )
+    return {**summary, **references.summary}
+
+
+def _checks(entity: EntityType) -> list[Check]:
+    return [
+        each_entity_once("one_row_for_each_id", "Every entity ID has exactly one golden row.", "golden"),
+        Check(
+            "rows_conserved",
+            "The golden rows list as many members as there are records.",
+            "The golden rows' members and the records differ in number by {found}.",
+            "(select coalesce(sum(len(source_ids)), 0) as members from golden) as listed",
+            "abs(members - (select count(*) from crosswalk))",
+        ),
+    ]
+
+
+SURVIVORSHIP = Stage(
+    name="survivorship",
+    asset="golden",
+    description="One record for each entity. `lineage` gives each cell's origin.",
+    run=_run,
+    reads=("records", "standardized", "crosswalk"),
+    reads_referenced=("crosswalk",),
+    reads_decisions=True,
+    publishes=survivorship.STORED,
+    hands_on=(survivorship.OUTDATED,),
+    checks=_checks,
+    code=(survivorship, relations),
+    new_engine=True,
+)
