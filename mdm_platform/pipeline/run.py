@@ -226,7 +226,7 @@ class Run:
         previous = partial(self._successor.previous, name)
         earlier = [other for other in step.ancestors if other.place[0] == name]
         return Context(
-            project=self._project,
+            project=replace(self._project, settings=self.inputs.settings),
             store=self._store,
             inputs=self.inputs,
             name=name,

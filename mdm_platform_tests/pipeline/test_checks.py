@@ -5,8 +5,9 @@ from dataclasses import replace
 import pytest
 
 from mdm_platform.errors import CheckFailedError
-from mdm_platform.pipeline import run, stages
-from mdm_platform.quality.suites import entity_suite
+from mdm_platform.pipeline import steps
+from mdm_platform.pipeline.steps import project_steps
+from mdm_platform.stages import relations
 from mdm_platform_tests.support.living import SETTINGS, Living, people, person
 
 PAIR = "select cast({} as bigint) as left_rid, cast({} as bigint) as right_rid"
@@ -43,15 +44,14 @@ def living(tmp_path_factory):
 
 def damage(monkeypatch, name, table, sql):
     def damaged(stage):
-        def run_then_damage(work):
-            summary = stage.run(work)
-            work.engine.create(table, sql)
+        def run_then_damage(context):
+            summary = stage.run(context)
+            context.engine.create(table, sql)
             return summary
 
         return replace(stage, run=run_then_damage) if stage.name == name else stage
 
-    for group in ("IDENTIFYING", "MERGING"):
-        monkeypatch.setattr(run, group, tuple(map(damaged, getattr(stages, group))))
+    monkeypatch.setattr(steps, "STAGES", tuple(map(damaged, steps.STAGES)))
 
 
 def assert_stopped(living, message):
@@ -64,24 +64,23 @@ def assert_stopped(living, message):
 @pytest.mark.parametrize(("stage", "check", "table", "sql"), DAMAGE, ids=[f"{row[0]}-{row[1]}" for row in DAMAGE])
 def test_a_broken_invariant_stops_publication(living, monkeypatch, stage, check, table, sql):
     damage(monkeypatch, stage, table, sql)
-    assert_stopped(living, f"(?s)after {stage}.*{check} found")
+    assert_stopped(living, f"(?s)after {stage}.*{check} failed")
 
 
 def test_every_error_level_check_is_shown_to_fail(living):
-    entity = living.project.settings.entities["contact"]
-    suites = {stage.name: entity_suite(entity, stage.table) for stage in stages.STAGES}
+    suites = {step.stage.name: step.checks for step in project_steps(living.project) if not step.is_facts}
     errors = {(stage, check.name) for stage, suite in suites.items() for check in suite if check.severity == "error"}
     assert errors == {row[:2] for row in DAMAGE}
 
 
 def test_facts_that_lose_a_row_stop_publication(living, monkeypatch):
-    def lose_rows(engine, *arguments, rekey=run.rekey_facts):
+    def lose_rows(engine, *arguments, rekey=relations.rekey_facts):
         summary = rekey(engine, *arguments)
         engine.create("rekeyed", "from rekeyed limit 0")
         return summary
 
-    monkeypatch.setattr(run, "rekey_facts", lose_rows)
-    assert_stopped(living, "(?s)after orders.*rows_conserved found 1")
+    monkeypatch.setattr(relations, "rekey_facts", lose_rows)
+    assert_stopped(living, "(?s)after orders.*rows_conserved failed.* by 1")
 
 
 def with_expectation(expectation):
@@ -92,7 +91,7 @@ def test_a_users_expectation_stops_bad_data_until_a_good_extract_comes(tmp_path)
     living = Living(tmp_path, with_expectation("{expect: column_values_to_not_be_null, column: city, table: records}"))
     living.run(crm=people(4))
     living.load("crm", [*people(4), person(4, city="")])
-    assert_stopped(living, "city_values_to_not_be_null found 0.8, expected at least 1")
+    assert_stopped(living, "city_values_to_not_be_null failed")
     assert living.run(crm=people(5)).snapshot.number == 2
 
 

@@ -6,7 +6,7 @@ import pytest
 from splink import DuckDBAPI
 from splink.internals.exceptions import SplinkException
 
-from mdm_platform.errors import InputError
+from mdm_platform.errors import InputError, MissingStageError
 from mdm_platform.pipeline.failures import as_expected
 from mdm_platform.pipeline.results import Observer
 from mdm_platform.pipeline.starting import open_run, plan_project
@@ -75,7 +75,7 @@ def test_a_plan_stores_no_load_model_or_snapshot(tmp_path):
 def test_a_draft_cannot_be_published_before_its_checks(tmp_path):
     living = Living(tmp_path)
     living.load("crm", people(2))
-    with open_run(living.project, living.store) as run, pytest.raises(AssertionError, match="passed its checks"):
+    with open_run(living.project, living.store) as run, pytest.raises(MissingStageError, match="first: contact/stand"):
         next(run.stages())
         run.publish()
 

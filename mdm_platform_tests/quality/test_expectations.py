@@ -2,13 +2,11 @@ import pyarrow as pa
 import pytest
 from pydantic import ValidationError
 
-from mdm_platform.config.entities import EntityType
 from mdm_platform.config.quality import ARGUMENTS, Quality
 from mdm_platform.errors import MdmError
 from mdm_platform.quality import validator
 from mdm_platform.quality.expectations import own_checks
 from mdm_platform.quality.measuring import run_checks
-from mdm_platform.quality.suites import entity_suite
 
 GOLDEN = {
     "group": ["a", "a", "o'b", None],
@@ -122,15 +120,6 @@ def test_an_aggregate_of_nothing_fails(check):
 def test_a_mistaken_expectation_is_refused(expectation, message):
     with pytest.raises(ValidationError, match=message):
         Quality.model_validate({"expectations": [expectation]})
-
-
-def test_checks_get_distinct_plain_names_in_any_script():
-    fields = {"größe": "number", "grosse": "number", "名前": "person_name"}
-    entity = EntityType.model_validate(
-        {"kind": "person", "fields": fields, "sources": {"a": {"columns": {"名前": "x"}}}}
-    )
-    names = [check.name for check in entity_suite(entity, "standardized")]
-    assert names == ["rows_conserved", "grosse_valid_share", "grosse_valid_share_2", "mingqian_valid_share"]
 
 
 def test_a_lost_validator_is_an_error_and_the_next_suite_gets_a_new_one():
