@@ -6,14 +6,14 @@ Records are laid out by entity and then by age. A record's `_position` in that o
 from pathlib import Path
 
 from mdm_platform.engines import DuckDBEngine
-from mdm_platform.engines.sql import name, names
+from mdm_platform.engines.sql import names
 from mdm_platform.realtime.basis import Basis
 from mdm_platform.realtime.keys import blocks_sql, exclusives_of, numbered, ties_of
 from mdm_platform.realtime.model_values import write_model_values
 from mdm_platform.realtime.postings import write_postings
 from mdm_platform.realtime.profiles import build_stored_features, profiles_sql
 from mdm_platform.realtime.rows import write_rows
-from mdm_platform.realtime.words import record_words_sql, words_sql
+from mdm_platform.realtime.search import write_words
 
 _PLACED = """
 select _rid, entity_id, source, source_id,
@@ -38,7 +38,7 @@ def build_index(basis: Basis, folder: Path, scratch: Path) -> None:
         basis.read(engine, "standardized", "crosswalk", "golden", "lineage", "pairs", "id_registry")
         engine.create("placed", _PLACED)
         _write_lookups(engine, basis, folder)
-        _write_words(engine, basis, folder)
+        write_words(engine, basis, folder)
         if basis.can_match:
             _write_profiles(engine, basis, folder)
             _write_rules(engine, basis, folder)
@@ -50,6 +50,7 @@ def _write_lookups(engine: DuckDBEngine, basis: Basis, folder: Path) -> None:
         "records": f"select entity_id, {values} from standardized join placed using (_rid) order by _position",
         "entities": "select _entity from placed order by _position",
         "record_keys": "select source || ':' || source_id as key, _position from placed order by key",
+        "folded_keys": "select lower(source_id) as key, _position from placed order by key, _position",
         "golden": "select entity_id, * exclude (entity_id) from golden order by entity_id",
         "lineage": "select entity_id, * exclude (entity_id) from lineage order by entity_id",
         "former_ids": "select entity_id, successor from id_registry where status <> 'live' order by entity_id",
@@ -57,19 +58,6 @@ def _write_lookups(engine: DuckDBEngine, basis: Basis, folder: Path) -> None:
     }
     for file, sql in queries.items():
         write_rows(engine, sql, folder / file)
-
-
-def _write_words(engine: DuckDBEngine, basis: Basis, folder: Path) -> None:
-    """A steward's override is in no record, so those golden values count as words of the entity's first."""
-    golden = words_sql([f"cast(golden.{name(field)} as varchar)" for field in basis.entity.fields])
-    write_rows(engine, f"""
-        select unnest({record_words_sql(basis.entity)}) as word, placed._position
-        from standardized join (select _rid, _position from placed) as placed using (_rid)
-        union all
-        select unnest({golden}), firsts._position
-        from golden join (select entity_id, _position from placed where _position = _entity) as firsts using (entity_id)
-        where entity_id in (select entity_id from lineage where rule = 'override')
-        order by all""", folder / "words")  # fmt: skip
 
 
 def _write_profiles(engine: DuckDBEngine, basis: Basis, folder: Path) -> None:

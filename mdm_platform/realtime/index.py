@@ -12,9 +12,9 @@ from mdm_platform.realtime.cache import open_cached
 from mdm_platform.realtime.lookups import Lookups, Row
 from mdm_platform.realtime.matcher import Matcher
 from mdm_platform.realtime.prepared import Engines
-from mdm_platform.realtime.results import Duplicate, Match, Receipt, Score
+from mdm_platform.realtime.results import Duplicate, Found, Match, Receipt, Score
+from mdm_platform.realtime.search import Strength, Typed
 from mdm_platform.realtime.submissions import accept
-from mdm_platform.realtime.words import readings
 from mdm_platform.records import Record
 from mdm_platform.store import Snapshot, Store
 from mdm_platform.times import now
@@ -65,16 +65,19 @@ class Index:
             return self._matcher.compare(engine, self._position(left), self._position(right))
 
     def search(self, text: str, limit: int = 20) -> list[str]:
-        """Entity IDs for an ID, a record's key with or without its source, or the beginnings of words in any field."""
+        """Entity IDs, best first: for an ID, a record's key, a whole value, or words as people type them."""
+        return self.find(text, limit).entity_ids
+
+    def find(self, text: str, limit: int = 20) -> Found:
+        """`search`, with how well the best hit fits."""
         text = text[:_LONGEST_SEARCH].encode(errors="replace").decode().strip()
-        source, _, source_id = text.partition(":")
-        records = [Record(source, source_id), *(Record(name, text) for name in self.entity.sources)]
-        positions = [found for record in records if (found := self._lookups.position(record)) is not None]
+        named = self._lookups.named_by(text, limit)
         with self._engines.borrow() as engine:
-            attempts = readings(engine, self._basis, text)
-        positions += next(filter(None, (self._lookups.words.search(words, limit) for words in attempts)), [])
-        named = [*(self.successors(text) or []), *(self._lookups.identify(position)[0] for position in positions)]
-        return list(dict.fromkeys(named))[:limit]
+            typed = Typed(engine, self._basis, text)
+        hits = self._lookups.words.search(typed, limit)
+        guesses = [] if named and hits.strength == Strength.SLIPS else hits.positions
+        entity_ids = dict.fromkeys([*named, *(self._lookups.identify(position)[0] for position in guesses)])
+        return Found(list(entity_ids)[:limit], (Strength.KEY if named else hits.strength, hits.merit))
 
     def golden(self, entity_ids: Iterable[str]) -> list[Row]:
         """In the order given, without those that are not live."""

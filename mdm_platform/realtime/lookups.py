@@ -6,10 +6,13 @@ from typing import Any
 
 from mdm_platform.realtime.results import Duplicate
 from mdm_platform.realtime.rows import Rows
-from mdm_platform.realtime.words import Words
+from mdm_platform.realtime.search import Words
 from mdm_platform.records import Record
 
 Row = dict[str, Any]
+
+#: The pages show this much of an entity's ID.
+_SHORT_ID = 8
 
 
 class Lookups:
@@ -17,8 +20,9 @@ class Lookups:
         self.stored = Rows(folder / "records")
         #: For each record's position, that of its entity's first record.
         self.entities = Rows(folder / "entities").numbers("_entity")
-        self.words = Words(folder / "words", self.entities)
+        self.words = Words(folder, self.entities)
         self._keys = Rows(folder / "record_keys")
+        self._folded_keys = Rows(folder / "folded_keys")
         self._golden = Rows(folder / "golden")
         self._lineage = Rows(folder / "lineage")
         self._former_ids = Rows(folder / "former_ids")
@@ -27,6 +31,24 @@ class Lookups:
     def position(self, record: Record) -> int | None:
         found = self._keys.find(str(record))
         return found["_position"][0].as_py() if len(found) and ":" not in record.source else None
+
+    def named_by(self, text: str, limit: int) -> list[str]:
+        """Live entities, by an ID of any age or its start, or by a key with or without its source, in any case."""
+        source, _, key = text.partition(":")
+        with_source = [found for found in self._keyed(key.strip(), limit) if found[1].lower() == source.lower()]
+        spellings = dict.fromkeys([text, text.lower(), text.upper()])
+        named = [found for spelling in spellings for found in self.successors(spelling) or []]
+        named += [entity_id for entity_id, _, _ in [*with_source, *self._keyed(text, limit)]]
+        for start in spellings if len(text) >= _SHORT_ID else ():
+            for ids in (self._golden, self._former_ids):
+                begun = ids.starting_with(start)["entity_id"][:limit].to_pylist()
+                named += [found for entity_id in begun for found in self.successors(entity_id) or []]
+        return list(dict.fromkeys(named))
+
+    def _keyed(self, key: str, limit: int) -> list[tuple[str, str, str]]:
+        """Those with the key in the same case come first."""
+        positions = self._folded_keys.find(key.lower())["_position"][: limit + 100].to_pylist()
+        return sorted(map(self.identify, positions), key=lambda found: found[2] != key)
 
     def identify(self, position: int) -> tuple[str, str, str]:
         """A record's entity ID, source and key."""

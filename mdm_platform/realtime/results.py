@@ -61,3 +61,12 @@ class Duplicate:
     probability: float
     own_source: str
     own_id: str
+
+
+@dataclass(frozen=True)
+class Found:
+    """What a search found in one entity type."""
+
+    entity_ids: list[str]
+    fit: tuple[int, float]
+    """Of the best hit. It is only for comparing with another type's."""

@@ -21,7 +21,7 @@ from mdm_platform.web.api.problems import PROBLEMS, explain_invalid
 from mdm_platform.web.guard import RECONCILIATION, Guard
 from mdm_platform.web.master import Master
 from mdm_platform.web.needs import require_reader
-from mdm_platform.web.pages import entity, lists, overview, review, sign_in
+from mdm_platform.web.pages import routes, sign_in
 from mdm_platform.web.pages.rendering import render_problem
 
 _API = "/api/v1"
@@ -42,8 +42,7 @@ def create_app(project: Project, access: Access, *, first_type: str | None = Non
     guarded = [Depends(require_reader)]
     for api in (lookups.router, decisions.router, operations.router):
         app.include_router(api, prefix=_API, dependencies=guarded, responses=PROBLEMS)
-    for pages in (overview.router, entity.router, review.router, lists.router):
-        app.include_router(pages, dependencies=guarded, include_in_schema=False)
+    app.include_router(routes.router, dependencies=guarded, include_in_schema=False)
     app.include_router(reconciliation.router, prefix=RECONCILIATION, responses=PROBLEMS)
     app.include_router(operations.open_router)
     app.include_router(sign_in.router, include_in_schema=False)

@@ -29,6 +29,11 @@ def town(tmp_path_factory):
     crm = [in_crm(row) for row in people(60)]
     crm[1] |= {"tax_id": "111-22-3333", "position": "Maître d'hôtel"}
     crm[2] |= {"Name": "Zoë O'Müller"}
+    crm[43] |= {"id": "Ab-30"}
+    crm[40] |= {"Name": "William McDonald", "phone": "4015550178; 253 555 0131"}
+    crm[41] |= {"Name": "Anne Marie Austin", "phone": "212-555-0178", "position": "Room 4012"}
+    crm[42] |= {"city": "Austin", "E-mail": "lee.ray@example.org", "Name": "Lee Ray"}
+    crm[39] |= {"E-mail": "ray.lee@example.org", "Name": "Ray Lee", "position": "ab 30"}
     namesakes = [
         person(100 + n, name="Mary Stone", city=f"Stone{chr(97 + n % 26)}{chr(97 + n // 26)}") for n in range(90)
     ]

@@ -11,6 +11,7 @@ from mdm_platform.records import Record
 from mdm_platform.web.api.problems import Body, Text
 from mdm_platform.web.captions import captions
 from mdm_platform.web.needs import Steward, TheMaster, TheView
+from mdm_platform.web.search import search
 from mdm_platform.web.view import View
 
 router = APIRouter(tags=["Entities and records"])
@@ -124,18 +125,20 @@ def get_record(source: Text, source_id: Text, view: TheView, master: TheMaster) 
     )
 
 
-@router.get("/search", summary="Search entities")
-def search(
+@router.get("/search", summary="Search entities", name="search")
+def search_entities(
     view: TheView,
-    q: Annotated[Text, Query(max_length=500, description="Words or their beginnings, an ID, or SOURCE:ID.")],
+    q: Annotated[Text, Query(max_length=500, description="A name, any other value, an ID, or a record's key.")],
     entity_type: Annotated[Text | None, Query(alias="type")] = None,
     limit: Annotated[int, Query(ge=1, le=100, description="For each entity type.")] = 20,
+    without: Annotated[Text | None, Query(description="The ID of an entity to leave out.")] = None,
 ) -> Hits:
+    """Best first. Words may be in any order, cut short or misspelt."""
     return Hits(
         results=[
             Hit(entity_id=found.id, entity_type=name, name=found.name, description=found.description)
-            for name in view.types(entity_type)
-            for found in captions(view.indexes[name], view.indexes[name].search(q, limit)).values()
+            for name, ids in search(view, q, limit + 1, view.types(entity_type)).items()
+            for found in captions(view.indexes[name], [one for one in ids if one != without][:limit]).values()
         ]
     )
 
