@@ -100,6 +100,11 @@ class Index:
         known = {"source": source, "source_id": source_id, "_updated_at": submitted.arrival.updated_at}
         return dict.fromkeys(self._lookups.stored.table.schema.names) | known | submitted.arrival.values
 
+    def entity_of(self, record: Record) -> str | None:
+        """The ID of a published record's entity."""
+        position = self._lookups.position(record)
+        return None if position is None else self._lookups.identify(position)[0]
+
     def lineage(self, entity_id: str) -> list[Row]:
         return self._lookups.lineage(entity_id)
 

@@ -77,15 +77,17 @@ def write_words(engine: DuckDBEngine, basis: Basis, folder: Path) -> None:
             from standardized join (select _rid, _position from placed) as placed using (_rid))
         union all
         select '{_WHOLE}' || value, _position, false from (
-            select unnest({_whole_values_sql(entity)}) as value, placed._position
+            select unnest({_whole_values_sql(entity, engine.schema('standardized').names)}) as value, placed._position
             from standardized join (select _rid, _position from placed) as placed using (_rid))
         union all
         select word, firsts._position, in_name from ({" union all ".join(_golden_words(engine, basis))})
-        join (select entity_id, _position from placed where _position = _entity) as firsts using (entity_id)""")  # fmt: skip
+        join (select entity_id, _position from placed where _position = _entity) as firsts using (entity_id)
+        """)  # fmt: skip
     write_rows(engine, "select * from words order by word, _position", folder / "words")
     write_rows(engine, rf"""
-        select word, cast(length(word) as smallint) as length, list_aggregate(list_transform(
-            string_split(word, ''), lambda letter: cast(1 as ubigint) << (unicode(letter) % 63)), 'bit_or') as letters
+        select word, cast(length(word) as smallint) as length, cast(list_aggregate(list_transform(
+            string_split(word, ''), lambda letter: cast(1 as ubigint) << (unicode(letter) % 63)), 'bit_or') as ubigint)
+            as letters
         from (select distinct word from words) where regexp_full_match(word, '\pL{{{_ONE_SLIP},}}')
         order by word""", folder / "vocabulary")  # fmt: skip
     engine.drop("words")
@@ -131,13 +133,13 @@ def _words_sql(values: list[str]) -> str:
     return rf"list_distinct(regexp_extract_all({plain}, '[\pL\pN]+'))"
 
 
-def _whole_values_sql(entity: EntityType) -> str:
+def _whole_values_sql(entity: EntityType, columns: list[str]) -> str:
     lists = ["cast([] as varchar[])"]
     for field in _cleaned_fields(entity):
         kind = entity.fields[field].type
         if kind in _WHOLE_TYPES:
             lists.append(f"[{name(f'{field}__clean')}]")
-            lists += [name(f"{field}__all")] if "all" in STANDARDIZERS[kind].parts else []
+            lists += [name(f"{field}__all")] if f"{field}__all" in columns else []
         if kind == "phone":
             lists.append(f"list_transform({name(f'{field}__all')}, lambda _number: right(_number, {_LOCAL_DIGITS}))")
     return f"list_distinct(list_concat({', '.join(lists)}))"
@@ -185,9 +187,9 @@ class Words:
         """Every typed word must be found. Whole words, rare words and words of the name come first."""
         owners = [self._entities[self._holders(_WHOLE + value)] for value in typed.values]
         exact = [int(position) for positions in owners for position in positions[:limit]]
-        if typed.is_phone:
-            # Its groups of digits, each found in some other value, would lead to strangers.
-            exact = exact or self._in_one_record(typed.readings[0] if typed.readings else [])[:limit]
+        if typed.is_phone and (exact or any(len(words) > 1 for words in typed.readings[:1])):
+            # Its groups of digits, each the start of some other value, would lead to strangers.
+            exact = exact or next(filter(None, map(self._in_one_record, typed.readings)), [])
             return Hits(list(dict.fromkeys(exact))[:limit], Strength.VALUE if exact else Strength.NOTHING, 0)
         found, strength = np.zeros(len(self._entities), np.float32), Strength.WORDS
         for words in typed.readings:
@@ -206,7 +208,7 @@ class Words:
         return Hits(ranked[:limit], strength, float(found.max(initial=0)))
 
     def _in_one_record(self, words: list[str]) -> list[int]:
-        holders = sorted(map(self._holders, words), key=len) or [np.empty(0, np.int32)]
+        holders = sorted(map(self._holders, words), key=len)
         shared = holders[0]
         for others in holders[1:]:
             shared = shared[np.isin(shared, others)]

@@ -13,6 +13,8 @@ from typing import Literal, cast
 from mdm_platform.errors import InputError
 
 TOKENS_VARIABLE = "MDM_TOKENS"
+#: The processes that the server starts are not given these.
+SECRET_VARIABLES = (TOKENS_VARIABLE,)
 SESSION_SECONDS = 12 * 3600
 _TOKEN = re.compile(r"([^:]+):(reader|steward):([!-~]{20,})")
 _TOKEN_FORM = f"Set {TOKENS_VARIABLE} to NAME:ROLE:SECRET entries separated by commas. ROLE is reader or steward"
@@ -26,6 +28,13 @@ Role = Literal["reader", "steward"]
 class Caller:
     name: str
     role: Role
+    session: str = ""
+    """Tells apart the browsers of people who share a token."""
+
+    @property
+    def seat(self) -> str:
+        """Who this is to the review queue."""
+        return self.session or self.name
 
 
 class Access:

@@ -5,6 +5,7 @@ import time
 from collections.abc import Callable, Hashable
 from concurrent.futures import Future, ThreadPoolExecutor, wait
 from contextlib import suppress
+from functools import partial
 from threading import Event, Lock
 from typing import Any, TypeVar, cast
 
@@ -18,7 +19,8 @@ from mdm_platform.stewardship.decisions import lists_digest, rulings_in_force
 from mdm_platform.stewardship.decisions.journal import LoggedDecision, read_journal
 from mdm_platform.stewardship.decisions.log import standing
 from mdm_platform.stewardship.decisions.rulings import Rulings
-from mdm_platform.store import Snapshot, Store
+from mdm_platform.stewardship.review import Queue
+from mdm_platform.store import Snapshot, Store, runs
 from mdm_platform.web.runs import Runs
 from mdm_platform.web.view import Version, View
 
@@ -38,8 +40,10 @@ class Master:
         self._project = project
         self.first_type = first_type
         self.store = Store.open(project)
+        self.run_log = runs.Runs(self.store.database)
         self.runs = Runs(project.root, self.store)
         self._lock = Lock()
+        self._queue_lock = Lock()
         self._opener = ThreadPoolExecutor(1, "open-snapshot")
         self._opening: tuple[Version, float, Future[View]] | None = None
         self._view: View | None = None
@@ -102,6 +106,12 @@ class Master:
             return self.remember(("rulings", entity_name), state, lambda: rulings_in_force(store, project, entity_name))
         except InputError:
             return Rulings(standing(store.decisions.all(entity_name)))
+
+    def queue(self, view: View, entity_name: str) -> Queue:
+        """Its doubts are found when the first caller needs them, which takes time in step with the compared pairs."""
+        find = partial(Queue.of, self.store, view.snapshot, entity_name, view.indexes[entity_name].entity_of)
+        with self._queue_lock:
+            return self.remember(("doubts", entity_name), view.version, find)
 
     def journal(self) -> list[LoggedDecision]:
         snapshot = self.store.snapshots.current()

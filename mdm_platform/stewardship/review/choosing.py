@@ -40,7 +40,8 @@ _RULED = pa.schema([*PAIR_KEYS, ("left_group", pa.int64()), ("right_group", pa.i
 class Question(NamedTuple):
     left: Record
     right: Record
-    probability: float
+    probability: float | None
+    """None for a pair that the model never compared."""
 
 
 def choose(engine: Engine, rulings: Rulings, count: int) -> list[Question]:
