@@ -6,15 +6,18 @@ from pydantic import StringConstraints, field_validator, model_validator
 
 from mdm_platform.config.base import Names, Region, Section
 from mdm_platform.config.cloud import BigQuerySource
+from mdm_platform.config.databases import SqlSource
 
 
 class Feed(Section):
     """Rows that arrive in loads: what sources and fact tables have in common."""
 
     path: str | None = None
-    """A file, a landing folder, a glob or a gs:// pattern. Relative to the project folder."""
+    """A file, a landing folder, a glob, or a gs:// or s3:// pattern. Relative to the project folder."""
     bigquery: BigQuerySource | None = None
     """A BigQuery table or query, in place of files."""
+    sql: SqlSource | None = None
+    """A table or query in a SQL database or Snowflake, in place of files."""
     key: Names = []
     """The column or columns that identify a row. Without one, the key is derived from the row's content."""
     mode: Literal["changes", "full", "replica"] = "changes"
@@ -32,7 +35,7 @@ class Feed(Section):
     renamed: dict[str, str] = {}
     """For each column that older loads knew by another name, that former name."""
     encoding: str | None = None
-    """Needed for text that is not UTF-8, UTF-16 or Windows-1252, such as `cp1251` or `shift_jis`."""
+    """Needed for text that is not UTF-8, UTF-16 or the region's Windows code page, such as `cp850` or `koi8_r`."""
     delimiter: Annotated[str, StringConstraints(pattern=r"^[\t!#-/:-@^|~\x01\x1f]$")] | None = None
     """Needed for a separator other than a comma, semicolon, tab or bar."""
     sheet: str | None = None
@@ -62,11 +65,11 @@ class Feed(Section):
             raise ValueError("a replica needs `version`, the column that tells a key's latest row")
         if self.version and not self.key:
             raise ValueError("`version` chooses among the rows of one key, so it needs `key`")
-        if self.path and self.bigquery:
-            raise ValueError("give either `path` or `bigquery`")
-        if self.path and "://" in self.path and not self.path.startswith("gs://"):
-            raise ValueError("`path` must be a local path or start with gs://")
-        if self.mode == "full" and self.bigquery and self.bigquery.watermark:
+        if sum(map(bool, (self.path, self.bigquery, self.sql))) > 1:
+            raise ValueError("give only one of `path`, `bigquery` and `sql`")
+        if self.path and "://" in self.path and not self.path.startswith(("gs://", "s3://")):
+            raise ValueError("`path` must be a local path, or start with gs:// or s3://")
+        if self.mode == "full" and (table := self.bigquery or self.sql) and table.watermark:
             raise ValueError("a watermark reads only changed rows, so it cannot be a full extract")
         return self
 
@@ -95,8 +98,15 @@ class Source(Feed):
 
     @property
     def needed_columns(self) -> list[str]:
-        times = filter(None, [self.created, self.updated])
-        return [*super().needed_columns, *self.columns.values(), *times, *self.references]
+        named = filter(None, [self.created, self.updated, self.parent, self.merged_into, self.adopt_ids])
+        return [*super().needed_columns, *self.columns.values(), *named, *self.references]
+
+    @model_validator(mode="after")
+    def _named_keys_exist(self) -> Self:
+        for setting in ("parent", "merged_into"):
+            if getattr(self, setting) and not self.key:
+                raise ValueError(f"`{setting}` holds the key of another row, so it needs `key`")
+        return self
 
 
 class Facts(Feed):

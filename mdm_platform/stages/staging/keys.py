@@ -11,9 +11,13 @@ from mdm_platform.stages.staging.times import read_times
 from mdm_platform.standardizers.expressions import matches
 
 _KEYS_SHOWN = 10
-_DELETED = ("1", "-1", "true", "t", "yes", "y", "x", "d", "del", "delete", "deleted", "wahr", "ja", "vrai", "oui")
+_DELETED = (
+    *("1", "-1", "true", "t", "yes", "y", "x", "d", "del", "delete", "deleted"),
+    *("wahr", "ja", "vrai", "oui", "sí", "sì", "si", "sim", "vero", "verdadero", "verdadeiro", "waar", "tak"),
+)
 _KEPT = (
-    *("0", "false", "f", "no", "n", "null", "none", "falsch", "nein", "faux", "non", "active"),
+    *("0", "false", "f", "no", "n", "null", "none", "active"),
+    *("falsch", "nein", "faux", "non", "falso", "não", "nao", "onwaar", "nee", "nie"),
     *("i", "u", "c", "r", "a", "insert", "update", "upsert", "create", "read", "add", "inserted", "updated"),
 )
 _VERSION = "decimal(38, 9)"
