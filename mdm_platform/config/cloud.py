@@ -24,7 +24,10 @@ def shaped(pattern: str, advice: str) -> AfterValidator:
 ProjectId = Annotated[str, shaped(_PROJECT, "give the project's ID, such as acme-data, and not its name or number")]
 DatasetName = Annotated[str, shaped(_DATASET, "write this as dataset or project.dataset")]
 TableName = Annotated[str, shaped(rf"{_DATASET}\.[\w -]+", "write this as dataset.table or project.dataset.table")]
-BucketPath = Annotated[str, shaped(r"gs://[a-z0-9._-]+(?:/[^*?\[\]#\n]*)?", "write this as gs://bucket/folder")]
+BucketPath = Annotated[
+    str, shaped(r"gs://[a-z0-9._-]+(?:/[^*?\[\]#\n]*)?", "write this as gs://bucket/folder, or use `s3`")
+]
+S3Path = Annotated[str, shaped(r"s3://[A-Za-z0-9._-]+(?:/[^*?\[\]#\n]*)?", "write this as s3://bucket/folder")]
 Column = Annotated[str, shaped(r"\w+", "give the name of a top-level column")]
 
 
@@ -67,6 +70,8 @@ class Google(Section):
     """The project that runs and pays for jobs. The default is that of the credentials."""
     location: Annotated[str, StringConstraints(pattern=r"^[A-Za-z0-9-]+$")] | None = None
     """Where to create the dataset to publish to, such as `EU`, if it does not exist."""
+    work_dataset: DatasetName | None = None
+    """For uploads and other temporary tables. The default is the published dataset's name, followed by `_work`."""
     maximum_bytes_billed: PositiveInt | None = None
     """BigQuery refuses, without charge, a statement that would bill more."""
     sensor_minutes: PositiveInt = 1
@@ -82,3 +87,9 @@ class Publish(Section):
     """A BigQuery dataset."""
     gcs: BucketPath | None = None
     """A gs:// folder for Parquet files."""
+    s3: S3Path | None = None
+    """An s3:// folder for Parquet files."""
+
+
+def work_dataset(google: Google, publish: Publish) -> str | None:
+    return google.work_dataset or (f"{publish.bigquery}_work" if publish.bigquery else None)

@@ -1,12 +1,18 @@
-"""The places that hold copies of the current snapshot. Google's clients are imported only for those that need them."""
+"""The places that hold copies of the current snapshot. A client is imported only when it is needed."""
 
 from abc import ABC, abstractmethod
+from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any, ClassVar
 
+import duckdb
+
+from mdm_platform.config.cloud import work_dataset
 from mdm_platform.config.project import Project
+from mdm_platform.connectors.duckdb_file import duckdb_resource, publish_file, views_point_elsewhere
 from mdm_platform.connectors.editions import Edition
+from mdm_platform.connectors.renames import Renames
 from mdm_platform.errors import MdmError
 from mdm_platform.store import Store, files
 
@@ -20,8 +26,9 @@ class Destination(ABC):
     project: Project
     place: str
 
-    @abstractmethod
-    def resource(self) -> Any: ...
+    def resource(self) -> Any:
+        """What Dagster shows as the asset's resource. Making it connects to nothing."""
+        return self.place
 
     @abstractmethod
     def _publish(self, resource: Any, store: Store, edition: Edition) -> dict[str, str]: ...
@@ -39,13 +46,9 @@ class DuckDBFile(Destination):
     kind = "duckdb"
 
     def resource(self) -> Any:
-        from mdm_platform.connectors.duckdb_file import duckdb_resource
-
         return duckdb_resource(self.project)
 
     def _publish(self, resource: Any, store: Store, edition: Edition) -> dict[str, str]:
-        from mdm_platform.connectors.duckdb_file import publish_file
-
         written = publish_file(resource, store, edition, Path(self.place), self.project.settings.publish.duckdb or "")
         return dict.fromkeys(edition.tables() if written else (), "replaced")
 
@@ -66,38 +69,51 @@ class BigQueryDataset(Destination):
         settings = self.project.settings
         with open_jobs(resource, settings.google) as jobs:
             dataset = Dataset.open(jobs, self.place, store.id, settings.google.location)
-            return publish_dataset(dataset, store, edition, settings.limits)
+            name = work_dataset(settings.google, settings.publish)
+            assert name
+            work = Dataset.open(jobs, name, store.id, dataset.jobs.location, private=True)
+            return publish_dataset(dataset, work, store, edition, Renames.of(settings), settings.limits)
 
 
 class BucketFolder(Destination):
+    def _publish(self, resource: Any, store: Store, edition: Edition) -> dict[str, str]:
+        from mdm_platform.connectors.buckets import open_bucket, split_uri
+        from mdm_platform.connectors.buckets.publishing import publish_folder
+
+        settings = self.project.settings
+        with open_bucket(self.place, settings.google) as bucket:
+            written = publish_folder(bucket, split_uri(self.place)[1], store, edition, settings.limits)
+        return dict.fromkeys(edition.tables() if written else (), "replaced")
+
+
+class GcsFolder(BucketFolder):
     kind = "gcs"
 
-    def resource(self) -> Any:
-        from mdm_platform.connectors.google.access import storage_resource
 
-        return storage_resource(self.project.settings.google)
-
-    def _publish(self, resource: Any, store: Store, edition: Edition) -> dict[str, str]:
-        from mdm_platform.connectors.google.access import open_storage
-        from mdm_platform.connectors.google.bucket_publishing import publish_folder
-
-        with open_storage(resource) as client:
-            written = publish_folder(client, self.place, store, edition, self.project.settings.limits)
-        return dict.fromkeys(edition.tables() if written else (), "replaced")
+class S3Folder(BucketFolder):
+    kind = "s3"
 
 
 def destinations(project: Project) -> list[Destination]:
     publish = project.settings.publish
-    found: list[Destination] = []
-    if publish.duckdb:
-        found.append(DuckDBFile(project, str(project.root / Path(publish.duckdb).expanduser())))
-    elif publish.duckdb is None and not publish.bigquery and not publish.gcs:
-        found.append(DuckDBFile(project, str(project.state / DEFAULT_FILE)))
-    if publish.bigquery:
-        found.append(BigQueryDataset(project, publish.bigquery))
-    if publish.gcs:
-        found.append(BucketFolder(project, publish.gcs))
-    return found
+    places: list[tuple[type[Destination], str | None]] = [
+        (DuckDBFile, str(project.root / Path(publish.duckdb).expanduser()) if publish.duckdb else None),
+        (BigQueryDataset, publish.bigquery),
+        (GcsFolder, publish.gcs),
+        (S3Folder, publish.s3),
+    ]
+    found = [kind(project, place) for kind, place in places if place]
+    return found if found or publish.duckdb is False else [DuckDBFile(project, str(project.state / DEFAULT_FILE))]
+
+
+def mend_default_file(project: Project, store: Store) -> None:
+    """The default file's views name their files in full, so it is built again when its folder has moved."""
+    file = DuckDBFile(project, str(project.state / DEFAULT_FILE))
+    if not Path(file.place).exists() or not views_point_elsewhere(store):
+        return
+    # Whoever holds the lock will write the file, and a command that only reads must work on a read-only disk too.
+    with suppress(OSError, MdmError, duckdb.IOException), store.writer_lock().acquire(blocking=False):
+        file.refresh(file.resource(), store)
 
 
 def refresh_destinations(project: Project, store: Store) -> list[str]:

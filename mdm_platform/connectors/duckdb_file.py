@@ -6,14 +6,16 @@ The default file lives beside the snapshots and holds views of them, so that it 
 
 import json
 from pathlib import Path
-
-from dagster_duckdb import DuckDBResource
+from typing import TYPE_CHECKING
 
 from mdm_platform.config.project import Project
 from mdm_platform.connectors.editions import CONTENTS, Edition
 from mdm_platform.engines.sql import name, text
 from mdm_platform.errors import InputError
 from mdm_platform.store import Store, files
+
+if TYPE_CHECKING:
+    from dagster_duckdb import DuckDBResource
 
 #: In the state folder: the edition in each file that this project made, by its path in mdm.yaml.
 LEDGER = "duckdb_files.json"
@@ -22,19 +24,26 @@ LEDGER = "duckdb_files.json"
 _STORAGE_VERSION = "v1.0.0"
 
 
-def duckdb_resource(project: Project) -> DuckDBResource:
+def duckdb_resource(project: Project) -> "DuckDBResource":
+    from dagster_duckdb import DuckDBResource
+
     limits = project.settings.limits
     config = {"memory_limit": limits.memory, "threads": limits.threads}
     fixed = {"autoinstall_known_extensions": False, "preserve_insertion_order": False, "temp_directory": ""}
     return DuckDBResource(database=":memory:", connection_config=fixed | {k: v for k, v in config.items() if v})
 
 
-def publish_file(resource: DuckDBResource, store: Store, edition: Edition, path: Path, setting: str) -> bool:
+def views_point_elsewhere(store: Store) -> bool:
+    """Whether the default file was built while the state folder was in another place."""
+    content = _made(store).get("")
+    return content is not None and content.partition(" ")[2] != str(store.root)
+
+
+def publish_file(resource: "DuckDBResource", store: Store, edition: Edition, path: Path, setting: str) -> bool:
     """Returns whether the file had to be written. `setting` is "" for the default. The caller holds the writer lock."""
     # Views name their files in full, so they are out of date when the state folder has moved.
     content = edition.id if setting else f"{edition.id} {store.root}"
-    ledger = store.root / LEDGER
-    made = json.loads(ledger.read_text()) if ledger.exists() else {}
+    ledger, made = store.root / LEDGER, _made(store)
     if path.exists() and made.get(setting) == content:
         return False
     if setting not in made:
@@ -55,7 +64,12 @@ def publish_file(resource: DuckDBResource, store: Store, edition: Edition, path:
     return True
 
 
-def _build(resource: DuckDBResource, edition: Edition, path: Path, kind: str) -> None:
+def _made(store: Store) -> dict[str, str | None]:
+    ledger = store.root / LEDGER
+    return json.loads(ledger.read_text()) if ledger.exists() else {}
+
+
+def _build(resource: "DuckDBResource", edition: Edition, path: Path, kind: str) -> None:
     # The inner `with` closes the connection after an error, which the resource does not.
     with resource.get_connection() as connection, connection:
         connection.execute("set enable_progress_bar = false")

@@ -2,7 +2,7 @@
 
 import re
 from collections.abc import Iterable
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from itertools import count
 from pathlib import Path
 from typing import Self
@@ -17,7 +17,18 @@ from mdm_platform.tables import FACTS
 #: Has a row for each of the other tables, which says what snapshot it holds.
 CONTENTS = "mdm_contents"
 
-ENTITY_TABLES = ("golden", "crosswalk", "lineage", "id_events", "golden_history")
+#: Each is published if the snapshot has it. Not every entity type has a hierarchy, and older snapshots lack several.
+ENTITY_TABLES = (
+    "golden",
+    "golden_clean",
+    "crosswalk",
+    "lineage",
+    "id_events",
+    "golden_history",
+    "golden_changes",
+    "hierarchy",
+    "duplicates",
+)
 _SOURCE_IDS = """list_transform(source_ids, lambda id:
     {'source': split_part(id, ':', 1), 'source_id': substr(id, strpos(id, ':') + 1)})"""
 
@@ -26,6 +37,7 @@ _SOURCE_IDS = """list_transform(source_ids, lambda id:
 class PublishedTable:
     query: str
     """DuckDB SQL over the snapshot's files."""
+    columns: list[str]
     key: str
     """A column by which rows are replaced in groups. It need not be unique."""
     rows: int
@@ -48,11 +60,17 @@ class Edition:
         made = [self.owner, self.snapshot.created_at.isoformat(), self.erasure]
         return f"{self.snapshot.number}-{digest_of(made, 12)}"
 
+    def find(self, store: Store, edition_id: str | None) -> Self | None:
+        """The edition that a destination says it holds, unless it has been pruned or an erasure has changed it."""
+        editions = (replace(self, snapshot=snapshot) for snapshot in store.snapshots.all()) if edition_id else ()
+        return next((edition for edition in editions if edition.id == edition_id), None)
+
     def tables(self) -> dict[str, PublishedTable]:
         snapshot, tables = self.snapshot, {}
         for entity in snapshot.entities():
             for table in ENTITY_TABLES:
-                tables[f"{entity}_{table}"] = _table(snapshot.table(entity, table), is_facts=False)
+                if folder := snapshot.find(entity, table):
+                    tables[f"{entity}_{table}"] = _table(folder, is_facts=False)
         for folder in sorted((snapshot.folder / FACTS).glob("[a-z]*")):
             tables[f"{folder.name}_rekeyed"] = _table(folder, is_facts=True)
         return tables
@@ -69,6 +87,7 @@ def _table(folder: Path, *, is_facts: bool) -> PublishedTable:
     paths = ", ".join(text(str(file)) for file in files)
     return PublishedTable(
         query=f"select {', '.join(selected)} from read_parquet([{paths}], hive_partitioning = false)",
+        columns=aliases,
         key=aliases[0] if is_facts else "entity_id",
         rows=sum(pq.read_metadata(file).num_rows for file in files),
     )

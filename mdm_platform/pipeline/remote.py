@@ -1,136 +1,73 @@
-"""Loads feeds that are in Cloud Storage or BigQuery. Google's clients are imported only when there is one."""
+"""Loads the feeds that are not local files, whatever their kind."""
 
-from collections.abc import Collection, Iterable
-from datetime import date, timedelta
-from typing import TYPE_CHECKING
+from collections.abc import Collection
+from datetime import date
 
 from mdm_platform.config.project import Project
 from mdm_platform.config.sources import Feed
+from mdm_platform.connectors.sources import Delivery, Files, History, Reader, reader_of
 from mdm_platform.digests import digest_of
 from mdm_platform.errors import InputError
-from mdm_platform.stages.staging import date_in_path, load_batches, load_files, reading_of
-from mdm_platform.stages.staging.landing import is_delivery
+from mdm_platform.stages.staging import load_batches, load_files, reading_of
 from mdm_platform.store import Store
-from mdm_platform.store.loads import Load, Stamp
-from mdm_platform.times import now
+from mdm_platform.store.loads import Load
 
-if TYPE_CHECKING:
-    from google.cloud import storage
 
-    from mdm_platform.connectors.google.objects import Objects
-
-#: Each object appears whole, but a full extract may be several, and loading some would delete the others' records.
-QUIET = timedelta(seconds=30)
+def readers(project: Project) -> dict[str, Reader]:
+    return {name: reader for name, feed in project.settings.feeds.items() if (reader := reader_of(project, feed))}
 
 
 def remote_feeds(project: Project) -> dict[str, Feed]:
-    feeds = project.settings.feeds
-    return {name: feed for name, feed in feeds.items() if feed.bigquery or (feed.path or "").startswith("gs://")}
+    return {name: project.settings.feeds[name] for name in readers(project)}
 
 
 def first_days(project: Project) -> set[date]:
-    return {feed.bigquery.since for feed in remote_feeds(project).values() if feed.bigquery and feed.bigquery.since}
+    return {reader.since for reader in readers(project).values() if reader.since}
 
 
 def pull(
     project: Project, store: Store, name: str, *, days: Collection[date] | None = None, settled_only: bool = False
 ) -> list[Load]:
     """Load what is new, or only what is of some days. A local feed gives nothing."""
-    if (feed := remote_feeds(project).get(name)) is None:
+    if (reader := readers(project).get(name)) is None:
         return []
-    with store.writer_lock():
-        if feed.bigquery:
-            return _pull_rows(project, store, name, feed, days)
-        return _pull_objects(project, store, name, feed, days, settled_only)
+    with (
+        store.writer_lock(),
+        reader.deliveries(_history(project, store, name), days, settled_only=settled_only) as deliveries,
+    ):
+        return [_load(project, store, name, delivery) for delivery in deliveries]
 
 
 def waiting(project: Project, store: Store, name: str) -> list[str]:
-    """A fingerprint of each thing that may be new. It runs no billed query, so a sensor can ask often."""
-    from mdm_platform.connectors.google import access
-    from mdm_platform.connectors.google.relations import Relation
-    from mdm_platform.connectors.google.slices import whole_stamp
-
-    feed, google = remote_feeds(project)[name], project.settings.google
-    if feed.bigquery:
-        with access.open_jobs(access.bigquery_resource(google), google) as jobs:
-            stamp = whole_stamp(Relation(jobs, feed.bigquery))
-        return [] if stamp in _known(store, name, feed) else [_fingerprint(name, [stamp])]
-    with access.open_storage(access.storage_resource(google)) as client:
-        found = _new_objects(client, store, name, feed)
-    return [_fingerprint(name, objects.stamps) for objects in found if _is_settled(objects, feed)]
+    """A fingerprint of each thing that may be new."""
+    return [digest_of([name, found], 24) for found in readers(project)[name].waiting(_history(project, store, name))]
 
 
-def _pull_rows(project: Project, store: Store, name: str, feed: Feed, days: Collection[date] | None) -> list[Load]:
-    from mdm_platform.connectors.google import access
-    from mdm_platform.connectors.google.relations import Relation
-    from mdm_platform.connectors.google.slices import new_slices
-
-    assert feed.bigquery
-    settings = project.settings
-    # A table that is read whole is a full extract, unless `mode` says otherwise.
-    is_whole = not (feed.bigquery.partitioned or feed.bigquery.watermark or "mode" in feed.model_fields_set)
-    with access.open_jobs(access.bigquery_resource(settings.google), settings.google) as jobs:
-        relation = Relation(jobs, feed.bigquery)
-        return [
-            load_batches(
-                store,
-                name,
-                feed,
-                relation.batches(piece.condition),
-                piece.as_of,
-                origin=relation.label,
-                complete=is_whole or None,
-                stamps=[piece.stamp, *piece.marks],
-                settings=settings,
-            )
-            for piece in new_slices(relation, _known(store, name, feed), days)
-        ]
+def _load(project: Project, store: Store, name: str, delivery: Delivery) -> Load:
+    settings, feed = project.settings, project.settings.feeds[name]
+    if isinstance(delivery, Files):
+        with store.scratch() as scratch:
+            files = delivery.download(scratch)
+            try:
+                return load_files(store, name, feed, files, delivery.as_of, stamps=delivery.stamps, settings=settings)
+            except InputError as error:
+                raise InputError(error.message.replace(f"{scratch}/", delivery.scheme), keys=error.keys) from None
+    return load_batches(
+        store,
+        name,
+        feed,
+        delivery.batches,
+        delivery.as_of,
+        origin=delivery.origin,
+        # A table that is read whole is a full extract, unless `mode` says otherwise.
+        complete=(delivery.is_whole and "mode" not in feed.model_fields_set) or None,
+        stamps=delivery.stamps,
+        settings=settings,
+    )
 
 
-def _pull_objects(
-    project: Project, store: Store, name: str, feed: Feed, days: Collection[date] | None, settled_only: bool
-) -> list[Load]:
-    from mdm_platform.connectors.google import access
-
-    with access.open_storage(access.storage_resource(project.settings.google)) as client:
-        return [
-            _load_objects(project, store, name, feed, objects)
-            for objects in _new_objects(client, store, name, feed)
-            if (days is None or objects.as_of.date() in days) and (_is_settled(objects, feed) or not settled_only)
-        ]
-
-
-def _load_objects(project: Project, store: Store, name: str, feed: Feed, objects: "Objects") -> Load:
-    with store.scratch() as scratch:
-        # Downloading replaces what the listing said of each object.
-        stamps = objects.stamps
-        files = objects.download(scratch)
-        try:
-            return load_files(store, name, feed, files, objects.as_of, stamps=stamps, settings=project.settings)
-        except InputError as error:
-            raise InputError(error.message.replace(f"{scratch}/", "gs://"), keys=error.keys) from None
-
-
-def _new_objects(client: "storage.Client", store: Store, name: str, feed: Feed) -> list["Objects"]:
-    from mdm_platform.connectors.google.objects import find_objects
-
-    assert feed.path
-    known = _known(store, name, feed)
-    found = find_objects(client, feed.path, is_delivery, date_in_path)
-    return [objects for objects in found if not known.issuperset(objects.stamps)]
-
-
-def _is_settled(objects: "Objects", feed: Feed) -> bool:
-    return feed.mode != "full" or now() - objects.written_at >= QUIET
-
-
-def _known(store: Store, name: str, feed: Feed) -> set[Stamp]:
-    """Withdrawn loads count, or the next run would undo a rollback."""
-    reading = reading_of(feed)
-    return {
-        stamp for load in store.loads.all(name) if load.details.settings == reading for stamp in load.details.stamps
-    }
-
-
-def _fingerprint(name: str, stamps: Iterable[Stamp]) -> str:
-    return digest_of([name, *stamps], 24)
+def _history(project: Project, store: Store, name: str) -> History:
+    """Withdrawn loads count, or the next run would undo a rollback. Loads made under other settings do not."""
+    reading = reading_of(project.settings.feeds[name])
+    loads = sorted(store.loads.all(name), key=lambda load: load.id)
+    return [load.details.stamps for load in loads if load.details.settings == reading]

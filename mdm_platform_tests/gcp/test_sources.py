@@ -4,6 +4,7 @@ from datetime import date, timedelta
 import dagster as dg
 import pytest
 
+from mdm_platform.connectors.sources import buckets
 from mdm_platform.engines import DuckDBEngine
 from mdm_platform.engines.bigquery import jobs
 from mdm_platform.errors import InputError
@@ -96,9 +97,9 @@ def test_the_parts_of_a_full_extract_are_one_load_once_they_stop_arriving(cloud,
     packed.content_encoding = "gzip"
     packed.upload_from_string(gzip.compress(people(3, start=2).encode()))
 
-    monkeypatch.setattr(remote, "QUIET", timedelta(hours=1))
+    monkeypatch.setattr(buckets, "QUIET", timedelta(hours=1))
     assert remote.waiting(cloud.project, cloud.store, "crm") == pull(cloud, settled_only=True) == []
-    monkeypatch.setattr(remote, "QUIET", timedelta(hours=-1))
+    monkeypatch.setattr(buckets, "QUIET", timedelta(hours=-1))
     assert sizes(cloud, settled_only=True) == [5]
 
 

@@ -21,7 +21,8 @@ _SIGN_IN = (
 )
 _BIGQUERY_ROLES = (
     "The account needs roles/bigquery.jobUser on the project, roles/bigquery.dataViewer on the sources "
-    "and roles/bigquery.dataEditor on the dataset that it publishes to."
+    "and roles/bigquery.dataEditor on the dataset that it publishes to and on the work dataset. "
+    "On a published table with row access policies, it needs one that is FILTER USING (TRUE)."
 )
 _STORAGE_ROLES = (
     "The account needs roles/storage.objectViewer to read a bucket, and roles/storage.objectUser to publish."
@@ -29,6 +30,7 @@ _STORAGE_ROLES = (
 _REMEDIES = {
     "bytesBilledLimitExceeded": "Raise google.maximum_bytes_billed in mdm.yaml, or read less.",
     "quotaExceeded": "Wait for the quota to refill, ask Google for more, or run less often.",
+    "responseTooLarge": "Name a dataset for large results in google.work_dataset, or read less with a `watermark`.",
     "rateLimitExceeded": "Try again later.",
     "billingNotEnabled": "Enable billing for the project: publishing uses DML, which the sandbox does not allow.",
     "accessNotConfigured": "Enable the API for the project in google.project.",

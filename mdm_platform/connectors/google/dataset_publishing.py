@@ -1,16 +1,18 @@
 """Publishes a snapshot to a BigQuery dataset: uploads what has changed, and then applies it all at once."""
 
 import secrets
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from pathlib import Path
 
 from mdm_platform.config.engine import Limits
+from mdm_platform.connectors.differences import find_changes
 from mdm_platform.connectors.editions import Edition, PublishedTable
 from mdm_platform.connectors.google.publication import OUTDATED, Publication
+from mdm_platform.connectors.renames import Renames
 from mdm_platform.engines import DuckDBEngine
 from mdm_platform.engines.bigquery.dataset import Dataset
 from mdm_platform.engines.bigquery.schemas import schema_of
-from mdm_platform.engines.sql import name, names
+from mdm_platform.engines.sql import name
 from mdm_platform.store import Store
 
 _SCOPE = "snapshot"
@@ -20,27 +22,32 @@ _WORK = "publishing"
 _MERGE_SHARE = 0.3
 
 
-def publish_dataset(dataset: Dataset, store: Store, edition: Edition, limits: Limits) -> dict[str, str]:
-    """Returns what was done to each table that needed it. The caller holds the writer lock."""
+def publish_dataset(
+    dataset: Dataset, work: Dataset, store: Store, edition: Edition, renames: Renames, limits: Limits
+) -> dict[str, str]:
+    """Returns what was done to each table that needed it. The caller holds the writer lock.
+
+    Uploads go to the `work` dataset, since those who may read the other would see them without its tables' policies.
+    """
     tables = edition.tables()
     publication = Publication(dataset, _SCOPE, list(tables))
     publication.refuse_other_scopes()
     # A killed run's uploads hold personal values, which an erasure must reach too.
-    dataset.drop(dataset.work_tables(_WORK))
+    work.drop(work.work_tables(_WORK))
     stale = [table for table in tables if publication.edition_of(table) != edition.id]
     if not stale and not publication.abandoned:
         return {}
-    earlier = {known.id: known for known in (replace(edition, snapshot=s) for s in store.snapshots.all())}
     done = {}
     try:
         with store.scratch() as scratch, DuckDBEngine(scratch, limits) as engine:
-            upload = _Upload(dataset, publication, engine, scratch, edition.snapshot.number)
+            upload = _Upload(work, publication, engine, scratch, edition.snapshot.number)
             for table in stale:
-                base = earlier.get(publication.edition_of(table) or "")
+                publication.follow_renames(table, tables[table].columns, renames)
+                base = edition.find(store, publication.edition_of(table))
                 done[table] = upload.send(table, tables[table], base.tables().get(table) if base else None)
         publication.commit(edition.snapshot.number, edition.id)
     finally:
-        dataset.drop(dataset.work_tables(_WORK))
+        work.drop(work.work_tables(_WORK))
     return done
 
 
@@ -56,41 +63,21 @@ class _Upload:
         engine = self.engine
         engine.view("new_rows", table.query)
         schema = schema_of(engine.schema("new_rows"))
-        if base and self.publication.fits(table_name, schema) and self._find_changes(table, base):
-            if not engine.count("changed_keys"):
+        if base and self.publication.fits(table_name, schema) and (changes := find_changes(engine, table, base)):
+            if not changes.keys:
                 return "unchanged"
-            if engine.count("changes") <= _MERGE_SHARE * table.rows:
+            if changes.keys + changes.new_rows <= _MERGE_SHARE * table.rows:
+                engine.view(
+                    "changes",
+                    f"""
+                    select *, false as {OUTDATED} from ({changes.rows_query}) union all by name
+                    select coalesce(_key, '') as {name(table.key)}, true as {OUTDATED} from ({changes.keys_query})
+                    """,
+                )
                 self.publication.merge(table_name, schema, self._stage("changes"), table.key)
                 return "merged"
         self.publication.replace(table_name, schema, self._stage("new_rows"), self.snapshot)
         return "replaced"
-
-    def _find_changes(self, table: PublishedTable, base: PublishedTable) -> bool:
-        """Make `changed_keys` and `changes`, unless the two have different columns."""
-        engine, key = self.engine, name(table.key)
-        engine.view("old_rows", base.query)
-        schema = engine.schema("new_rows")
-        if engine.schema("old_rows") != schema:
-            return False
-        digest = f"md5_number_lower(to_json(row({names(schema.names)})))::hugeint"
-        engine.create(
-            "changed_keys",
-            f"""
-            with signed as (
-                select coalesce({key}, '') as _key, {digest} as _digest from new_rows
-                union all select coalesce({key}, ''), -{digest} from old_rows
-            )
-            select _key from signed group by _key having sum(_digest) <> 0
-            """,
-        )
-        engine.view(
-            "changes",
-            f"""
-            select new_rows.*, false as {OUTDATED} from new_rows semi join changed_keys on _key = coalesce({key}, '')
-            union all by name select _key as {key}, true as {OUTDATED} from changed_keys
-            """,
-        )
-        return True
 
     def _stage(self, view: str) -> str:
         staged = f"_mdm_upload_{secrets.token_hex(8)}"

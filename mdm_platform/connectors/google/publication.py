@@ -10,6 +10,7 @@ from dataclasses import dataclass
 from google.cloud import bigquery
 
 from mdm_platform.connectors.editions import CONTENTS
+from mdm_platform.connectors.renames import Renames
 from mdm_platform.engines.bigquery.dataset import Dataset
 from mdm_platform.engines.bigquery.schemas import literal, quoted, shape_of
 from mdm_platform.errors import InputError
@@ -40,6 +41,7 @@ class Publication:
         self._contents = dataset.path(CONTENTS)
         self._existing = {table: dataset.find(table) for table in (CONTENTS, *tables)}
         self._statements: list[str] = []
+        self._reshaped: set[str] = set()
         listed = f"select table_name, snapshot, edition, scope from {self._contents}"
         rows: Iterable[bigquery.Row] = dataset.jobs.query(listed) if self._existing[CONTENTS] else []
         self.held = {row["table_name"]: Content(row["snapshot"], row["edition"], row["scope"]) for row in rows}
@@ -54,7 +56,21 @@ class Publication:
 
     def edition_of(self, table: str) -> str | None:
         content = self.content_of(table)
-        return content.edition if content else None
+        return content.edition if content and table not in self._reshaped else None
+
+    def follow_renames(self, table: str, columns: Sequence[str], renames: Renames) -> None:
+        """Rename a table and its columns in place, so that their grants and policies stay with the data."""
+        jobs, former = self._dataset.jobs, renames.tables.get(table)
+        if not self._existing[table] and former in self.abandoned and self._dataset.find(former):
+            self._forget_edition(table, former)
+            jobs.query(f"alter table {self._dataset.path(former)} rename to {quoted(table)}")
+            self._existing[table] = self._dataset.find(table)
+        existing = self._existing[table]
+        if existing and (moved := renames.columns_of(table, [field.name for field in existing.schema], columns)):
+            self._forget_edition(table)
+            clauses = ", ".join(f"rename column {quoted(old)} to {quoted(new)}" for old, new in moved.items())
+            jobs.query(f"alter table {self._dataset.path(table)} {clauses}")
+            self._existing[table] = self._dataset.find(table)
 
     def fits(self, table: str, schema: Sequence[bigquery.SchemaField]) -> bool:
         shapes = self._shapes(table)
@@ -107,6 +123,12 @@ class Publication:
                     "Restore `in_warehouse`, rename the entity type, or drop its tables to start afresh."
                 )
 
+    def _forget_edition(self, *tables: str) -> None:
+        """Before DDL, which a failed transaction would not undo."""
+        if listed := ", ".join(literal(table) for table in tables if table in self.held):
+            self._dataset.jobs.query(f"update {self._contents} set edition = null where table_name in ({listed})")
+        self._reshaped.update(tables)
+
     def _shapes(self, table: str) -> Mapping[str, object]:
         existing = self._existing[table]
         return {field.name.casefold(): shape_of(field) for field in existing.schema} if existing else {}
@@ -114,8 +136,7 @@ class Publication:
     def _reshape(self, table: str, schema: Sequence[bigquery.SchemaField], snapshot: int) -> None:
         """A transaction cannot hold DDL, so new tables and columns come first, and are empty until it commits."""
         jobs, existing, shapes = self._dataset.jobs, self._existing[table], self._shapes(table)
-        if table in self.held:
-            jobs.query(f"update {self._contents} set edition = null where table_name = {literal(table)}")
+        self._forget_edition(table)
         if existing is None:
             self._dataset.create(table, schema)
             return
@@ -134,7 +155,7 @@ class Publication:
 
 
 def _emptying(path: str) -> str:
-    """TRUNCATE would also remove the row access policies that users have put on the table."""
+    """A table that is replaced would lose the row access policies that users have put on it."""
     return f"delete from {path} where true"
 
 

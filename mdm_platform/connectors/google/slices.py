@@ -6,6 +6,8 @@ from dataclasses import dataclass, field
 from datetime import date, datetime, time, timedelta
 
 from mdm_platform.connectors.google.relations import Relation
+from mdm_platform.connectors.sources import watermarks
+from mdm_platform.connectors.sources.base import UNDATED
 from mdm_platform.digests import digest_of
 from mdm_platform.engines.bigquery.schemas import literal, quoted
 from mdm_platform.errors import InputError
@@ -13,9 +15,7 @@ from mdm_platform.store.loads import Stamp
 from mdm_platform.times import naive_utc, now
 
 _TIME_TYPES = ("DATE", "DATETIME", "TIMESTAMP")
-_EPOCH = datetime(1970, 1, 1)
-_MICROSECOND = timedelta(microseconds=1)
-_UNDATED = "__NULL__"
+_NULL_PARTITION = "__NULL__"
 
 
 @dataclass(frozen=True)
@@ -26,6 +26,10 @@ class Slice:
     """Differs if the slice's rows may differ."""
     marks: list[Stamp] = field(default_factory=list)
     """Stored with the load, to tell where the next one begins."""
+
+    @property
+    def stamps(self) -> list[Stamp]:
+        return [self.stamp, *self.marks]
 
 
 @dataclass(frozen=True)
@@ -50,7 +54,10 @@ def new_slices(relation: Relation, known: Collection[Stamp], days: Collection[da
     """Those that no load holds, oldest first. With `days`, only theirs."""
     source = relation.source
     if source.partitioned:
-        slices = [piece for piece in _partitions(relation) if days is None or piece.as_of.date() in days]
+        slices = list(_partitions(relation))
+        # Rows without a date come with the first day.
+        first = source.since or min((s.as_of.date() for s in slices if s.as_of != UNDATED), default=now().date())
+        slices = [piece for piece in slices if days is None or max(piece.as_of.date(), first) in days]
     elif source.watermark and days is not None:
         slices = [_day(relation, day) for day in sorted(days) if day >= (source.since or date.min)]
     elif whole_stamp(relation) in known or (days is not None and now().date() not in days):
@@ -72,8 +79,8 @@ def _partitions(relation: Relation) -> Iterable[Slice]:
         select partition_id, total_rows, last_modified_time from {listing}
         where table_name = {literal(table.table_id)} and total_rows > 0 order by partition_id"""):
         states[row["partition_id"][:8]].append(f"{row['total_rows']} {row['last_modified_time']}")
-    if undated := states.get(_UNDATED):
-        yield Slice(_EPOCH, f"{column.sql} is null", _stamp(relation, _UNDATED, *undated))
+    if undated := states.get(_NULL_PARTITION):
+        yield Slice(UNDATED, f"{column.sql} is null", _stamp(relation, _NULL_PARTITION, *undated))
     for day in filter(str.isdecimal, states):
         if (as_of := datetime.strptime(day, "%Y%m%d")).date() >= (relation.source.since or date.min):
             yield Slice(as_of, column.on(as_of.date()), _stamp(relation, day, *states[day]))
@@ -88,18 +95,12 @@ def _increment(relation: Relation, known: Collection[Stamp]) -> Slice:
     """Rows with no watermark are read every time. One in the future does not count, or it would hide all others."""
     source, column, as_of = relation.source, _watermark(relation), now()
     path = _stamp(relation, "watermark", column.sql).path
-    reached = [_EPOCH + stamp.modified_ns // 1000 * _MICROSECOND for stamp in known if stamp.path == path]
-    starts = [moment - timedelta(minutes=source.overlap_minutes) for moment in reached]
-    start = max([*starts, datetime.combine(source.since or date.min, time.min)])
-    newer = f"{column.sql} >= {column.at(start)}"
+    newer = f"{column.sql} >= {column.at(watermarks.next_start(source, path, known) or datetime.min)}"
     # Asked before the rows are read, so that nothing written in between is skipped next time.
     (row,) = relation.jobs.query(f"""
         select cast(max({column.sql}) as timestamp) as highest from {relation.sql}
         where {newer} and {column.sql} <= {column.at(as_of)}""")
-    marks = []
-    if row["highest"]:
-        microseconds = (naive_utc(row["highest"]) - _EPOCH) // _MICROSECOND
-        marks.append(Stamp(path=path, size=0, modified_ns=microseconds * 1000))
+    marks = [watermarks.mark(path, naive_utc(row["highest"]))] if row["highest"] else []
     return Slice(as_of, f"{newer} or {column.sql} is null", whole_stamp(relation), marks)
 
 

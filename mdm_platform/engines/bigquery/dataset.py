@@ -5,7 +5,7 @@ from dataclasses import dataclass, replace
 from datetime import UTC, datetime, timedelta
 from typing import Self
 
-from google.api_core.exceptions import NotFound
+from google.api_core.exceptions import Forbidden, NotFound
 from google.cloud import bigquery
 
 from mdm_platform.engines.bigquery.jobs import Jobs
@@ -19,6 +19,8 @@ WORK_LABEL = "mdm_work"
 #: Should no later run remove a temporary table, BigQuery does.
 _WORK_DAYS = 3
 
+_PROJECT_WIDE = ("projectReaders", "projectWriters")
+
 
 @dataclass(frozen=True)
 class Dataset:
@@ -27,8 +29,11 @@ class Dataset:
     owner: str
 
     @classmethod
-    def open(cls, jobs: Jobs, name: str, owner: str, location: str | None) -> Self:
-        """Creates it if need be. Jobs then run where it is."""
+    def open(cls, jobs: Jobs, name: str, owner: str, location: str | None, *, private: bool = False) -> Self:
+        """Creates it if need be. Jobs then run where it is.
+
+        A `private` one is not opened to the project's viewers and editors, as a new dataset otherwise is.
+        """
         project, _, dataset_id = name.rpartition(".")
         reference = bigquery.DatasetReference(project or jobs.client.project, dataset_id)
         try:
@@ -38,9 +43,7 @@ class Dataset:
                 raise InputError(
                     f"There is no dataset {reference}. Create it, or say where to create it in google.location."
                 ) from None
-            dataset = bigquery.Dataset(reference)
-            dataset.location = location
-            dataset = jobs.client.create_dataset(dataset, exists_ok=True)
+            dataset = _create(jobs.client, reference, location, private)
         if location and dataset.location.casefold() != location.casefold():
             raise InputError(f"The dataset {reference} is in {dataset.location}, but google.location is {location}.")
         return cls(replace(jobs, location=dataset.location), reference, owner)
@@ -100,3 +103,22 @@ class Dataset:
                 f"Choose another dataset in publish.bigquery, or give it the label {OWNER_LABEL}:{self.owner}."
             )
         return table
+
+
+def _create(
+    client: bigquery.Client, reference: bigquery.DatasetReference, location: str, private: bool
+) -> bigquery.Dataset:
+    wanted = bigquery.Dataset(reference)
+    wanted.location = location
+    try:
+        dataset = client.create_dataset(wanted, exists_ok=True)
+    except Forbidden:
+        raise InputError(
+            f"There is no dataset {reference}, and this account may not create it. Create it in {location}, "
+            "and give the account roles/bigquery.dataEditor on it."
+        ) from None
+    kept = [entry for entry in dataset.access_entries if entry.entity_id not in _PROJECT_WIDE]
+    if private and len(kept) < len(dataset.access_entries):
+        dataset.access_entries = kept
+        return client.update_dataset(dataset, ["access_entries"])
+    return dataset

@@ -102,6 +102,19 @@ class BigQueryEngine(Engine):
         )
         self.drop("unnumbered", "range_starts")
 
+    def has(self, *tables: str) -> bool:
+        return all(table in self._stored for table in tables)
+
+    def stored_name(self, table: str) -> str:
+        """A table's name in the work dataset, by which an engine in another process can `attach` it."""
+        return self._stored[table]
+
+    def attach(self, table: str, stored_name: str) -> None:
+        self._stored[table] = stored_name
+
+    def holds(self, stored_name: str) -> bool:
+        return stored_name in self._finished
+
     def path(self, table: str) -> str:
         return self._dataset.path(self._stored[table])
 
@@ -137,6 +150,7 @@ class BigQueryEngine(Engine):
         created = self._dataset.create(stored, schema_of(pq.read_schema(file)), work=self._work)
         if pq.read_metadata(file).num_rows:
             self._dataset.jobs.load(file, created)
+        self._finished.add(stored)
         self._stored[table] = stored
 
 

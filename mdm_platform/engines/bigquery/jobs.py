@@ -33,6 +33,10 @@ class Jobs:
         assert isinstance(rows, RowIterator)
         return rows
 
+    def rows_of(self, table: bigquery.TableReference) -> RowIterator:
+        """A stored table's rows, of any size. Reading them this way is not billed."""
+        return self.client.list_rows(table, page_size=_PAGE_ROWS)
+
     def dry_run(self, sql: str) -> bigquery.QueryJob:
         config = bigquery.QueryJobConfig(dry_run=True, use_query_cache=False)
         return self.client.query(sql, config, location=self.location)

@@ -12,6 +12,7 @@ _TYPES = (
     (pa.types.is_floating, "FLOAT"),
     (pa.types.is_boolean, "BOOLEAN"),
     (pa.types.is_timestamp, "TIMESTAMP"),
+    (pa.types.is_date, "DATE"),
 )
 
 

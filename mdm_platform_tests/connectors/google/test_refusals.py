@@ -9,12 +9,11 @@ import google.auth
 import pytest
 from google.auth.exceptions import DefaultCredentialsError
 
-from mdm_platform.config.cloud import Google
+from mdm_platform.config.cloud import BigQuerySource, Google
+from mdm_platform.connectors.buckets import open_bucket
 from mdm_platform.connectors.google import access
-from mdm_platform.connectors.google.objects import find_objects
+from mdm_platform.connectors.google.relations import Relation
 from mdm_platform.errors import MdmError
-from mdm_platform.stages.staging import date_in_path
-from mdm_platform.stages.staging.landing import is_delivery
 
 SETTINGS = Google(project="acme", maximum_bytes_billed=1000)
 
@@ -62,7 +61,7 @@ def open_jobs():
 
 
 def open_storage():
-    return access.open_storage(access.storage_resource(SETTINGS))
+    return open_bucket("gs://landing", SETTINGS)
 
 
 class JobServer:
@@ -112,8 +111,8 @@ def test_a_refused_query_names_the_remedy(server, status, reason, remedy):
 def test_a_refused_listing_names_the_role(server):
     server.answer = lambda *_: refusal(403, "forbidden", "No storage.objects.list access")
 
-    with pytest.raises(MdmError, match=r"objects.list.*roles/storage.objectViewer"), open_storage() as client:
-        find_objects(client, "gs://landing/crm", is_delivery, date_in_path)
+    with pytest.raises(MdmError, match=r"objects.list.*roles/storage.objectViewer"), open_storage() as bucket:
+        list(bucket.objects("crm"))
 
 
 def test_a_lost_answer_starts_no_second_job_and_the_job_has_its_limit(server):
@@ -139,12 +138,90 @@ def test_a_step_is_awaited_while_a_dead_process_s_job_still_runs_it(server, stat
 def test_a_listing_is_followed_through_its_pages(server):
     def page(_, query, __):
         number = int(query.get("pageToken", [1])[0])
-        item = {"name": f"crm/2024-01-0{number}.csv", "generation": "7", "size": "1"}
+        item = {
+            "name": f"crm/2024-01-0{number}.csv",
+            "generation": "7",
+            "size": "1",
+            "timeCreated": "2024-02-01T00:00:00.0Z",
+        }
         more = number < 3 and "nextPageToken" in query["fields"][0]
         return 200, {"items": [item] if number != 2 else []} | ({"nextPageToken": str(number + 1)} if more else {})
 
     server.answer = page
-    with open_storage() as client:
-        found = find_objects(client, "gs://landing/crm", is_delivery, date_in_path)
+    with open_storage() as bucket:
+        found = list(bucket.objects("crm"))
 
-    assert [objects.as_of.day for objects in found] == [1, 3]
+    assert [stored.name for stored in found] == ["crm/2024-01-01.csv", "crm/2024-01-03.csv"]
+
+
+class Catalogue:
+    """Answers for tables and dry runs. A table that is not listed is forbidden, as under an authorized view."""
+
+    def __init__(self, beneath, **tables):
+        self.beneath, self.tables, self.size, self.queries = beneath, tables, 100, []
+
+    def __call__(self, path, _, body):
+        if body is None:
+            name = path.rpartition("/")[2]
+            found = {
+                "tableReference": reference(name),
+                "type": "VIEW" if "view" in self.tables.get(name, ()) else "TABLE",
+            }
+            return (200, found | self.tables[name]) if name in self.tables else refusal(403, "accessDenied")
+        self.queries.append(body["configuration"]["query"]["query"])
+        if "requirePartitionFilter" in self.tables.get(self.beneath, ()) and "where `day` >=" not in self.queries[-1]:
+            return refusal(400, "invalidQuery", "Cannot query over table without a filter over column(s) 'day'")
+        query = {"referencedTables": [reference(self.beneath)], "totalBytesProcessed": str(self.size)}
+        return 200, body | {"status": {"state": "DONE"}, "statistics": {"query": query}}
+
+
+def reference(table):
+    return {"projectId": "acme", "datasetId": "crm", "tableId": table}
+
+
+def view(query):
+    return {"view": {"query": query}}
+
+
+def state(**source):
+    with open_jobs() as jobs:
+        return Relation(jobs, BigQuerySource(table="crm.shown", **source)).state
+
+
+def test_an_authorized_view_is_read_again_when_its_size_changes(server):
+    server.answer = Catalogue("hidden", shown=view("select * from crm.hidden"))
+    before = state()
+
+    server.answer.size += 1
+
+    assert state() != before
+
+
+def test_a_view_over_a_table_that_requires_a_partition_filter_is_watched(server):
+    events = {"requirePartitionFilter": True, "numRows": "1"}
+    server.answer = Catalogue("events", shown=view("select * from crm.events"), events=events)
+    before = state(watermark="day")
+    assert state(watermark="day") == before
+
+    events["numRows"] = "2"
+
+    assert state(watermark="day") != before
+
+
+def test_a_change_to_a_view_inside_a_view_is_noticed(server):
+    views = {"shown": view("select * from `acme.crm.middle`"), "middle": view("select * from crm.deepest")}
+    server.answer = Catalogue("base", **views, deepest=view("select * from crm.base"), base={})
+    before = state()
+    assert state() == before
+
+    server.answer.tables["deepest"] = view("select * from crm.base where active")
+
+    assert state() != before
+
+
+def test_a_result_that_is_too_large_asks_for_a_work_dataset_and_not_for_permissions(server):
+    server.answer = lambda *_: refusal(403, "responseTooLarge", "Response too large to return")
+
+    with pytest.raises(MdmError, match=r"google\.work_dataset") as raised, open_jobs() as jobs:
+        list(Relation(jobs, BigQuerySource(table="crm.contacts")).batches("true"))
+    assert "roles/" not in str(raised.value)
