@@ -97,6 +97,9 @@ class EntityType(Section):
                 require_one_of(field, self.fields, "a field", *place)
                 if field in owners:
                     raise SettingError(f"'{field}' is already in the group '{owners[field]}'. Keep it in one.", *place)
+                if self.fields[field].type == "opt_out":
+                    message = f"'{field}' is an opt-out, which survives whatever record wins. Take it out of the group."
+                    raise SettingError(message, *place)
                 if self.fields[field].survivorship:
                     raise SettingError(f"'{field}' has survivorship rules of its own. Move them to the group.", *place)
                 owners[field] = name

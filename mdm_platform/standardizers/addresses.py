@@ -1,9 +1,10 @@
 """Address lines and house numbers."""
 
 import re
+from dataclasses import replace
 
 from mdm_platform.standardizers import placeholders
-from mdm_platform.standardizers.base import Cleaned, Shortcut, Standardizer
+from mdm_platform.standardizers.base import Cleaned, Recognition, Shortcut, Standardizer
 from mdm_platform.standardizers.expressions import any_of, extract, has_phrase, translated, without
 from mdm_platform.standardizers.folding import UNSPACED, fold, phrase, words
 from mdm_platform.standardizers.vocabulary import spellings, terms
@@ -169,5 +170,17 @@ def clean_house_number(value: str, _: str) -> Cleaned:
     return {"clean": clean, "valid": clean[0].isdigit()} if clean else None
 
 
-ADDRESS = Standardizer(clean_address, _shortcut, dict.fromkeys(("number", "street", "unit", "postcode"), "text"))
-HOUSE_NUMBER = Standardizer(clean_house_number)
+def _is_address(value: str) -> bool:
+    found = words(value)
+    return len(found) >= 3 and found[0][0].isdigit() and _has_type(found[2:6])
+
+
+STREET = Standardizer(
+    clean_address, _shortcut, dict.fromkeys(("number", "street", "unit", "postcode"), "text"), part_of="address"
+)
+ADDRESS = replace(STREET, recognition=Recognition(evident=_is_address, evident_share=0.5))
+HOUSE_NUMBER = Standardizer(
+    clean_house_number,
+    recognition=Recognition(plausible=lambda value: len(value) <= 10 and any(map(str.isdigit, value))),
+    part_of="address",
+)

@@ -11,6 +11,11 @@ UNSPACED = "\u3040-\u30ff\u3400-\u9fff\uac00-\ud7af\uf900-\ufaff\U00020000-\U000
 _SYLLABLE = re.compile(f"([{UNSPACED}])")
 _MARKS = re.compile("[®™©℠]")
 _WORD = re.compile(r"[a-z0-9]+")
+# Hebrew to Myanmar, Ethiopic and Khmer: most leave vowels unwritten, and people spell them in Latin in many ways.
+_SCRIPTS = re.compile(
+    "(?P<kana>[\u3040-\u30ff])|(?P<hangul>[\uac00-\ud7af])|(?P<han>[\u3400-\u9fff])"
+    "|(?P<other>[\u0590-\u109f\u1200-\u17ff])"
+)
 
 
 def fold(value: str) -> str:
@@ -27,3 +32,13 @@ def words(value: str) -> list[str]:
 
 def phrase(value: str) -> str:
     return " ".join(words(value))
+
+
+def script_of(value: str) -> str | None:
+    """The script of a text that `fold` cannot be trusted to spell as its owner would. Cyrillic and Greek it can."""
+    if value.isascii() or not (found := _SCRIPTS.search(value)):
+        return None
+    # One name has other characters in simplified Chinese, which are those that its encoding holds.
+    if found.lastgroup == "han" and b"?" not in value.encode("gb2312", "replace"):
+        return "simplified han"
+    return found.lastgroup

@@ -1,12 +1,13 @@
 """Personal names: whole, given and family. Only a stand-in is ever emptied."""
 
 import re
-from dataclasses import dataclass, field
+from collections.abc import Callable
+from dataclasses import dataclass, field, replace
 
 from mdm_platform.standardizers import placeholders
-from mdm_platform.standardizers.base import Cleaned, Shortcut, Standardizer
-from mdm_platform.standardizers.expressions import has_phrase
-from mdm_platform.standardizers.folding import UNSPACED, fold, phrase, words
+from mdm_platform.standardizers.base import LASTING, Cleaned, Recognition, Shortcut, Standardizer
+from mdm_platform.standardizers.expressions import any_of, has_phrase
+from mdm_platform.standardizers.folding import UNSPACED, fold, phrase, script_of, words
 from mdm_platform.standardizers.vocabulary import meanings, terms
 
 FILLERS = terms("names", "fillers")
@@ -27,7 +28,17 @@ _GIVEN_STAND_IN_WORDS = _STAND_IN_WORDS - _BORNE_GIVEN
 _FAMILY_STAND_IN_WORDS = _STAND_IN_WORDS - _BORNE_FAMILY
 # What a program writes for a missing value, but also what an upper-case export makes of Null and Na.
 _MAYBE_MISSING = frozenset({"NULL", "null", "NA", "NaN", "nan", "NIL", "nil"})
+_NEWBORNS = meanings("names", "newborns")
+_RELATIONS, _FORMER, _COUPLES = (terms("names", name) for name in ("relations", "former", "couples"))
 
+_LETTERED = terms("names", "lettered_newborns")
+_NEWBORN = re.compile(rf"\b({any_of(_NEWBORNS)}|(?:{any_of(_LETTERED)})(?= [a-d1-4]\b))\b(?: ([a-d1-4])\b)?")
+_RELATION = re.compile(rf"(?<=[a-z])\W+(?:{any_of(_RELATIONS)})\W+[a-z].*", re.DOTALL)
+_FORMER_NAME = re.compile(rf"(?<=[a-z])\W+(?:{any_of(_FORMER)})\W+([a-z][a-z -]*)\)?")
+_COUPLE = re.compile(rf"[a-z]\.?(?: ?& ?| (?:{any_of(_COUPLES)}) )[a-z]")
+# One word with a number at its end, an underscore or an @ is a login, such as hlee42.
+_HANDLE = re.compile(r"@?[A-Za-z][\w.-]*[0-9_][A-Za-z]*|@[\w.-]+|[^@\s]+@[^@\s]+")
+_HONORIFIC = re.compile(r"(?<=..)\s*(?:様|さん|殿|先生|女士|小姐|님|씨)$")
 _ASIDE = re.compile(r'\([^()]*\)|\[[^\[\]]*\]|"[^"]*"|<[^<>]*>')
 _DOTTED = re.compile(r"\b(?:ph\.\s?d|(?<=[ ,])(?:m\.d|d\.d\.s|j\.d|r\.n)(?=\.?\s*(?:,|$)))\b")
 _WORD = re.compile(r"[0-9]+(?:st|nd|rd|th)\b|[a-z0-9]*[a-z](?:-[a-z0-9]*[a-z])*|[0-9]+")
@@ -44,6 +55,9 @@ class _Name:
     groups: list[list[str]] = field(default_factory=list)
     titles: list[str] = field(default_factory=list)
     suffix: str | None = None
+    former: str | None = None
+    newborn: str | None = None
+    """The words that stood in for a given name."""
 
     @property
     def words(self) -> list[str]:
@@ -51,7 +65,8 @@ class _Name:
 
     @property
     def sex(self) -> str | None:
-        implied = {_TITLES[title] for title in self.titles} - {"either"}
+        implied = {_TITLES[title] for title in self.titles} | {_NEWBORNS.get(self.newborn or "", "either")}
+        implied.discard("either")
         return implied.pop() if len(implied) == 1 else None
 
 
@@ -64,18 +79,24 @@ def clean_person_name(value: str, _: str) -> Cleaned:
     doubtful = _is_stand_in(value, _STAND_IN_WORDS)
     if doubtful and not _could_be_borne(words(value)):
         return None
-    name = _read_unspaced(value) or _read(value, whole=2)
-    given, family = _given_and_family(name)
-    clean = spelling(given + family)
+    if _HANDLE.fullmatch(value.strip()):
+        return {"clean": phrase(value), "valid": False, "handle": "".join(words(value.strip("@ ").partition("@")[0]))}
+    written = _split_unspaced(value)
+    name = _Name([["".join(words(part))] for part in written if words(part)]) if written else _read(value, whole=2)
+    given, family = ([], name.words) if name.newborn else _given_and_family(name)
+    clean = spelling(given + family) or name.newborn or ""
     first, _, middle = spelling(given).partition(" ")
     return {
         "clean": clean,
-        "valid": _is_plausible(value, clean) and clean not in FILLERS and not doubtful,
+        "valid": _is_plausible(value, clean) and clean not in FILLERS and not (doubtful or name.newborn),
         "given": first or None,
         "middle": middle or None,
         "family": spelling(family) or None,
         "suffix": name.suffix,
-        "sex": name.sex,
+        "sex": "both" if _COUPLE.search(fold(value)) else name.sex,
+        "former": name.former,
+        "script": script_of(value),
+        **dict(zip(("family_written", "given_written"), written or (), strict=False)),
     }
 
 
@@ -85,8 +106,11 @@ def clean_given_name(value: str, _: str) -> Cleaned:
     name = _read(_joined_if_unspaced(value), whole=1)
     clean = spelling(name.words)
     first, _, middle = clean.partition(" ")
-    parts = {"given": first, "middle": middle or None, "suffix": name.suffix, "sex": name.sex}
-    return {"clean": clean, "valid": _is_plausible(value, clean), **parts}
+    sex = "both" if _COUPLE.search(fold(value)) else name.sex
+    parts = {"suffix": name.suffix, "sex": sex, "script": script_of(value), "given_written": _if_unspaced(value)}
+    if name.newborn:
+        return {"valid": False, **parts}
+    return {"clean": clean, "valid": _is_plausible(value, clean), "given": first, "middle": middle or None, **parts}
 
 
 def clean_family_name(value: str, _: str) -> Cleaned:
@@ -94,7 +118,8 @@ def clean_family_name(value: str, _: str) -> Cleaned:
         return None
     name = _read(_joined_if_unspaced(value), whole=1)
     clean = spelling(name.words)
-    return {"clean": clean, "valid": _is_plausible(value, clean), "suffix": name.suffix}
+    parts = {"suffix": name.suffix, "former": name.former, "family_written": _if_unspaced(value)}
+    return {"clean": clean or phrase(value), "valid": _is_plausible(value, clean), "script": script_of(value), **parts}
 
 
 def clean_middle_name(value: str, _: str) -> Cleaned:
@@ -135,25 +160,37 @@ def _joined_if_unspaced(value: str) -> str:
     return "".join(words(value)) if _UNSPACED_NAME.fullmatch(value.strip()) else value
 
 
-def _read_unspaced(value: str) -> _Name | None:
+def _if_unspaced(value: str) -> str | None:
+    return "".join(value.split()) if _UNSPACED_NAME.fullmatch(value.strip()) else None
+
+
+def _split_unspaced(value: str) -> list[str] | None:
     """Chinese, Japanese and Korean names put the family first: one character of up to three, else two."""
-    if not (written := _UNSPACED_NAME.fullmatch(value.strip())):
+    if value.isascii() or not (written := _UNSPACED_NAME.fullmatch(_HONORIFIC.sub("", value.strip()))):
         return None
     family, given = written.groups()
     if not given:
         cut = 1 if len(family) <= 3 else 2
         family, given = family[:cut], family[cut:]
-    return _Name([[word] for part in (family, given) if (word := "".join(words(part)))])
+    return [part for part in (family, given) if part]
 
 
 def _read(value: str, whole: int) -> _Name:
     """`whole` is how many words a complete name has. A doubtful title or suffix never cuts into those."""
     folded = _DOTTED.sub(lambda letters: "".join(words(letters[0])), fold(value))
+    folded = _RELATION.sub("", folded)
+    former, newborn = _FORMER_NAME.search(folded), _NEWBORN.search(folded)
+    folded = _NEWBORN.sub(" ", _FORMER_NAME.sub(" ", folded))
     kept = _ASIDE.sub(lambda aside: f" {aside[0][1:-1]} " if phrase(aside[0]) in _SUFFIXES else " ", folded)
     name = _Name([found for group in kept.split(",") if (found := _WORD.findall(group))])
     _take_suffixes(name, whole)
     _take_titles(name, whole)
-    name.groups = [group for group in name.groups if group] or [words(value)]
+    name.groups = [group for group in name.groups if group] or [[] if newborn else words(value)]
+    if former:
+        name.former = spelling(words(former[1]))
+    if newborn:
+        # A letter or a number tells twins apart, as a suffix does a father and a son.
+        name.newborn, name.suffix = newborn[1], newborn[2] and newborn[2].translate(str.maketrans("1234", "abcd"))
     return name
 
 
@@ -209,7 +246,15 @@ def _given_and_family(name: _Name) -> tuple[list[str], list[str]]:
 
 def _needs_python(clean: str) -> str:
     special = {*_TITLES, *_SUFFIXES, *_CREDENTIALS, *_PARTICLES, *_STAND_IN_WORDS, *_STAND_INS, *FILLERS} - {""}
-    special |= {*_DOUBTFUL_SUFFIXES, *(word.lower() for word in _MAYBE_MISSING)}
+    special |= {
+        *_DOUBTFUL_SUFFIXES,
+        *(word.lower() for word in _MAYBE_MISSING),
+        *_NEWBORNS,
+        *_LETTERED,
+        *_RELATIONS,
+        *_FORMER,
+        *_COUPLES,
+    }
     return f"{has_phrase(clean, special)} or regexp_matches({clean}, '[aou]e[^aeiou ][a-z]')"
 
 
@@ -233,12 +278,21 @@ def _one_word_shortcut(_: str) -> Shortcut:
     return Shortcut("[A-Za-z]+", ({"clean": "lower(value)"}, {"given": "clean"}), unless=_needs_python("clean"))
 
 
-PERSON_NAME = Standardizer(
-    clean_person_name, _person_shortcut, dict.fromkeys(("given", "middle", "family", "suffix", "sex"), "text")
+def _declare(
+    clean: Callable[[str, str], Cleaned], shortcut: Callable[[str], Shortcut] | None, *parts: str
+) -> Standardizer:
+    return Standardizer(clean, shortcut, dict.fromkeys(parts, "text"), survivorship=LASTING, part_of="name")
+
+
+_OF_GIVEN = ("given", "middle", "sex", "given_written")
+_OF_FAMILY = ("former", "family_written")
+
+PERSON_NAME = _declare(
+    clean_person_name, _person_shortcut, *_OF_GIVEN, "family", *_OF_FAMILY, "suffix", "script", "handle"
 )
-GIVEN_NAME = Standardizer(
-    clean_given_name, _one_word_shortcut, dict.fromkeys(("given", "middle", "suffix", "sex"), "text")
+GIVEN_NAME = _declare(clean_given_name, _one_word_shortcut, *_OF_GIVEN, "suffix", "script")
+FAMILY_NAME = _declare(clean_family_name, _one_word_shortcut, *_OF_FAMILY, "suffix", "script")
+MIDDLE_NAME = _declare(clean_middle_name, None)
+NAME_SUFFIX = replace(
+    _declare(clean_name_suffix, None), recognition=Recognition(plausible=lambda value: len(words(value)) <= 3)
 )
-FAMILY_NAME = Standardizer(clean_family_name, _one_word_shortcut, {"suffix": "text"})
-MIDDLE_NAME = Standardizer(clean_middle_name)
-NAME_SUFFIX = Standardizer(clean_name_suffix)

@@ -3,7 +3,7 @@
 import re
 
 from mdm_platform.standardizers import placeholders
-from mdm_platform.standardizers.base import Cleaned, Shortcut, Standardizer
+from mdm_platform.standardizers.base import LASTING, Cleaned, Shortcut, Standardizer
 from mdm_platform.standardizers.expressions import among, has_phrase, translated, without
 from mdm_platform.standardizers.folding import UNSPACED, fold, phrase, words
 from mdm_platform.standardizers.vocabulary import meanings, spellings, terms
@@ -81,4 +81,6 @@ def _shortcut(_: str) -> Shortcut:
     )
 
 
-ORGANIZATION_NAME = Standardizer(clean_organization_name, _shortcut, {"legal_form": "text"})
+ORGANIZATION_NAME = Standardizer(
+    clean_organization_name, _shortcut, {"legal_form": "text"}, survivorship=LASTING, distinguishing=("legal_form",)
+)

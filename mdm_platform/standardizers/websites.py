@@ -7,7 +7,7 @@ from functools import cache
 from publicsuffixlist import PublicSuffixList
 
 from mdm_platform.standardizers import placeholders
-from mdm_platform.standardizers.base import UNREADABLE, Cleaned, Shortcut, Standardizer
+from mdm_platform.standardizers.base import UNREADABLE, Cleaned, Recognition, Shortcut, Standardizer
 from mdm_platform.standardizers.expressions import among, extract
 from mdm_platform.standardizers.folding import fold, phrase
 from mdm_platform.standardizers.vocabulary import terms
@@ -61,4 +61,17 @@ def _shortcut(_: str) -> Shortcut:
     )
 
 
-WEBSITE = Standardizer(clean_website, _shortcut)
+_HOST = re.compile(r"(?i)(?:^|[/\s.])[\w-]+\.[a-z]{2,}(?:$|[/\s:?,;])")
+_LINK = re.compile(r"(?i)(?:https?://|www\.)\S+|[a-z0-9.-]+\.(?:com|org|net|io|edu|gov|co\.[a-z]{2})(?:/\S*)?")
+
+# The host in lower case without www, and then any path.
+_FORMAT = r"""case when {valid} and regexp_matches(trim({value}), '[\s,;|]') then {clean} when {valid}
+    then regexp_extract(lower(trim({value})), '^(?:[a-z]+://)?(?:www[.])?([^/]*)', 1)
+        || rtrim(regexp_extract(trim({value}), '^(?:[A-Za-z]+://)?[^/]*(.*)', 1), '/') end"""
+
+WEBSITE = Standardizer(
+    clean_website,
+    _shortcut,
+    recognition=Recognition(plausible=_HOST.search, evident=_LINK.fullmatch, evident_share=0.7),
+    format=_FORMAT,
+)

@@ -43,7 +43,7 @@ def test_a_whole_name_is_split_into_its_parts(written, given, middle, family, su
     assert name["clean"] == " ".join(filter(None, [given, middle, family]))
 
 
-@pytest.mark.parametrize(("written", "sex"), [("Mrs. Al Roy", "f"), ("Herr Dr. Al Roy", "m"), ("Mr & Mrs Roy", None)])
+@pytest.mark.parametrize(("written", "sex"), [("Mrs. Al Roy", "f"), ("Herr Dr. Al Roy", "m"), ("Mr & Mrs Roy", "both")])
 def test_a_title_implies_a_sex(written, sex):
     assert clean_person_name(written, "")["sex"] == sex
 

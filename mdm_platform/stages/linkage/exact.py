@@ -24,21 +24,22 @@ _SEVERAL_VALUES = ("email", "phone")
 def exact_links(engine: Engine, entity: EntityType) -> dict[str, int]:
     """Create `exact_links` (left_rid < right_rid, rule), and return how many generic values each rule set aside."""
     links = ["select _rid as left_rid, _rid as right_rid, '' as rule from standardized where false"]
+    rules = [(" + ".join(r.fields), rule_values_sql(entity, r), r.within_days) for r in entity.matching.always_link]
+    if any(source.adopt_ids for source in entity.sources.values()):
+        rules.append(("adopted ID", _adopted_ids_sql(entity), None))
     generic = {}
-    for number, rule in enumerate(entity.matching.always_link):
-        label = " + ".join(rule.fields)
-        values = rule_values_sql(entity, rule)
+    for number, (label, values, within_days) in enumerate(rules):
         engine.create(f"rule_values_{number}", values)
         engine.create(f"rule_generic_{number}", generic_values_sql(entity, f"rule_values_{number}"))
         generic[label] = engine.count(f"rule_generic_{number}")
         usable = f"select * from rule_values_{number} where value not in (select value from rule_generic_{number})"
-        links.append(_chain(usable, f"same {label}", rule.within_days))
+        links.append(_chain(usable, f"same {label}", within_days))
     links += [_references(entity, target) for target in referenced_sources(entity)]
     engine.create("exact_links", f"""
         select left_rid, right_rid, min(rule) as rule
         from ({" union all ".join(f"select * from ({sql})" for sql in links)})
         group by left_rid, right_rid""")  # fmt: skip
-    for number in range(len(entity.matching.always_link)):
+    for number in range(len(rules)):
         engine.drop(f"rule_values_{number}", f"rule_generic_{number}")
     return generic
 
@@ -67,6 +68,14 @@ def rule_values_sql(entity: EntityType, rule: ExactRule) -> str:
     return f"""
         select _rid, _updated_at, {value} as value, _holder as holder, {_exclusive(entity)} as exclusive
         from ({rows}) where {" and ".join(usable)}"""
+
+
+def _adopted_ids_sql(entity: EntityType) -> str:
+    """An earlier master's entities stay whole."""
+    holder = _name_holder(entity) or first([])
+    return f"""
+        select _rid, _updated_at, _adopted as value, {holder} as holder, {_exclusive(entity)} as exclusive
+        from standardized where _adopted is not null"""
 
 
 def _usable(entity: EntityType, field: str, *, alone: bool) -> str:

@@ -28,3 +28,7 @@ def meanings(subject: str, name: str) -> dict[str, str]:
 def spellings(subject: str, name: str) -> dict[str, str]:
     """Like `meanings`, for tables whose keys are spellings too."""
     return {usual: usual for usual in _subject(subject)[name]} | meanings(subject, name)
+
+
+def tables(subject: str) -> list[str]:
+    return list(_subject(subject))

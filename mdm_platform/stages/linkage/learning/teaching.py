@@ -37,7 +37,7 @@ def teach(engine: Engine, entity: EntityType, recipe: Recipe, model: Model, *, e
     """
     if not recipe.comparisons:
         return model
-    engine.create("answers", DECIDED_SQL)
+    engine.create("answers", f"select * from ({DECIDED_SQL}) where decision in ('match', 'no-match')")
     forest, note = Lesson(None, "No forest was fitted, as no decision names two live records.")
     if engine.count("answers"):
         _draw_pairs(engine, entity)
