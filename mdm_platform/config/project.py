@@ -2,11 +2,11 @@
 
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Annotated, Literal, Self
+from typing import Annotated, Any, Literal, Self
 
 from pydantic import Field, field_validator, model_validator
 
-from mdm_platform.config.base import Region, Section, SettingError, Slug, not_one_of, require_one_of
+from mdm_platform.config.base import Place, Region, Section, SettingError, Slug, not_one_of, require_one_of
 from mdm_platform.config.cloud import Google, Publish
 from mdm_platform.config.engine import Limits, Spark
 from mdm_platform.config.entities import EntityType, require_distinct
@@ -52,6 +52,11 @@ class Settings(Section):
         sources = {name: source for entity in self.entities.values() for name, source in entity.sources.items()}
         return {**sources, **self.facts}
 
+    def source_named(self, name: str) -> str:
+        """Today's name of a source, given that or the one in its `renamed_from`."""
+        renamed = {feed.renamed_from: today for today, feed in self.feeds.items() if today in self.owners}
+        return name if name in self.owners else renamed.get(name, name)
+
     @field_validator("state")
     @classmethod
     def _state_is_a_folder(cls, state: str) -> str:
@@ -65,6 +70,21 @@ class Settings(Section):
             ("entities", name, "sources", source) for name, entity in self.entities.items() for source in entity.sources
         ]
         require_distinct(places + [("facts", name) for name in self.facts])
+        return self
+
+    @model_validator(mode="after")
+    def _former_names_are_distinct(self) -> Self:
+        feeds: dict[Place, Any] = {("facts", name): facts for name, facts in self.facts.items()}
+        scopes: list[dict[Place, Any]] = [{("entities", name): entity for name, entity in self.entities.items()}, feeds]
+        for owner, entity in self.entities.items():
+            feeds |= {("entities", owner, "sources", name): source for name, source in entity.sources.items()}
+            scopes.append({("entities", owner, "fields", name): field for name, field in entity.fields.items()})
+        for things in scopes:
+            heirs: dict[str, Place] = {}
+            for place, thing in things.items():
+                if thing.renamed_from and (first := heirs.setdefault(thing.renamed_from, place)) != place:
+                    message = f"'{first[-1]}' is renamed from '{thing.renamed_from}' too. Remove one of the two."
+                    raise SettingError(message, *place, "renamed_from")
         return self
 
     @model_validator(mode="after")

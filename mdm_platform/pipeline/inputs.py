@@ -35,11 +35,11 @@ class Inputs:
 
         `decided` is from `last_decisions`. `methods` describes the stages and checks, under the keys of the digests.
         """
-        settings = project.settings
+        settings = store.catalogue.with_first_names(project.settings)
         loads = {name: store.loads.in_force(name) for name in settings.feeds}
         models = {name: model for name in settings.entities if (model := store.models.latest(name))}
         last_erasure = store.erasures.last_id()
-        common = [version("mdm-platform"), settings.region, last_erasure]
+        common = [version("mdm-platform"), settings.region, last_erasure, store.catalogue.version]
         made_from: dict[str, tuple[list[object], list[Load]]] = {}
         for name, entity in settings.entities.items():
             shaping = entity.model_dump(mode="json", exclude={"quality": {"expectations"}})

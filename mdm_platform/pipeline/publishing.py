@@ -18,7 +18,7 @@ def publish(
     results: Sequence[StageResult],
     trained: Mapping[str, Path],
     *,
-    accept: bool,
+    accept: gate.Acceptance,
 ) -> Outcome:
     """Without a plan, nothing is new. `trained` holds the folders of the models that the draft trained."""
     if plan is None:

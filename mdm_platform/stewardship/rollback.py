@@ -30,8 +30,8 @@ def fill_from(project: Project, draft: Draft, target: Snapshot, scratch: Path) -
     """Give a draft the target's content, with ID events and history that continue from the draft's parent."""
     assert draft.parent is not None
     summaries = draft.parent.manifest.summaries | target.manifest.summaries
-    if (target.folder / FACTS).is_dir():
-        files.share(target.folder / FACTS, draft.folder / FACTS)
+    for facts in target.tables(FACTS):
+        files.share(target.table(FACTS, facts), draft.table(FACTS, facts))
     for entity in {*target.entities(), *draft.parent.entities()}:
         with open_engine(project.settings, scratch / "engines" / entity) as engine:
             _copy_tables(engine, draft, target if entity in target.entities() else draft.parent, target, entity)
@@ -41,14 +41,12 @@ def fill_from(project: Project, draft: Draft, target: Snapshot, scratch: Path) -
 
 def _copy_tables(engine: Engine, draft: Draft, origin: Snapshot, target: Snapshot, entity: str) -> None:
     """An entity type that the target lacks stays, empty, because its IDs must not be forgotten."""
-    for table in (origin.folder / entity).iterdir():
-        if table.name in (*identity.STORED, "golden_history"):
-            continue
+    for table in set(origin.tables(entity)) - {*identity.STORED, "golden_history"}:
         if origin is target:
-            files.share(table, draft.table(entity, table.name))
+            files.share(origin.table(entity, table), draft.table(entity, table))
         else:
-            engine.read("emptied", table)
-            engine.write("select * from emptied limit 0", draft.table(entity, table.name))
+            engine.read("emptied", origin.table(entity, table))
+            engine.write("select * from emptied limit 0", draft.table(entity, table))
 
 
 def _continue(engine: Engine, draft: Draft, target: Snapshot, entity: str) -> dict[str, Any]:
@@ -67,8 +65,7 @@ def _continue(engine: Engine, draft: Draft, target: Snapshot, entity: str) -> di
 
 
 def _reinstate_model(store: Store, entity: str, number: int, scratch: Path) -> int:
-    model = store.models.get(entity, number)
-    if model == store.models.latest(entity):
+    if number == max(store.models.all(entity)):
         return number
-    files.share(model, scratch / "models" / entity)
+    files.share(store.models.get(entity, number), scratch / "models" / entity)
     return int(store.models.add(entity, scratch / "models" / entity).name)

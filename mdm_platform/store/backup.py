@@ -9,8 +9,9 @@ import sqlalchemy as sa
 from mdm_platform.config.project import CONFIG_FILE, Project
 from mdm_platform.errors import InputError
 from mdm_platform.store import files, schema
-from mdm_platform.store.database import SQLITE_FILE, ensure_format, open_database, sqlite
-from mdm_platform.store.store import ID_FILE, Store
+from mdm_platform.store.database import ID_FILE, SQLITE_FILE, ensure_format, open_database, sqlite
+from mdm_platform.store.labels import Named
+from mdm_platform.store.store import Store
 
 _FOLDERS = ("loads", "snapshots", "models")
 
@@ -95,9 +96,16 @@ def _copy_files(origin: Path, destination: Path) -> None:
 def _copy_rows(origin: sa.Engine, destination: sa.Connection) -> None:
     with origin.connect() as connection:
         for table in schema.metadata.sorted_tables:
-            if rows := [dict(row) for row in connection.execute(table.select()).mappings()]:
-                destination.execute(table.insert(), rows)
+            stored = _with_keys(table)
+            if rows := [dict(row) for row in connection.execute(stored.select()).mappings()]:
+                destination.execute(stored.insert(), rows)
                 _advance_sequence(destination, table)
+
+
+def _with_keys(table: sa.Table) -> sa.TableClause:
+    """The table without the translation of its lasting keys."""
+    columns = (sa.column(each.name, sa.Text if isinstance(each.type, Named) else each.type) for each in table.columns)
+    return sa.table(table.name, *columns)
 
 
 def _advance_sequence(connection: sa.Connection, table: sa.Table) -> None:

@@ -1,18 +1,21 @@
 """Opens the control database, at this release's format version."""
 
 import os
+from datetime import datetime
 from pathlib import Path
 from typing import Any
 
 import sqlalchemy as sa
 
+from mdm_platform.config.project import Project
 from mdm_platform.errors import InputError, MdmError
-from mdm_platform.store import files
+from mdm_platform.store import files, schema
 
 #: Covers the control database and the layout of the state folder.
 FORMAT_VERSION = 2
 URL_VARIABLE = "MDM_DATABASE_URL"
 SQLITE_FILE = "control.db"
+ID_FILE = "state.id"
 
 
 def open_database(state: Path) -> sa.Engine:
@@ -34,9 +37,45 @@ def ensure_format(database: sa.Engine, state: Path) -> None:
             f"The state in {state} has format version {version}, and this release reads up to {FORMAT_VERSION}. "
             "Upgrade mdm-platform. Nothing was changed."
         )
-    if version < FORMAT_VERSION:
+    if version == 0:
         with files.lock(state / "setup.lock"):
-            _migrate(database)
+            _migrate(database, state)
+    elif version < FORMAT_VERSION:
+        if row := state_row(database):
+            require_pair(state, row[0])
+        # A run of the earlier release may still be at work.
+        with files.lock(state / "writer.lock"), files.lock(state / "setup.lock"):
+            _migrate(database, state)
+
+
+def state_row(database: sa.Engine) -> tuple[str, str] | None:
+    """The state's ID and erasure key."""
+    with database.connect() as connection:
+        row = connection.execute(sa.select(schema.state)).first()
+    return (row.id, row.erasure_key) if row else None
+
+
+def require_pair(state: Path, state_id: str) -> None:
+    """With the wrong database, a sweep would take every snapshot for debris."""
+    if not (state / ID_FILE).exists() or (state / ID_FILE).read_text().strip() != state_id:
+        raise InputError(
+            f"The control database belongs to another state folder than {state}. "
+            f"Each project needs a database of its own: check {URL_VARIABLE}, or restore a backup."
+        )
+
+
+def peek_load_times(project: Project) -> list[datetime]:
+    """The stored loads' times, without writing anything. There are none if the database cannot be read."""
+    url, file = os.environ.get(URL_VARIABLE), project.state.resolve() / SQLITE_FILE
+    read_only = sa.URL.create("sqlite", database=file.as_uri(), query={"mode": "ro", "uri": "true"})
+    database = _postgres(url) if url else sa.create_engine(read_only)
+    try:
+        with database.connect() as connection:
+            return list(connection.scalars(sa.select(schema.loads.c.as_of).distinct()))
+    except sa.exc.DBAPIError:
+        return []
+    finally:
+        database.dispose()
 
 
 def sqlite(file: Path) -> sa.Engine:
@@ -82,12 +121,12 @@ def _format_version(database: sa.Engine) -> int:
         return int(connection.scalar(sa.text("select version_num from alembic_version")) or 0)
 
 
-def _migrate(database: sa.Engine) -> None:
+def _migrate(database: sa.Engine, state: Path) -> None:
     from alembic import command
     from alembic.config import Config
 
     config = Config()
     config.set_main_option("script_location", "mdm_platform.store:migrations")
     with database.begin() as connection:
-        config.attributes["connection"] = connection
+        config.attributes.update(connection=connection, state=state)
         command.upgrade(config, str(FORMAT_VERSION))

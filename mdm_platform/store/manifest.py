@@ -3,7 +3,7 @@
 from datetime import datetime
 from typing import Any
 
-from pydantic import BaseModel
+from pydantic import BaseModel, ValidationError
 
 from mdm_platform.config.project import Settings
 
@@ -25,8 +25,20 @@ class Pins(BaseModel):
 
     def follow(self, settings: Settings) -> bool:
         """Whether these settings would give the same result. Limits, the engine and the like never change one."""
-        shaping = settings.model_dump(mode="json", include={"entities", "facts", "region"})
-        return all(self.settings[name] == value for name, value in shaping.items())
+        try:
+            # This fills in the settings that an earlier release did not have.
+            return _shaping(Settings.model_validate(self.settings)) == _shaping(settings)
+        except ValidationError:
+            return False
+
+
+def _shaping(settings: Settings) -> dict[str, Any]:
+    each = {"__all__": {"renamed_from"}}
+    former_names: Any = {
+        "entities": {"__all__": {"renamed_from": True, "fields": each, "sources": each}},
+        "facts": each,
+    }
+    return settings.model_dump(mode="json", include={"entities", "facts", "region"}, exclude=former_names)
 
 
 class Manifest(BaseModel):
@@ -38,3 +50,5 @@ class Manifest(BaseModel):
     checks: list[dict[str, Any]] = []
     restores: int | None = None
     """The snapshot that a rollback returned to."""
+    erasure: int | None = None
+    """The erasure that it makes known."""

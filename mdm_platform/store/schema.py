@@ -1,9 +1,12 @@
 """The control database's tables. A change here needs a migration and a higher `database.FORMAT_VERSION`.
 
 Times are naive UTC. No row holds an absolute path, so the state folder can move.
+A column that names an entity type or a feed is `Named`, so that it follows renames.
 """
 
 from sqlalchemy import JSON, BigInteger, Boolean, Column, DateTime, Float, Integer, MetaData, Table, Text, exists
+
+from mdm_platform.store.labels import ENTITIES, FEEDS, Named
 
 metadata = MetaData()
 
@@ -19,7 +22,7 @@ loads = Table(
     "loads",
     metadata,
     Column("id", Integer, primary_key=True),
-    Column("name", Text, nullable=False),
+    Column("name", Named(FEEDS), nullable=False),
     Column("as_of", DateTime, nullable=False),
     Column("content_hash", Text, nullable=False),
     Column("complete", Boolean, nullable=False),
@@ -39,13 +42,15 @@ snapshots = Table(
     Column("created_at", DateTime, nullable=False),
     Column("data_as_of", DateTime),
     Column("pruned", Boolean, nullable=False, default=False),
+    # The names that it was published under, where they differ from the keys.
+    Column("labels", JSON(none_as_null=True)),
 )
 
 decisions = Table(
     "decisions",
     metadata,
     Column("id", Integer, primary_key=True, autoincrement=False),
-    Column("entity", Text, nullable=False),
+    Column("entity", Named(ENTITIES), nullable=False),
     Column("kind", Text, nullable=False),
     Column("payload", JSON, nullable=False),
     Column("who", Text, nullable=False),
@@ -58,7 +63,7 @@ submissions = Table(
     "submissions",
     metadata,
     Column("id", Integer, primary_key=True),
-    Column("source", Text, nullable=False),
+    Column("source", Named(FEEDS), nullable=False),
     Column("source_id", Text, nullable=False),
     Column("record", JSON, nullable=False),
     Column("who", Text, nullable=False),
@@ -83,7 +88,7 @@ erasures = Table(
     "erasures",
     metadata,
     Column("id", Integer, primary_key=True),
-    Column("entity", Text, nullable=False),
+    Column("entity", Named(ENTITIES), nullable=False),
     Column("record_count", Integer, nullable=False),
     Column("who", Text, nullable=False),
     Column("erased_at", DateTime, nullable=False),
@@ -98,7 +103,7 @@ erasure_marks = Table(
     "erasure_marks",
     metadata,
     Column("id", Integer, primary_key=True),
-    Column("source", Text, nullable=False),
+    Column("source", Named(FEEDS), nullable=False),
     Column("fields", JSON, nullable=False),
     Column("digest", Text, nullable=False),
     Column("erasure_id", Integer),
@@ -173,7 +178,7 @@ audits = Table(
     "audits",
     metadata,
     Column("id", Integer, primary_key=True),
-    Column("entity", Text, nullable=False),
+    Column("entity", Named(ENTITIES), nullable=False),
     Column("snapshot", Integer, nullable=False),
     Column("drawn_at", DateTime, nullable=False),
     Column("design", JSON, nullable=False),
@@ -185,9 +190,9 @@ audit_pairs = Table(
     Column("audit_id", Integer, primary_key=True, autoincrement=False),
     Column("place", Integer, primary_key=True, autoincrement=False),
     Column("stratum", Integer, nullable=False),
-    Column("left_source", Text, nullable=False),
+    Column("left_source", Named(FEEDS), nullable=False),
     Column("left_id", Text, nullable=False),
-    Column("right_source", Text, nullable=False),
+    Column("right_source", Named(FEEDS), nullable=False),
     Column("right_id", Text, nullable=False),
     Column("probability", Float),
 )

@@ -1,77 +1,32 @@
 """Published results. A snapshot exists once its row is in the control database; a folder without one is debris."""
 
 from collections.abc import Collection
-from dataclasses import dataclass
 from datetime import datetime, timedelta
-from functools import cached_property
 from pathlib import Path
 from typing import Any
 
-import pyarrow.parquet as pq
 import sqlalchemy as sa
 from filelock import BaseFileLock
 
-from mdm_platform.engines import Engine
 from mdm_platform.errors import InputError, MdmError
-from mdm_platform.store import files, schema
+from mdm_platform.store import checksums, files, schema
+from mdm_platform.store.catalogue import Catalogue
+from mdm_platform.store.derived import Derived
+from mdm_platform.store.labels import Labels
 from mdm_platform.store.manifest import MANIFEST_FILE, Manifest, Pins
-from mdm_platform.tables import CHANGES
+from mdm_platform.store.snapshot import Draft, Salvaged, Snapshot, Translated
 from mdm_platform.times import now
 
 _ROWS = schema.snapshots
 
 
-@dataclass(frozen=True)
-class Snapshot:
-    number: int
-    created_at: datetime
-    folder: Path
-
-    def table(self, entity: str, name: str) -> Path:
-        return self.folder / entity / name
-
-    def has(self, entity: str, name: str) -> bool:
-        return self.table(entity, name).is_dir()
-
-    def find(self, entity: str, name: str) -> Path | None:
-        return self.table(entity, name) if self.has(entity, name) else None
-
-    def read(self, engine: Engine, entity: str, *names: str) -> None:
-        """Give an engine these tables, under their own names."""
-        for name in names:
-            engine.read(name, self.table(entity, name))
-
-    def entities(self) -> list[str]:
-        return sorted(path.name for path in self.folder.iterdir() if path.is_dir() and path.name[0].isalpha())
-
-    @cached_property
-    def manifest(self) -> Manifest:
-        return Manifest.model_validate_json((self.folder / MANIFEST_FILE).read_bytes())
-
-
-@dataclass(frozen=True)
-class Draft(Snapshot):
-    """A snapshot being built in scratch. It has no manifest until it is published."""
-
-    parent: Snapshot | None
-    last_erasure: int
-
-    def previous(self, entity: str, name: str) -> Path | None:
-        return self.parent.find(entity, name) if self.parent else None
-
-    def inherit(self, entity: str) -> None:
-        """Take the tables of an entity type that was not run again from the parent. None of its records changed."""
-        assert self.parent is not None
-        files.share(self.parent.folder / entity, self.folder / entity)
-        if changes := self.find(entity, "changes"):
-            files.remove(changes)
-            changes.mkdir()
-            pq.write_table(CHANGES.empty_table(), changes / "part-0.parquet")
-
-
 class Snapshots:
-    def __init__(self, database: sa.Engine, folder: Path, writer_lock: BaseFileLock) -> None:
-        self._database = database
+    """They come under today's names, whichever they were published with."""
+
+    def __init__(
+        self, database: sa.Engine, folder: Path, writer_lock: BaseFileLock, catalogue: Catalogue, derived: Derived
+    ) -> None:
+        self._database, self._catalogue, self._derived = database, catalogue, derived
         self._writer_lock = writer_lock
         self.folder = folder
 
@@ -80,6 +35,10 @@ class Snapshots:
 
     def all(self) -> list[Snapshot]:
         """Those that have not been pruned, oldest first."""
+        return [self._translated(snapshot) for snapshot in self.as_stored()]
+
+    def as_stored(self) -> list[Snapshot]:
+        """`all`, each under the names of its own day."""
         with self._database.connect() as connection:
             rows = connection.execute(sa.select(_ROWS).where(~_ROWS.c.pruned).order_by(_ROWS.c.number))
             return [self._snapshot(row) for row in rows]
@@ -114,6 +73,9 @@ class Snapshots:
     def draft(self, scratch: Path) -> Draft:
         """Begin the successor of the current snapshot, inside a folder from `Store.scratch`."""
         parent = self.current()
+        if parent and next(checksums.damage_in(parent.folder), None):
+            candidates = self.all()[::-1]
+            parent = Salvaged(parent.number, parent.created_at, parent.folder, candidates, self._derived)
         folder = scratch / "draft"
         folder.mkdir()
         # History needs rising times even when the clock is set back.
@@ -128,11 +90,12 @@ class Snapshots:
         summaries: dict[str, dict[str, Any]] | None = None,
         checks: list[dict[str, Any]] | None = None,
         restores: int | None = None,
-        ends_hold: bool = True,
+        erasure: int | None = None,
     ) -> Snapshot:
         """Make a draft current, unless its parent no longer is.
 
-        A rollback withdraws the loads that it does not pin, in the same transaction.
+        A rollback withdraws the loads that it does not pin, in the same transaction. Only an erasure's snapshot
+        leaves a hold in place.
         """
         manifest = Manifest(
             number=draft.number,
@@ -141,15 +104,18 @@ class Snapshots:
             summaries=summaries or {},
             checks=checks or [],
             restores=restores,
+            erasure=erasure,
         )
         (draft.folder / MANIFEST_FILE).write_text(manifest.model_dump_json(indent=2), encoding="utf-8")
-        published = Snapshot(draft.number, draft.created_at, self.folder / str(draft.number))
+        checksums.seal(draft.folder)
+        labels = self._catalogue.labels
+        published = Snapshot(draft.number, draft.created_at, self.folder / str(draft.number), labels=labels)
         with self._writer_lock:
             if self._last(_ROWS.c.number) != draft.number - 1 or self._last(schema.erasures.c.id) != draft.last_erasure:
                 raise MdmError("Another run or an erasure finished first, so this run published nothing. Run again.")
             files.remove(published.folder)
             files.move_into_place(draft.folder, published.folder)
-            self._commit(manifest, ends_hold)
+            self._commit(manifest, labels)
         return published
 
     def prune(self, numbers: Collection[int]) -> None:
@@ -162,14 +128,14 @@ class Snapshots:
         with self._writer_lock:
             files.keep_only(self.folder, {snapshot.number for snapshot in self.all()})
 
-    def _commit(self, manifest: Manifest, ends_hold: bool) -> None:
+    def _commit(self, manifest: Manifest, labels: Labels) -> None:
         pinned = schema.loads.c.id.in_(sa.bindparam("pinned", manifest.pins.loads, literal_execute=True))
         newest = sa.select(sa.func.max(schema.loads.c.as_of)).where(pinned).scalar_subquery()
         with self._database.begin() as connection:
-            connection.execute(
-                _ROWS.insert().values(number=manifest.number, created_at=manifest.created_at, data_as_of=newest)
-            )
-            if ends_hold:
+            row = {"number": manifest.number, "created_at": manifest.created_at, "labels": labels.names}
+            connection.execute(_ROWS.insert().values(**row, data_as_of=newest))
+            self._catalogue.save(connection)
+            if not manifest.erasure:
                 connection.execute(schema.held_run.delete())
             if manifest.restores:
                 connection.execute(schema.loads.update().values(withdrawn=~pinned & ~schema.IS_SUBMITTED))
@@ -184,7 +150,13 @@ class Snapshots:
             row = connection.execute(query).first()
         if row and row.pruned:
             raise InputError(f"Snapshot {row.number} has been pruned. `mdm snapshots` lists those that are left.")
-        return self._snapshot(row) if row else None
+        return self._translated(self._snapshot(row)) if row else None
 
     def _snapshot(self, row: sa.Row[Any]) -> Snapshot:
-        return Snapshot(row.number, row.created_at, self.folder / str(row.number))
+        return Snapshot(row.number, row.created_at, self.folder / str(row.number), labels=Labels(row.labels or {}))
+
+    def _translated(self, stored: Snapshot) -> Snapshot:
+        today = self._catalogue.labels
+        if stored.labels == today:
+            return stored
+        return Translated(stored.number, stored.created_at, stored.folder, stored, self._derived, labels=today)

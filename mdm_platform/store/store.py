@@ -12,12 +12,15 @@ import sqlalchemy as sa
 from filelock import BaseFileLock
 
 from mdm_platform.config.engine import Limits
-from mdm_platform.config.project import Project
+from mdm_platform.config.project import Project, Settings
 from mdm_platform.engines import DuckDBEngine
 from mdm_platform.errors import InputError
 from mdm_platform.store import files, schema, scratch
-from mdm_platform.store.database import URL_VARIABLE, open_database
+from mdm_platform.store.catalogue import Catalogue
+from mdm_platform.store.database import ID_FILE, URL_VARIABLE, open_database, require_pair, state_row
 from mdm_platform.store.decisions import Decisions
+from mdm_platform.store.derived import Derived
+from mdm_platform.store.drafts import Drafts
 from mdm_platform.store.erasures import Erasures
 from mdm_platform.store.held import Held
 from mdm_platform.store.models import Models
@@ -27,19 +30,20 @@ from mdm_platform.store.submissions import Submissions
 if TYPE_CHECKING:
     from mdm_platform.store.loads import Loads
 
-ID_FILE = "state.id"
-
 
 class Store:
     """Safe to share between threads, and to open in several processes. Reading takes no lock."""
 
-    def __init__(self, root: Path, database: sa.Engine) -> None:
+    def __init__(self, root: Path, database: sa.Engine, settings: Settings | None = None) -> None:
         self.root = root
         self.database = database
         self._writer_lock = files.lock(root / "writer.lock")
         self.id, erasure_key = _pair_up(root, database)
-        self.snapshots = Snapshots(database, root / "snapshots", self._writer_lock)
-        self.models = Models(root / "models", self._writer_lock)
+        self.catalogue = Catalogue(database, settings)
+        derived = Derived(root, settings.limits if settings else Limits())
+        self.snapshots = Snapshots(database, root / "snapshots", self._writer_lock, self.catalogue, derived)
+        self.models = Models(root / "models", self._writer_lock, self.catalogue, derived)
+        self.drafts = Drafts(root / "drafts")
         self.decisions = Decisions(database, files.lock(root / "decisions.lock"))
         self.submissions = Submissions(database)
         self.held = Held(database)
@@ -51,7 +55,7 @@ class Store:
     def open(cls, project: Project) -> Self:
         root = project.state.resolve()
         root.mkdir(parents=True, exist_ok=True)
-        return cls(root, open_database(root))
+        return cls(root, open_database(root), project.settings)
 
     @cached_property
     def loads(self) -> "Loads":
@@ -88,29 +92,17 @@ class Store:
             self.snapshots.prune(numbers)
             left = self.snapshots.all()
             files.keep_only(self.cache, {snapshot.number for snapshot in left})
-            for folder in self.models.folder.glob("*"):
-                pinned = [snapshot.manifest.pins.models.get(folder.name, 0) for snapshot in left]
-                files.keep_only(folder, {*pinned, max(files.numbered(folder), default=0)})
+            self.models.prune([snapshot.manifest.pins.models for snapshot in left])
 
 
 def _pair_up(root: Path, database: sa.Engine) -> tuple[str, str]:
-    """The state's ID and erasure key. With the wrong database, a sweep would take every snapshot for debris."""
-    row = _state_row(database)
+    """The state's ID and erasure key."""
+    row = state_row(database)
     if row is None:
         with files.lock(root / "setup.lock"):
-            row = _state_row(database) or _begin_state(root, database)
-    if not (root / ID_FILE).exists() or (root / ID_FILE).read_text().strip() != row[0]:
-        raise InputError(
-            f"The control database belongs to another state folder than {root}. "
-            f"Each project needs a database of its own: check {URL_VARIABLE}, or restore a backup."
-        )
+            row = state_row(database) or _begin_state(root, database)
+    require_pair(root, row[0])
     return row
-
-
-def _state_row(database: sa.Engine) -> tuple[str, str] | None:
-    with database.connect() as connection:
-        row = connection.execute(sa.select(schema.state)).first()
-    return (row.id, row.erasure_key) if row else None
 
 
 def _begin_state(root: Path, database: sa.Engine) -> tuple[str, str]:

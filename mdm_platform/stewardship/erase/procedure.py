@@ -65,7 +65,9 @@ def _retire_ids(project: Project, store: Store, engine: Engine, entity: str) -> 
     with store.scratch() as scratch:
         draft, manifest = store.snapshots.draft(scratch), current.manifest
         summaries = fill_from(project, draft, current, scratch)
-        store.snapshots.publish(draft, manifest.pins, summaries=summaries, checks=manifest.checks, ends_hold=False)
+        store.snapshots.publish(
+            draft, manifest.pins, summaries=summaries, checks=manifest.checks, erasure=store.erasures.last_id()
+        )
 
 
 def _redact_decisions(store: Store, scope: Scope) -> None:
@@ -83,9 +85,9 @@ def _redact_decisions(store: Store, scope: Scope) -> None:
             gone = erased | {record for record, until in formers.items() if row.decided_at < until}
             payload = kinds.forget(row.kind, row.payload, gone)
             if payload is not None and row.id in undos:
-                store.decisions.redact(undos[row.id].id, {}, "")
+                store.decisions.redact(undos[row.id], {}, "")
             kept = row.payload if payload is None else payload
             if tells(kept.get("replaced")):
                 kept = {key: value for key, value in kept.items() if key != "replaced"}
             if kept != row.payload or tells(row.why):
-                store.decisions.redact(row.id, kept, "")
+                store.decisions.redact(row, kept, "")

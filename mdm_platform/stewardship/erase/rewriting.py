@@ -6,7 +6,7 @@ from uuid import uuid4
 
 from mdm_platform.engines import Engine
 from mdm_platform.engines.sql import name, text
-from mdm_platform.store import files
+from mdm_platform.store import checksums, files
 
 
 class Rewriter:
@@ -37,4 +37,8 @@ class Rewriter:
             self.engine.write(f"select {selected} from {rows} where not ({drop})", built)
             # Spark would refuse a file that no longer fits the checksum that it wrote beside it.
             files.remove(part.with_name(f".{part.name}.crc"))
-            files.move_into_place(next(built.iterdir()), part)
+            sealed = next(
+                folder for folder in part.parents if (folder / checksums.LIST_FILE).exists() or folder.name.isdecimal()
+            )
+            checksums.seal(sealed)
+            checksums.replace(sealed, part, next(built.iterdir()))

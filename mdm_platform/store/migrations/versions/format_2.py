@@ -1,7 +1,15 @@
 """Adds lasting keys, checksums, the history of runs, and what a team of stewards shares."""
 
-from alembic import op
-from sqlalchemy import JSON, Column, DateTime, Float, Integer, Text
+import json
+from pathlib import Path
+from typing import Any
+
+from alembic import context, op
+from sqlalchemy import JSON, Column, DateTime, Float, Integer, Text, column, table, text
+
+from mdm_platform.store import checksums
+from mdm_platform.store.catalogue import layouts_in
+from mdm_platform.store.labels import ENTITIES, FEEDS, fields_of
 
 revision = "2"
 down_revision = "1"
@@ -11,10 +19,45 @@ def upgrade() -> None:
     _add_catalogue()
     _add_runs()
     _add_stewarding()
+    op.add_column("snapshots", Column("labels", JSON))
     op.add_column("erasures", Column("entity_id", Text))
     op.add_column("erasures", Column("feeds", JSON))
     op.add_column("erasure_marks", Column("erasure_id", Integer))
     op.add_column("erasure_marks", Column("kind", Text))
+    state = context.config.attributes["state"]
+    # A new database has nothing to bring along.
+    if op.get_bind().scalar(text("select id from state")):
+        _list_checksums(state)
+        _catalogue_snapshots(state)
+
+
+def _list_checksums(state: Path) -> None:
+    """Format 1 does not look at these lists, so after a kill the state is still whole in that format."""
+    for folder in (*state.glob("loads/*"), *state.glob("snapshots/*"), *state.glob("models/*/*")):
+        if folder.is_dir():
+            checksums.write(folder, checksums.survey(folder))
+
+
+def _catalogue_snapshots(state: Path) -> None:
+    """Nothing could be renamed in format 1, so each name is its own key."""
+    connection = op.get_bind()
+    names: dict[tuple[str, str], None] = {}
+    layouts: list[dict[str, Any]] = []
+    for number in connection.scalars(text("select number from snapshots where not pruned order by number")).all():
+        try:
+            settings = json.loads((state / f"snapshots/{number}/manifest.json").read_bytes())["pins"]["settings"]
+        except (OSError, ValueError):
+            continue  # `mdm verify` reports it.
+        for feed, layout in layouts_in(settings).items():
+            names[FEEDS, feed] = None
+            row = {"feed": feed, "layout": layout.model_dump()}
+            layouts = [*(other for other in layouts if other != row), row]
+        for name, entity in settings.get("entities", {}).items():
+            names |= dict.fromkeys([(ENTITIES, name), *((fields_of(name), field) for field in entity["fields"])])
+    if names:
+        rows = [{"scope": scope, "key": name, "name": name} for scope, name in names]
+        connection.execute(table("names", column("scope"), column("key"), column("name")).insert(), rows)
+        connection.execute(table("layouts", column("feed"), column("layout", JSON)).insert(), layouts)
 
 
 def _add_catalogue() -> None:

@@ -1,0 +1,135 @@
+"""Each stored load, snapshot and model lists its files, with their sizes and checksums."""
+
+import hashlib
+import json
+from collections.abc import Iterator, Mapping
+from dataclasses import dataclass
+from pathlib import Path
+
+import pyarrow.parquet as pq
+
+from mdm_platform.errors import MdmError
+from mdm_platform.store import files
+
+LIST_FILE = "checksums.json"
+
+#: For each file, its size and SHA-256 as `size:hex`. While an erasure replaces a file, it has both versions.
+Listing = dict[str, list[str]]
+
+#: Stored files are replaced and never written in place, so a process need hash each only once.
+_hashed: dict[tuple[int, int, int, int], str] = {}
+_MOST_REMEMBERED = 10_000
+
+
+@dataclass(frozen=True)
+class Damage:
+    file: Path
+    problem: str
+    checksum: str | None = None
+    """What the file should have, if it should be there."""
+
+    def __str__(self) -> str:
+        return f"{self.file} {self.problem}."
+
+
+class DamageError(MdmError):
+    """A stored file is no longer as it was written."""
+
+    def __init__(self, damage: Damage) -> None:
+        super().__init__(f"Stored state is damaged: {damage} `mdm verify` lists all the damage, and the way back.")
+
+
+def checksum(file: Path, *, afresh: bool = False) -> str:
+    status = file.stat()
+    identity = (status.st_dev, status.st_ino, status.st_size, status.st_mtime_ns)
+    if afresh or (found := _hashed.get(identity)) is None:
+        if len(_hashed) > _MOST_REMEMBERED:
+            _hashed.clear()
+        with file.open("rb") as opened:
+            found = _hashed[identity] = f"{status.st_size}:{hashlib.file_digest(opened, 'sha256').hexdigest()}"
+    return found
+
+
+def listing(folder: Path) -> Listing:
+    """Empty for a folder that is still being built."""
+    try:
+        return {name: list(versions) for name, versions in json.loads((folder / LIST_FILE).read_bytes()).items()}
+    except FileNotFoundError:
+        return {}
+    except (ValueError, AttributeError, TypeError):
+        raise DamageError(Damage(folder / LIST_FILE, "cannot be read")) from None
+
+
+def seal(folder: Path) -> None:
+    """List a folder's files. A copy of a sealed folder keeps its entries, so that damage is not passed off as sound."""
+    listed = listing(folder)
+    write(folder, {name: [checksum(folder / name)] for name in contents(folder) if name not in listed} | listed)
+
+
+def survey(folder: Path) -> Listing:
+    """A list for a folder that has none to go by. A file that cannot be read gets a checksum that nothing matches."""
+    return {name: [checksum(folder / name) if _is_readable(folder / name) else "-1:"] for name in contents(folder)}
+
+
+def _is_readable(file: Path) -> bool:
+    try:
+        if file.suffix == ".parquet":
+            pq.read_metadata(file)
+        elif file.suffix == ".json":
+            json.loads(file.read_bytes())
+    except (OSError, ValueError):
+        return False
+    return True
+
+
+def write(folder: Path, listed: Mapping[str, list[str]]) -> None:
+    files.write_text(folder / LIST_FILE, json.dumps(listed, indent=1, sort_keys=True))
+
+
+def contents(folder: Path, part: str = "") -> list[str]:
+    """The files that count. Spark writes hidden ones of its own."""
+    found = (path for path in (folder / part).rglob("[!._]*") if path.is_file() and not path.name.startswith(LIST_FILE))
+    return sorted(path.relative_to(folder).as_posix() for path in found)
+
+
+def damage_in(folder: Path, part: str = "", *, afresh: bool = False) -> Iterator[Damage]:
+    """In a whole folder, or in one of its tables or files."""
+    listed = listing(folder)
+    for name, versions in listed.items():
+        is_wanted = not part or name == part or name.startswith(f"{part}/")
+        if is_wanted and (problem := _problem(folder / name, versions, afresh)):
+            yield Damage(folder / name, problem, versions[-1])
+    if listed:
+        strays = (name for name in contents(folder, part) if name not in listed and name.endswith(".parquet"))
+        yield from (Damage(folder / name, "does not belong there") for name in strays)
+
+
+def intact(folder: Path, part: str = "") -> Path:
+    """The path of a folder's table or file, once it has been checked."""
+    # An erasure may replace a file between reading the list and reading the file, so a first failure does not count.
+    if next(damage_in(folder, part), None) and (damage := next(damage_in(folder, part), None)):
+        raise DamageError(damage)
+    return folder / part
+
+
+def replace(folder: Path, file: Path, built: Path) -> None:
+    """Put a new version in the place of a sealed folder's file. The list is true whenever the process is killed."""
+    listed, name, new = listing(folder), file.relative_to(folder).as_posix(), checksum(built)
+    write(folder, listed | {name: [checksum(file), new]})
+    files.move_into_place(built, file)
+    write(folder, listed | {name: [new]})
+
+
+def _problem(file: Path, versions: list[str], afresh: bool) -> str | None:
+    try:
+        found = checksum(file, afresh=afresh)
+    except FileNotFoundError:
+        return "is missing"
+    except OSError as error:
+        return f"cannot be read ({error.strerror})"
+    if found in versions:
+        return None
+    size, expected = (int(version.partition(":")[0]) for version in (found, versions[-1]))
+    if expected < 0:
+        return "cannot be read"
+    return "has changed since it was written" if size == expected else f"has {size:,} bytes, and had {expected:,}"
