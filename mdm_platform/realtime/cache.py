@@ -21,7 +21,7 @@ def open_cached(store: Store, basis: Basis, read: Callable[[Path], Opened]) -> O
     """Build the index unless it is there, and `read` it. Its files may be deleted as soon as they are mapped."""
     with files.lock(store.root / f"index-{basis.name}.lock"):
         finished = store.erasures.last_finished()
-        home = store.cache / str(basis.snapshot.number) / "live" / basis.name / _edition(basis, finished)
+        home = store.cache / str(basis.snapshot.number) / "live" / basis.name / _edition(store, basis, finished)
         with suppress(FileNotFoundError):
             return read(home)
         with store.scratch() as scratch:
@@ -36,7 +36,7 @@ def open_cached(store: Store, basis: Basis, read: Callable[[Path], Opened]) -> O
         return opened
 
 
-def _edition(basis: Basis, last_erasure: int) -> str:
+def _edition(store: Store, basis: Basis, last_erasure: int) -> str:
     """Keys are DuckDB's hashes, which may change with its version."""
     makings = [_FORMAT, version("mdm-platform"), version("duckdb"), last_erasure, basis.can_match, basis.recipe]
-    return digest_of(makings, 16)
+    return digest_of([*makings, store.catalogue.version], 16)

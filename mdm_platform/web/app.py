@@ -16,7 +16,7 @@ from mdm_platform.config.project import Project
 from mdm_platform.errors import InputError, MdmError
 from mdm_platform.stewardship.decisions.contradictions import ContradictionError
 from mdm_platform.web.access import Access
-from mdm_platform.web.api import decisions, lookups, operations, reconciliation, review
+from mdm_platform.web.api import audit, decisions, lookups, operations, reconciliation, review
 from mdm_platform.web.api.problems import PROBLEMS, explain_invalid
 from mdm_platform.web.guard import RECONCILIATION, Guard
 from mdm_platform.web.master import Master
@@ -40,7 +40,7 @@ def create_app(project: Project, access: Access, *, first_type: str | None = Non
     )
     app.state.master, app.state.access = Master(project, first_type), access
     guarded = [Depends(require_reader)]
-    for api in (lookups.router, decisions.router, review.router, operations.router):
+    for api in (lookups.router, decisions.router, review.router, audit.router, operations.router):
         app.include_router(api, prefix=_API, dependencies=guarded, responses=PROBLEMS)
     app.include_router(routes.router, dependencies=guarded, include_in_schema=False)
     app.include_router(reconciliation.router, prefix=RECONCILIATION, responses=PROBLEMS)
