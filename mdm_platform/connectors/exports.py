@@ -2,6 +2,7 @@
 
 import sys
 from collections.abc import Callable, Iterator
+from datetime import date
 from pathlib import Path
 from typing import IO, Any
 
@@ -16,6 +17,10 @@ from mdm_platform.store.files import replacing
 
 _SHEET_ROWS = 1_048_576
 _SHEET_CELL_CHARACTERS = 32_767
+#: Spreadsheets have no earlier dates, or count them wrongly.
+_FIRST_SHEET_DATE = date(1900, 3, 1)
+#: A date in a narrower column shows as ####.
+_DATE_WIDTH = 11
 
 
 def write_table(table: pa.Table | pa.RecordBatchReader, output: Path | None = None) -> int:
@@ -88,12 +93,27 @@ def _write_workbook(reader: pa.RecordBatchReader, file: IO[bytes]) -> None:
     with xlsxwriter.Workbook(file, {"constant_memory": True, "nan_inf_to_errors": True, "use_zip64": True}) as workbook:
         sheet = workbook.add_worksheet()
         sheet.freeze_panes(1, 0)
+        as_date = workbook.add_format({"num_format": "yyyy-mm-dd"})
+        for column, field in enumerate(reader.schema):
+            if pa.types.is_date(field.type):
+                sheet.set_column(column, column, _DATE_WIDTH)
         for row, values in enumerate(_sheet_rows(reader)):
             for column, value in enumerate(values):
                 if isinstance(value, str):
                     _write_text(sheet, row, column, value)
+                elif isinstance(value, bool):
+                    sheet.write_boolean(row, column, value)
+                elif isinstance(value, date):
+                    _write_date(sheet, row, column, value, as_date)
                 elif value is not None:
                     sheet.write_number(row, column, value)
+
+
+def _write_date(sheet: Any, row: int, column: int, value: date, as_date: Any) -> None:
+    if value < _FIRST_SHEET_DATE:
+        sheet.write_string(row, column, value.isoformat())
+    else:
+        sheet.write_datetime(row, column, value, as_date)
 
 
 def _write_text(sheet: Any, row: int, column: int, value: str) -> None:
@@ -116,12 +136,12 @@ def _sheet_rows(reader: pa.RecordBatchReader) -> Iterator[tuple[Any, ...]]:
         rows += len(batch)
         if rows > _SHEET_ROWS:
             raise InputError(f"An xlsx sheet holds at most {_SHEET_ROWS:,} rows. Export to .csv, .parquet or .jsonl.")
-        columns = [column if _is_number(column.type) else _text(column) for column in batch.columns]
+        columns = [column if _has_own_cells(column.type) else _text(column) for column in batch.columns]
         yield from zip(*(column.to_pylist() for column in columns), strict=True)
 
 
-def _is_number(kind: pa.DataType) -> bool:
-    return bool(pa.types.is_integer(kind) or pa.types.is_floating(kind))
+def _has_own_cells(kind: pa.DataType) -> bool:
+    return bool(pa.types.is_integer(kind) or pa.types.is_floating(kind) or kind in (pa.bool_(), pa.date32()))
 
 
 _WRITERS: dict[str, Callable[[pa.RecordBatchReader, IO[bytes]], None]] = {

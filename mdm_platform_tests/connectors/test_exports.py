@@ -2,6 +2,7 @@ import csv
 import json
 import random
 import zipfile
+from datetime import date
 
 import pyarrow as pa
 import pyarrow.parquet as pq
@@ -62,3 +63,11 @@ def test_a_failed_export_leaves_the_earlier_file(tmp_path):
     with pytest.raises(InputError, match="32,767"):
         write_table(pa.table({"note": ["x" * 40_000]}), tmp_path / "out.xlsx")
     assert [(path.name, path.read_text()) for path in tmp_path.iterdir()] == [("out.xlsx", "earlier")]
+
+
+@pytest.mark.parametrize("suffix", [".csv", ".jsonl", ".parquet", ".xlsx"])
+def test_dates_and_booleans_are_written_in_every_format(tmp_path, suffix):
+    table = pa.table({"born": [date(1985, 3, 4), date(1862, 9, 2)], "vip": [True, False]})
+    write_table(table, tmp_path / f"out{suffix}")
+    rows = [{"born": "1985-03-04", "vip": "true"}, {"born": "1862-09-02", "vip": "false"}]
+    assert read(tmp_path / f"out{suffix}") == (rows, {})

@@ -3,9 +3,7 @@
 import codecs
 import gzip
 import io
-import tomllib
 from collections.abc import Iterator
-from importlib.resources import files
 from itertools import dropwhile, islice
 from pathlib import Path
 
@@ -13,7 +11,7 @@ from mdm_platform.connectors.files.limits import MAX_ROW_CHARACTERS, check_expan
 from mdm_platform.errors import InputError
 
 _BLOCK_BYTES = 4 << 20
-_REMEDY = "Save it as UTF-8, give the region that it comes from, or name its `encoding` in mdm.yaml."
+_REMEDY = "Save it as UTF-8, or name its encoding in mdm.yaml, as in `encoding: cp1251`."
 
 
 def read_text(path: Path, encoding: str) -> Iterator[str]:
@@ -56,26 +54,7 @@ def _blocks(path: Path) -> Iterator[bytes]:
             yield block
 
 
-def encoding_of(path: Path, region: str | None) -> str:
-    """UTF-8, UTF-16 or the region's code page."""
-    sample, legacy = _sample(path), code_page(region)
-    # Valid UTF-8 is not put to the library, which takes some short files for a code page and garbles their accents.
-    if sample.decode(errors="ignore").encode() == sample and b"\0" not in sample[:2]:
-        return "utf-8"
-    from charset_normalizer import from_bytes
-
-    match = from_bytes(sample, cp_isolation=["utf_16", "utf_16_le", "utf_16_be", legacy]).best()
-    if match is None:
-        raise InputError(f"it is not UTF-8, UTF-16 or {legacy} text. {_REMEDY}")
-    return match.encoding
-
-
-def code_page(region: str | None) -> str:
-    pages = tomllib.loads((files(__package__) / "code_pages.toml").read_text(encoding="utf-8"))
-    return next((page for page, regions in pages.items() if region in regions), "cp1252")
-
-
-def _sample(path: Path) -> bytes:
+def telling_bytes(path: Path) -> bytes:
     """Whole characters from where the file stops being plain ASCII, which may be late in a large one."""
     telling = dropwhile(lambda block: block.isascii() and b"\0" not in block[:2], _blocks(path))
     sample = b"".join(islice(telling, 2))

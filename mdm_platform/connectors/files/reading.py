@@ -8,8 +8,10 @@ from pathlib import Path
 
 import pyarrow as pa
 
+from mdm_platform.config.encodings import encoding_of
+from mdm_platform.config.project import Settings
 from mdm_platform.config.sources import Feed
-from mdm_platform.connectors.files.decoding import encoding_of
+from mdm_platform.connectors.files.decoding import telling_bytes
 from mdm_platform.connectors.files.delimited import read_delimited
 from mdm_platform.connectors.files.documents import read_json
 from mdm_platform.connectors.files.headers import find_column
@@ -18,6 +20,8 @@ from mdm_platform.connectors.files.non_data_rows import without_non_data_rows
 from mdm_platform.connectors.files.rows import LINE, Malformed, Piece
 from mdm_platform.connectors.files.typed import read_parquet
 from mdm_platform.errors import InputError
+from mdm_platform.standardizers.folding import words
+from mdm_platform.tables import PUBLISHED
 
 _DELIMITED = (".csv", ".tsv", ".tab", ".psv", ".txt")
 _JSON = (".json", ".jsonl", ".ndjson")
@@ -34,6 +38,18 @@ def is_data_file(path: Path) -> bool:
 def source_name(path: Path) -> str:
     """`crm` for `exports/crm.csv.gz`."""
     return _plain(path).stem
+
+
+def table_name(path: Path) -> str:
+    """`open_invoices` for `Open Invoices.csv`. Unlike a source, a fact table has a name that any warehouse takes."""
+    name = "_".join(words(source_name(path)))
+    return (name if name[:1].isalpha() and name not in PUBLISHED else f"table_{name}")[:63].rstrip("_")
+
+
+def feed_name(path: Path, settings: Settings) -> str:
+    """The source or fact table that a file is named after."""
+    is_table = source_name(path) not in settings.feeds and table_name(path) in settings.facts
+    return table_name(path) if is_table else source_name(path)
 
 
 def read_file(
@@ -112,7 +128,7 @@ def _pieces(path: Path, feed: Feed, expected: Sequence[str], region: str | None)
         from mdm_platform.connectors.files.workbooks import read_workbook
 
         return without_non_data_rows(read_workbook(path, feed.sheet, expected))
-    encoding = feed.encoding or encoding_of(path, feed.region or region)
+    encoding = feed.encoding or encoding_of(telling_bytes(path), feed.region or region)
     if suffix in _JSON:
         return read_json(path, encoding, expected)
     return without_non_data_rows(read_delimited(path, encoding, feed.delimiter, expected))
