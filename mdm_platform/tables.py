@@ -14,8 +14,11 @@ import pyarrow as pa
 #: Finds a stored table of one entity type in a snapshot, by its name.
 TableFinder = Callable[[str], Path | None]
 
-#: What users can export for each entity type.
-PUBLISHED = ("golden", "crosswalk", "lineage", "pairs", "changes", "id_events", "rejects", "golden_history")
+#: What users can export for each entity type. Only types with `parent` have the last two.
+PUBLISHED = (
+    "golden", "golden_clean", "crosswalk", "lineage", "pairs", "duplicates", "merged_keys", "changes", "golden_changes",
+    "id_events", "rejects", "golden_history", "hierarchy", "hierarchy_conflicts",
+)  # fmt: skip
 
 #: Takes an entity type's place in a snapshot, for the re-keyed fact tables.
 FACTS = "_facts"
@@ -32,10 +35,21 @@ PAIR_KEYS = pa.schema(_PAIR)
 CROSSWALK = pa.schema([("_rid", _INTEGER), *_RECORD, ("entity_id", _TEXT), ("cluster_key", _TEXT)])
 CHANGES = pa.schema([*_RECORD, ("old_entity_id", _TEXT), ("new_entity_id", _TEXT)])
 ID_EVENTS = pa.schema([("snapshot", _INTEGER), ("event", _TEXT), ("entity_id", _TEXT), ("other_entity_id", _TEXT)])
+GOLDEN_CHANGES = pa.schema(
+    [
+        ("snapshot", _INTEGER),
+        ("entity_id", _TEXT),
+        ("change", _TEXT),
+        ("fields", pa.list_(_TEXT)),
+        ("merged_into", _TEXT),
+    ]
+)
 
 # The stewards' decisions in force. Where two compete, the higher `sequence` wins.
 DECIDED_PAIRS = pa.schema([*_PAIR, ("decision", _TEXT), ("sequence", _INTEGER)])
 PRIMARIES = pa.schema([*_RECORD, ("sequence", _INTEGER)])
+#: A parent that is null says that the entity has none.
+PARENTS = pa.schema([*_RECORD, ("parent_source", _TEXT), ("parent_id", _TEXT), ("sequence", _INTEGER)])
 OVERRIDES = pa.schema(
     [
         *_RECORD,

@@ -8,7 +8,10 @@ from mdm_platform.cli.context import open_state
 from mdm_platform.cli.display import console
 from mdm_platform.cli.options import HERE, EntityOption, OutputOption, ProjectOption, SnapshotOption, parse_time
 
-_TABLES = "golden, crosswalk, lineage, pairs, changes, id_events, rejects, golden_history, or a fact table's name."
+_TABLES = (
+    "golden, golden_clean, crosswalk, lineage, pairs, duplicates, merged_keys, changes, golden_changes, id_events, "
+    "rejects, golden_history, hierarchy, hierarchy_conflicts, or a fact table's name."
+)
 
 
 def register(app: typer.Typer) -> None:

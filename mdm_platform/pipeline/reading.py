@@ -10,13 +10,14 @@ from mdm_platform.config.project import Project
 from mdm_platform.engines import DuckDBEngine
 from mdm_platform.engines.sql import names
 from mdm_platform.errors import InputError
+from mdm_platform.stages import hierarchy
 from mdm_platform.store import Snapshot, Store
 from mdm_platform.tables import FACTS, PUBLISHED
 
 _BATCH_ROWS = 50_000
 #: What each table is sorted by. Any other is sorted by all its columns from the left.
 _ORDER = {
-    "golden": ("entity_id",),
+    **dict.fromkeys(("golden", "golden_clean", "golden_changes"), ("entity_id",)),
     "golden_history": ("entity_id", "valid_from"),
     "crosswalk": ("source", "source_id"),
 }
@@ -31,6 +32,8 @@ def open_table(
         raise InputError(not_one_of(table, [*PUBLISHED, *project.settings.facts], "a table"))
     owner = project.entity_name(entity) if table in PUBLISHED else FACTS
     if not snapshot.has(owner, table):
+        if table in hierarchy.STORED and not hierarchy.applies(project.settings.entities[owner]):
+            raise InputError(f"'{owner}' has no hierarchy. Give one of its sources `parent` in mdm.yaml.")
         raise InputError(f"Snapshot {snapshot.number} has no such table yet. `mdm run` makes it.")
     with store.reader(project.settings.limits) as engine:
         engine.read("stored", snapshot.table(owner, table))

@@ -1,10 +1,11 @@
-"""Keeps every version of every golden record, as a type-2 dimension."""
+"""Keeps every version of every golden record, as a type-2 dimension, and lists those that a snapshot changed."""
 
 from datetime import datetime
+from pathlib import Path
 
 from mdm_platform.engines.base import Engine
 from mdm_platform.engines.sql import name, names, text
-from mdm_platform.tables import TableFinder
+from mdm_platform.tables import GOLDEN_CHANGES, TableFinder
 
 _PERIOD = ("valid_from", "valid_to")
 
@@ -50,6 +51,76 @@ def extend_history(
         """,
     )
     return {"new_versions": engine.scalar("select count(*) from history_changed where is_live")}
+
+
+def list_changes(
+    engine: Engine, *, snapshot: int, previous: TableFinder, among: str | None = None, has_clean: bool = True
+) -> dict[str, int]:
+    """Make `golden_changes`: one row for each entity whose row of `golden` or `golden_clean` is not the parent's.
+
+    Reads those two and `id_registry`. `among` is as for `extend_history`. Returns the number of each kind of change.
+    """
+    only = f"semi join {among} using (entity_id)" if among else ""
+    if (earlier := previous("golden")) is None:
+        columns = [column for column in engine.schema("golden").names if column != "entity_id"]
+        filled = _field_list({column: f"{name(column)} is not null" for column in columns})
+        changed = f"""select entity_id, 'created' as change, {filled} as fields, cast(null as varchar) as merged_into
+            from golden"""
+    else:
+        differences = [_differences(engine, "golden", earlier, only)]
+        # Snapshots of the first release have no golden_clean, and a rollback can bring one of them back.
+        if (earlier := previous("golden_clean")) and has_clean:
+            differences.append(_differences(engine, "golden_clean", earlier, only))
+        changed = f"""
+            with differences as ({" union all ".join(differences)}),
+            changed as (
+                select entity_id, is_live, was_live, list_sort(list_distinct(flatten(list(fields)))) as fields
+                from differences group by entity_id, is_live, was_live
+            )
+            select changed.entity_id,
+                case when not was_live then 'created' when is_live then 'updated'
+                    when successor is null then 'retired' else 'merged' end as change,
+                case when is_live then fields else cast([] as varchar[]) end as fields,
+                case when not is_live then successor end as merged_into
+            from changed left join id_registry on id_registry.entity_id = changed.entity_id
+        """
+    listed = (
+        f"select cast({snapshot} as bigint) as snapshot, {names(GOLDEN_CHANGES.names[1:])} from ({changed}) as listed"
+    )
+    engine.create("golden_changes", listed)
+    counts = engine.rows("select change, count(*) as entities from golden_changes group by change")
+    return dict.fromkeys(("created", "updated", "merged", "retired"), 0) | {
+        row["change"]: row["entities"] for row in counts
+    }
+
+
+def _differences(engine: Engine, table: str, earlier: Path, only: str) -> str:
+    """The entities whose row is new, gone or different, with the columns that differ."""
+    engine.read(f"parent_{table}", earlier)
+    now, before = ({field.name.lower(): field for field in engine.schema(each)} for each in (table, f"parent_{table}"))
+    differs = {}
+    for key, field in (before | now).items():
+        column = name(field.name)
+        if key in now and key in before and now[key].type == before[key].type:
+            differs[field.name] = f"g.{column} is distinct from p.{column}"
+        else:
+            sides = [side for side, held in (("g", now), ("p", before)) if key in held]
+            differs[field.name] = " or ".join(f"{side}.{column} is not null" for side in sides)
+    changed = " or ".join(f"({test})" for test in differs.values())
+    del differs["entity_id"]
+    return f"""
+        select coalesce(g.entity_id, p.entity_id) as entity_id, g.entity_id is not null as is_live,
+            p.entity_id is not null as was_live, {_field_list(differs)} as fields
+        from (select * from {table} {only}) as g
+        full outer join (select * from parent_{table} {only}) as p on p.entity_id = g.entity_id
+        where {changed}
+    """
+
+
+def _field_list(tests: dict[str, str]) -> str:
+    """The names, in order, whose tests hold."""
+    listed = ", ".join(f"case when {tests[column]} then {text(column)} end" for column in sorted(tests))
+    return f"list_filter([{listed}], lambda listed: listed is not null)"
 
 
 def _align(engine: Engine, columns: list[str], snapshot: int) -> None:

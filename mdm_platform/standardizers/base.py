@@ -57,8 +57,8 @@ class Standardizer:
     """What `clean` gives besides `clean` and `valid`."""
     longest: int | None = 2_000
     """A longer value is no name or address, and is unreadable. This bounds the time that parsing takes."""
-    convention: Literal["region", "date_order", "decimal_mark", "postcode_width"] | None = None
-    """What must be known of a column to read its values."""
+    convention: Literal["region", "date_order", "decimal_mark", "postal_region"] | None = None
+    """What must be known to read its values. A region is the row's own country where it has one."""
 
     recognition: Recognition = Recognition()
 

@@ -1,16 +1,23 @@
-"""Day/month order and decimal mark. Each is decided for a whole column, never for one row."""
+"""What must be known to read a value.
+
+Day/month order and decimal mark are decided for a whole column, never for one row. Phones and postcodes are read by
+their row's country if it has one, and else by their source's region.
+"""
 
 from dataclasses import dataclass
+
+from phonenumbers import SUPPORTED_REGIONS
 
 from mdm_platform.engines.sql import text
 from mdm_platform.standardizers.dates import year_last
 from mdm_platform.standardizers.expressions import extract, matches
-from mdm_platform.standardizers.vocabulary import meanings, terms
+from mdm_platform.standardizers.vocabulary import terms
 
 #: For each source, the convention of each field that has one. Plain JSON, kept with every snapshot.
 Conventions = dict[str, dict[str, str]]
 
-POSTCODE_WIDTHS = meanings("conventions", "postcode_widths")
+#: The countries that a row can be read by.
+ROW_COUNTRIES = frozenset(SUPPORTED_REGIONS)
 
 # A few mistyped values do not unsettle a column.
 _MAJORITY = 3
@@ -29,6 +36,11 @@ class Votes:
         if ranked and (len(ranked) == 1 or ranked[0][0] >= _MAJORITY * ranked[1][0]):
             return ranked[0][1]
         return otherwise or (None if self.counts else "")
+
+
+def in_country(country: str | None, usual: str) -> str:
+    """The convention of a row: its own country, then its source's convention if that differs, as in "DE US"."""
+    return usual if country in (None, usual) else f"{country} {usual}".strip()
 
 
 def date_vote_sql(value: str) -> str:

@@ -2,11 +2,13 @@
 
 The country code is left out so that a number compares equal with and without it. A number is valid when
 it has a length that its country uses; a local one with no area code is invalid but still comparable.
+`prefix` is what stands before those digits in E.164, if the country is known.
 """
 
 import re
 from dataclasses import dataclass
 from functools import cache
+from typing import NamedTuple
 
 import phonenumbers
 
@@ -19,6 +21,10 @@ from mdm_platform.standardizers.folding import fold, phrase
 _FEWEST_DIGITS = 5
 _MOST_DIGITS = 15
 _CODES = frozenset(map(str, phonenumbers.COUNTRY_CODE_TO_REGION_CODE))
+#: Mexico dropped the 1 before its mobiles in 2019, and address books still have it.
+_FORMER_TRUNKS = {"52": "1"}
+#: Prefixes that need only be dropped. For any other, such as Hungary's 06, the number goes to `phonenumbers`.
+_PLAIN_PREFIXES = ("", "0", "1")
 _FILLER = re.compile(f"{placeholders.FILLER_DIGITS}|[0-9]{{3}}0{{7}}|1231231234")
 _EXTENSION = re.compile(r"[ ,;(]{0,3}(?:extension|extn|ext|durchwahl|poste|dw|x|#)[ .:=]{0,3}([0-9]{1,6})\b")
 _NUMBER = re.compile(r"(?:\+[ (]?)?[0-9][0-9 ()./-]*")
@@ -40,10 +46,23 @@ class _Plan:
     trunk: str
     """What is dialled before a national number, zeros apart."""
     lengths: tuple[int, ...]
+    region: str = ""
+    assigned: str = ""
+    """A pattern for the landlines and mobiles that it has given out."""
+    dialled_first: str = ""
+    """A pattern for all that can come before a national number: trunk, carrier and mobile prefixes."""
+    keeps_zero: bool = False
+    """A leading zero is part of the number, also from abroad, as in Italy."""
 
     @property
     def exits(self) -> tuple[str, ...]:
         return {"1": ("011", "00"), "61": ("0011", "00"), "81": ("010", "00")}.get(self.code, ("00",))
+
+
+class _Number(NamedTuple):
+    digits: str
+    valid: bool
+    prefix: str | None
 
 
 @cache
@@ -53,14 +72,24 @@ def _plan(region: str) -> _Plan:
         return _Plan("", "", tuple(range(7, 13)))
     code = str(metadata.country_code)
     lengths = (10,) if code in ("1", "7") else tuple(metadata.general_desc.possible_length)
-    return _Plan(code, (metadata.national_prefix or "").lstrip("0"), lengths)
+    kinds = [kind for kind in (metadata.fixed_line, metadata.mobile) if kind and kind.national_number_pattern]
+    return _Plan(
+        code,
+        _FORMER_TRUNKS.get(code) or (metadata.national_prefix or "").lstrip("0"),
+        lengths,
+        region,
+        assigned="|".join(dict.fromkeys(f"(?:{kind.national_number_pattern})" for kind in kinds)),
+        dialled_first=metadata.national_prefix_for_parsing or "",
+        keeps_zero=any((kind.example_number or "").startswith("0") for kind in kinds),
+    )
 
 
 def _plan_of_code(code: str) -> _Plan:
     return _plan(phonenumbers.region_code_for_country_code(int(code or 0)))
 
 
-def clean_phone(value: str, region: str) -> Cleaned:
+def clean_phone(value: str, regions: str) -> Cleaned:
+    """`regions` is the country of a number with no code. A second one takes the numbers that only it has."""
     folded = fold(value).strip()
     if _ROUNDED.fullmatch(folded):
         return UNREADABLE
@@ -70,14 +99,15 @@ def clean_phone(value: str, region: str) -> Cleaned:
         folded = phonenumbers.convert_alpha_characters_in_number(folded)
     extension = _EXTENSION.search(folded)
     runs = [part for run in _NUMBER.findall(_EXTENSION.sub(";", folded)) for part in _split(run)]
-    numbers = [_national(run, _plan(region)) for run in runs]
-    found = {
-        digits: valid for digits, valid in numbers if len(digits) >= _FEWEST_DIGITS and not _FILLER.fullmatch(digits)
-    }
+    found: dict[str, _Number] = {}
+    for read in (_read(run, regions) for run in runs):
+        if len(read.digits) >= _FEWEST_DIGITS and not _FILLER.fullmatch(read.digits):
+            found.setdefault(read.digits, read)
     if not found:
         return None if runs or phrase(value) in placeholders.IN_DETAILS else UNREADABLE
-    first = next(iter(found))
-    return {"clean": first, "valid": found[first], "all": list(found), "extension": extension and extension[1]}
+    first = next(iter(found.values()))
+    parts = {"all": list(found), "extension": extension and extension[1], "prefix": first.prefix}
+    return {"clean": first.digits, "valid": first.valid, **parts}
 
 
 def _digits(written: str) -> str:
@@ -95,8 +125,23 @@ def _split(run: str) -> list[str]:
     return several if len(several) > 1 else [run]
 
 
-def _national(run: str, plan: _Plan) -> tuple[str, bool]:
-    """The significant digits of one written number, and whether there are as many as there should be."""
+def _read(run: str, regions: str) -> _Number:
+    own, _, usual = regions.partition(" ")
+    number = _national(run, _plan(own))
+    if usual and not _is_assigned(number, _plan(own)):
+        other = _national(run, _plan(usual))
+        if _is_assigned(other, _plan(usual)):
+            return other
+    return number
+
+
+def _is_assigned(number: _Number, plan: _Plan) -> bool:
+    significant = f"{number.prefix}{number.digits}".removeprefix(f"+{plan.code}")
+    return number.valid and re.fullmatch(plan.assigned, significant) is not None
+
+
+def _national(run: str, plan: _Plan) -> _Number:
+    """One written number. It is valid if it has as many significant digits as it should."""
     digits = _digits(run)
     exit_code = "" if run.startswith("+") else next((code for code in plan.exits if digits.startswith(code)), None)
     if exit_code is not None:
@@ -105,13 +150,37 @@ def _national(run: str, plan: _Plan) -> tuple[str, bool]:
         plan = _plan_of_code(code)
         digits = digits.removeprefix(code)
     elif not plan.code and re.fullmatch(r"1[ .(-]+[0-9]{3}[ .)-]+[0-9]{3}[ .-][0-9]{4} *", run):
-        digits = digits[1:]
+        digits, plan = digits[1:], _plan("US")
     elif plan.code and digits.startswith(plan.code) and _has_bare_code(digits, plan):
         digits = digits.removeprefix(plan.code)
-    digits = digits.lstrip("0")
+    if irregular := _irregular(digits, plan):
+        return irregular
+    if not plan.keeps_zero:
+        digits = digits.lstrip("0")
+    elif not re.fullmatch(plan.assigned, digits) and re.fullmatch(plan.assigned, f"0{digits}"):
+        digits = f"0{digits}"  # A spreadsheet dropped it.
     if len(digits) not in plan.lengths and len(digits.removeprefix(plan.trunk)) in plan.lengths:
         digits = digits.removeprefix(plan.trunk)
-    return digits, len(digits) in plan.lengths
+    return _number(plan.code, digits, valid=len(digits) in plan.lengths)
+
+
+def _number(code: str, significant: str, *, valid: bool) -> _Number:
+    digits = significant.lstrip("0")
+    return _Number(digits, valid, f"+{code}{significant.removesuffix(digits)}" if code else None)
+
+
+def _irregular(digits: str, plan: _Plan) -> _Number | None:
+    """A number whose national form is more than a trunk prefix before its international one."""
+    dialled = re.match(plan.dialled_first, digits)
+    if not dialled or dialled[0] in _PLAIN_PREFIXES:
+        return None
+    try:
+        parsed = phonenumbers.parse(digits, plan.region)
+    except phonenumbers.NumberParseException:
+        return None
+    if not phonenumbers.is_valid_number(parsed):
+        return None
+    return _number(str(parsed.country_code), phonenumbers.national_significant_number(parsed), valid=True)
 
 
 def _has_bare_code(digits: str, plan: _Plan) -> bool:
@@ -155,37 +224,51 @@ def _exit_pattern(plan: _Plan) -> str:
     return f"(?:[+]|{any_of(plan.exits)})"
 
 
-def _shortcut(region: str) -> Shortcut:
-    plan = _plan(region)
+def _shortcut(regions: str) -> Shortcut:
+    own, _, usual = regions.partition(" ")
+    plan = _plan(own)
     # With no region only the national form is regular, and North America's international one.
     home = plan if plan.code else _plan("US")
+    # From abroad, a shared code such as +44 is read by the plan of its main country.
+    main = _plan_of_code(home.code)
     ambiguous = f"digits like '{home.code}%'" + "".join(f" or digits like '{code}%'" for code in plan.exits)
-    lengths, home_lengths = (", ".join(map(str, each.lengths)) for each in (plan, home))
+    prefix = f"'+{home.code}' || substr(significant, 1, length(significant) - length(clean))"
+    unassigned = f"not {matches('significant', plan.assigned)}" if usual or plan.keeps_zero else "false"
     return Shortcut(
         shape=rf"(?:\+{home.code}[ .-]?)?[0-9(][0-9 ().-]{{5,15}}[0-9]{{2}}",
         steps=(
             {"digits": without("value", "[^0-9]"), "abroad": "value like '+%'"},
-            {"clean": f"ltrim(case when abroad then substr(digits, {len(home.code) + 1}) else digits end, '0')"},
-            {"all": "[clean]"},
+            {"national": f"case when abroad then substr(digits, {len(home.code) + 1}) else digits end"},
+            {"clean": "ltrim(national, '0')"},
+            {"significant": "national" if plan.keeps_zero else "clean", "all": "[clean]"},
+            {"prefix": prefix if plan.code else f"case when abroad then {prefix} end"},
         ),
         unless=f"""
-            case when abroad then length(clean) not in ({home_lengths})
-                 else length(clean) not in ({lengths}) or {ambiguous} end
+            case when abroad then {_unusual_sql(main)} else {_unusual_sql(plan)} or {ambiguous} end
             or length(clean) < {_FEWEST_DIGITS} or length(digits) > {_MOST_DIGITS}
-            or {matches("clean", _FILLER.pattern)}
+            or {matches("clean", _FILLER.pattern)} or {unassigned}
         """,
     )
+
+
+def _unusual_sql(plan: _Plan) -> str:
+    """Whether the shortcut's number has a length or a prefix that needs Python."""
+    unusual = f"length(significant) not in ({', '.join(map(str, plan.lengths))})"
+    if plan.dialled_first not in _PLAIN_PREFIXES:
+        unusual += f" or not {among(extract('national', f'^({plan.dialled_first})'), _PLAIN_PREFIXES)}"
+    return unusual
 
 
 PHONE = Standardizer(
     clean_phone,
     _shortcut,
-    {"all": "texts", "extension": "text"},
+    {"all": "texts", "extension": "text", "prefix": "text"},
     convention="region",
     recognition=Recognition(
         plausible=lambda value: sum(map(str.isdigit, value)) >= _FEWEST_DIGITS and not is_full_date(value),
         evident=lambda value: _WRITTEN_AS_PHONE.fullmatch(value) and not is_full_date(value),
         evident_share=0.5,
     ),
+    format="case when {valid} then {prefix} || {clean} end",
     distinguishing=("extension", "all"),
 )

@@ -28,6 +28,7 @@ DAMAGE = [
     ("identity", "one_id_for_each_cluster", "crosswalk", "select * replace ('same' as entity_id) from crosswalk"),
     ("survivorship", "one_row_for_each_id", "golden", "select * replace ('stray' as entity_id) from golden"),
     ("survivorship", "rows_conserved", "golden", "select * replace (source_ids[:1] as source_ids) from golden"),
+    ("survivorship", "one_clean_row_for_each_id", "golden_clean", "from golden_clean limit 1"),
     ("history", "one_current_row_for_each_id", "golden_history", "from golden_history limit 1"),
     ("history", "periods_run_forward", "golden_history", f"select * replace ({ENDED}) from golden_history"),
 ]  # fmt: skip

@@ -1,13 +1,17 @@
+import random
+
+import phonenumbers
 import pyarrow as pa
 import pytest
 
 from mdm_platform.config.entities import EntityType
 from mdm_platform.config.fields import Field
 from mdm_platform.errors import InputError
-from mdm_platform.stages.standardization import Previous, standardize
+from mdm_platform.stages.standardization import Previous, lookups
 from mdm_platform.stages.standardization.lookups import build_lookup
 from mdm_platform.standardizers.fields import STANDARDIZERS, standardize_record
 from mdm_platform_tests.support.messy_values import messy_values
+from mdm_platform_tests.support.standardized import standardize
 
 
 def entity_with(fields, **sources):
@@ -120,6 +124,79 @@ def test_no_records_give_an_empty_table_with_every_column(engine):
     assert {"group__all", "value__clean", "note"} <= set(engine.schema("standardized").names)
 
 
+def test_phones_and_postcodes_are_read_by_their_rows_country(engine):
+    entity = entity_with({"phone": "phone", "zip": "postcode", "country": "country"})
+    rows = [
+        ("a", "030 901820", "1067", "Deutschland"),
+        ("a", "030 901820", "1067", None),
+        ("a", "01 5123456", "1010", "Autriche"),
+        ("a", "0171 2345678", "1067", "Atlantis"),
+        ("b", "0171 2345678", "2116", "USA"),
+    ]
+    stage(engine, entity, rows)
+    standardize(engine, entity_with(entity.fields, a={}, b={"region": "DE"}), "US")
+    read = [(row["phone__prefix"], row["phone__valid"], row["zip__clean"]) for row in result(engine)]
+    assert read[:3] == [("+49", True, "01067"), ("+1", False, "01067"), ("+43", True, "1010")]
+    assert read[3][0] == "+1"
+    # No American number, so it is one of its source's region.
+    assert read[4] == ("+49", True, "02116")
+
+
+def test_each_postcode_is_read_by_the_country_of_its_own_address(engine):
+    fields = {f"{label}_{kind}": kind for label in ("billing", "shipping") for kind in ("postcode", "country")}
+    entity = entity_with({"birth_country": "country", **fields, "phone": "phone"})
+    stage(engine, entity, [("a", "GB", "1067", "DE", "1010", "AT", "030 901820")])
+    standardize(engine, entity, "US")
+    (row,) = result(engine)
+    assert (row["billing_postcode__clean"], row["shipping_postcode__clean"]) == ("01067", "1010")
+    assert row["phone__prefix"] == "+49"
+
+
+@pytest.mark.parametrize("worth_a_shortcut", [1, 10**6])
+def test_rows_of_many_countries_are_cleaned_as_single_records_are(engine, monkeypatch, worth_a_shortcut):
+    monkeypatch.setattr(lookups, "_WORTH_A_SHORTCUT", worth_a_shortcut)
+    chance, rows = random.Random(3), []
+    for country in ["US", "GB", "HU", "BY", "AR", "IT", "BR", "JM", "GG"]:
+        examples = [phonenumbers.example_number_for_type(country, kind) for kind in (0, 1)]
+        phones = [phonenumbers.format_number(number, style) for number in examples for style in (0, 1, 2)]
+        phones += [phone.lstrip("0") for phone in phones] + messy_values("phone", 30)
+        postcodes = [*messy_values("postcode", 10), "01310100"]
+        rows += [("a", phone, chance.choice(postcodes), country) for phone in phones]
+    entity = entity_with({"phone": "phone", "zip": "postcode", "country": "country"})
+    stage(engine, entity, rows)
+    conventions = standardize(engine, entity, "US")["conventions"]
+    for row in result(engine):
+        assert standardize_record(entity, conventions, "a", row).items() <= row.items()
+
+
+@pytest.mark.parametrize(
+    ("field", "written", "expected"),
+    [
+        ({"type": "identifier", "clean": "ltrim(value, 'K0')"}, ["K0042", "42", " ", None], ["42", "42", None, None]),
+        ({"type": "number", "clean": "cast(VALUE as integer) / 100"}, ["1250", "many"], ["12.5", None]),
+        ({"type": "date", "clean": "strptime(value, '%Y.%j')::date"}, ["2020.060"], ["2020-02-29"]),
+        ({"type": "city", "clean": "nullif(value, 'HQ') -- ours"}, ["HQ", "Oslo"], [None, "oslo"]),
+        ({"type": "category", "map": {"SW": "Software", "?!": ""}}, ["sw ", "SOFTWARE", "x"], ["software"] * 2 + ["x"]),
+        ({"type": "boolean", "clean": "left(value, 1)", "map": {"a": "yes"}}, ["Active", "No"], ["true", "false"]),
+    ],
+)
+def test_a_fields_own_sql_and_map_come_before_its_type_in_files_and_single_records(engine, field, written, expected):
+    assert cleaned(engine, field, [("a", value) for value in written]) == expected
+    for row in result(engine):
+        alone = standardize_record(entity_with({"x": field}), {}, "a", row)
+        assert alone == {column: row[column] for column in row if column.startswith("x")}
+
+
+def test_a_value_on_which_clean_fails_is_invalid_and_not_missing(engine):
+    cleaned(engine, {"type": "number", "clean": "cast(value as integer)"}, [("a", "$12"), ("a", "")])
+    assert [row["x__valid"] for row in result(engine)] == [False, None]
+
+
+def test_a_columns_convention_is_decided_on_its_rewritten_text(engine):
+    field = {"type": "date", "clean": "replace(value, 'am ', '')"}
+    assert cleaned(engine, field, [("a", "am 01.02.1990"), ("a", "am 25.02.1990")]) == ["1990-02-01", "1990-02-25"]
+
+
 BEFORE = [("a", "Ann Lee", "01/02/1990"), ("a", "Bo Ng", None), ("b", "Cy Roy", "01/02/1990")]
 
 
@@ -130,6 +207,8 @@ BEFORE = [("a", "Ann Lee", "01/02/1990"), ("a", "Bo Ng", None), ("b", "Cy Roy", 
         pytest.param([BEFORE[0], ("a", "Bo Wu", None)], "person_name", 1, id="an edit and a deletion"),
         pytest.param([*BEFORE, ("a", "Di Fox", "25/02/1990")], "person_name", 1, id="a new row turns a source's dates"),
         pytest.param(BEFORE, {"type": "person_name", "placeholders": ["Bo Ng"]}, 0, id="a setting changed"),
+        pytest.param(BEFORE, {"type": "person_name", "map": {"Bo Ng": "Bob Ng"}}, 0, id="a map"),
+        pytest.param(BEFORE, {"type": "person_name", "clean": "reverse(value)"}, 0, id="a clean"),
     ],
 )
 def test_reusing_earlier_rows_gives_the_result_of_a_full_run(engine, tmp_path, rows, name, reused):

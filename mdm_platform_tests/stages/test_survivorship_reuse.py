@@ -7,7 +7,7 @@ import pytest
 
 from mdm_platform.stages.history import extend_history
 from mdm_platform.stages.survivorship import OUTDATED, STORED, survive
-from mdm_platform_tests.support.golden import entity_type, override, prepare, record
+from mdm_platform_tests.support.golden import entity_type, override, prepare, record, store
 
 ENTITY = entity_type({"email": "email", "city": "city"})
 ANN = record("a:1", email="ann@acme.com", city="Oslo", day=2)
@@ -22,12 +22,6 @@ def prepare_hashed(engine, entity, records, **decisions):
 
 def result(engine, *tables):
     return [sorted(engine.rows(f"select * from {table}"), key=repr) for table in tables]
-
-
-def store(engine, folder, *tables):
-    for table in tables:
-        engine.write(f"select * from {table}", folder / table)
-    return lambda table: folder / table
 
 
 @pytest.mark.parametrize(

@@ -1,10 +1,11 @@
+import phonenumbers
 import pyarrow as pa
 import pytest
 
 from mdm_platform.engines import DuckDBEngine
 from mdm_platform.standardizers.emails import clean_email, email_sql, role_sql
+from mdm_platform.standardizers.identifiers import clean_identifier, identifier_sql
 from mdm_platform.standardizers.phones import clean_phone, phone_sql, phone_valid_sql
-from mdm_platform.standardizers.text import clean_identifier, identifier_sql
 from mdm_platform.standardizers.websites import clean_website
 
 EMAILS = {
@@ -101,6 +102,35 @@ def test_a_phone_keeps_its_extension_and_further_numbers():
 
 def test_a_phone_without_its_area_code_is_invalid():
     assert [clean_phone(phone, "US")["valid"] for phone in ["244-7180", "503-244-7180"]] == [False, True]
+
+
+@pytest.mark.parametrize(
+    ("national", "region", "e164"),
+    [
+        ("06 1 429 6000", "HU", "+3614296000"),
+        ("8 029 491-19-11", "BY", "+375294911911"),
+        ("011 15-2345-6789", "AR", "+5491123456789"),
+        ("02 1234 5678", "IT", "+390212345678"),
+        ("212345678", "IT", "+390212345678"),
+        ("0 21 11 96123-4567", "BR", "+5511961234567"),
+        ("+52 1 222 123 4567", "US", "+522221234567"),
+    ],
+)
+def test_an_irregular_national_form_equals_the_international_one(national, region, e164):
+    for phone in (clean_phone(national, region), clean_phone(e164, "US")):
+        assert (phone["prefix"] + phone["clean"], phone["valid"]) == (e164, True)
+
+
+def test_every_countrys_numbers_become_e164_however_they_are_written():
+    wrong = []
+    for region in sorted(phonenumbers.SUPPORTED_REGIONS):
+        for number in filter(None, (phonenumbers.example_number_for_type(region, kind) for kind in (0, 1))):
+            forms = [phonenumbers.format_number(number, style) for style in (0, 1, 2)]
+            read = [clean_phone(form, region) for form in forms]
+            # Fillers such as 1234567, and numbers of four digits, are not read at all.
+            found = {phone["valid"] and phone["prefix"] + phone["clean"] for phone in read if phone}
+            wrong += [(region, forms, found)] if found - {forms[0]} else []
+    assert wrong == []
 
 
 def test_keypad_letters_are_digits():

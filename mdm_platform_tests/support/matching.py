@@ -8,7 +8,7 @@ import pyarrow as pa
 from mdm_platform.config.entities import EntityType
 from mdm_platform.stages.clustering import cluster
 from mdm_platform.stages.linkage import link
-from mdm_platform.stages.standardization import standardize
+from mdm_platform_tests.support.standardized import standardize
 
 DECIDED = pa.schema(
     [(name, pa.string()) for name in ("left_source", "left_id", "right_source", "right_id", "decision")]

@@ -14,7 +14,8 @@ def _run(context: Context) -> Summary:
         context.engine, snapshot=context.snapshot, at=context.time, previous=context.previous, among=among
     )
     context.read_back("golden_history")
-    return summary
+    changes = history.list_changes(context.engine, snapshot=context.snapshot, previous=context.previous, among=among)
+    return {**summary, "golden_changes": changes}
 
 
 def _checks(entity: EntityType) -> list[Check]:
@@ -37,10 +38,10 @@ def _checks(entity: EntityType) -> list[Check]:
 HISTORY = Stage(
     name="history",
     asset="golden_history",
-    description="Every version of each golden record, as a type-2 dimension.",
+    description="Every version of each golden record, as a type-2 dimension, with `golden_changes`.",
     run=_run,
-    reads=("crosswalk", "golden", OUTDATED),
-    publishes=("golden_history",),
+    reads=("crosswalk", "id_registry", "golden", "golden_clean", OUTDATED),
+    publishes=("golden_history", "golden_changes"),
     checks=_checks,
     code=(history,),
     dated=True,

@@ -7,13 +7,14 @@ from mdm_platform.pipeline.stage import Context, Stage, Summary
 from mdm_platform.quality.checks import Check
 from mdm_platform.quality.invariants import each_record_once
 from mdm_platform.stages import standardization
+from mdm_platform.standardizers.fields import typed_fields
 
 
 def _run(context: Context) -> Summary:
     earlier = context.reusable("standardized")
     previous = standardization.Previous(earlier, context.previous_summaries["standardization"]) if earlier else None
     folder = context.folder("standardized")
-    summary = standardization.standardize(context.engine, context.entity, context.settings.region, previous, folder)
+    summary = standardization.standardize(context.engine, context.entity, context.settings.region, folder, previous)
     context.read_back("records")
     return summary
 
@@ -31,9 +32,32 @@ def _checks(entity: EntityType) -> list[Check]:
             at_most=None,
             severity="warning",
         )
-        for field, settings in entity.compared_fields.items()
+        for field, settings in typed_fields(entity).items()
     ]
-    return [each_record_once("rows_conserved", "Every record is standardized exactly once.", "standardized"), *shares]
+    unmapped = [
+        Check(
+            f"{field}_mapped",
+            f"Every value of '{field}' is in its map.",
+            f"Records whose value of '{field}' is not in its map: {{found}}. They keep their own value.",
+            f"standardized where {standardization.unmapped_sql(field, settings)}",
+            severity="warning",
+        )
+        for field, settings in entity.fields.items()
+        if settings.map is not None
+    ]
+    failures = [
+        Check(
+            f"{field}_cleaned",
+            f"The `clean` of '{field}' works on every value.",
+            f"Records on whose value of '{field}' its `clean` failed: {{found}}. Those values count as invalid.",
+            f"standardized where {standardization.clean_failed_sql(field)}",
+            severity="warning",
+        )
+        for field, settings in entity.fields.items()
+        if settings.clean is not None
+    ]
+    conserved = each_record_once("rows_conserved", "Every record is standardized exactly once.", "standardized")
+    return [conserved, *shares, *unmapped, *failures]
 
 
 STANDARDIZATION = Stage(

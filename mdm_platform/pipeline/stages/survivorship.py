@@ -14,15 +14,25 @@ def _run(context: Context) -> Summary:
     references = relations.resolve_references(engine, context.settings, context.name, context.referenced("crosswalk"))
     cleaning = context.summaries["standardization"]
     basis = [cleaning["fingerprint"], cleaning["conventions"], context.inputs.pins.last_erasure]
+    engine.view("deleted_records", "select *, source_id as survivor_id from standardized limit 0")
+    survivorship.track_opt_outs(engine, context.entity, context.previous)
     summary = survivorship.survive(
-        engine, context.entity, related=references.columns, previous=context.reusable, basis=basis
+        engine,
+        context.entity,
+        related=references.columns,
+        conventions=cleaning["conventions"],
+        opt_outs="opt_outs",
+        previous=context.reusable,
+        basis=basis,
     )
+    context.read_back("golden_clean")
     return {**summary, **references.summary}
 
 
 def _checks(entity: EntityType) -> list[Check]:
     return [
         each_entity_once("one_row_for_each_id", "Every entity ID has exactly one golden row.", "golden"),
+        each_entity_once("one_clean_row_for_each_id", "Every entity ID has exactly one clean row.", "golden_clean"),
         Check(
             "rows_conserved",
             "The golden rows list as many members as there are records.",
@@ -36,12 +46,12 @@ def _checks(entity: EntityType) -> list[Check]:
 SURVIVORSHIP = Stage(
     name="survivorship",
     asset="golden",
-    description="One record for each entity. `lineage` gives each cell's origin.",
+    description="One record for each entity, also typed as `golden_clean`. `lineage` gives each cell's origin.",
     run=_run,
-    reads=("records", "standardized", "crosswalk"),
+    reads=("records", "standardized", "crosswalk", "id_registry"),
     reads_referenced=("crosswalk",),
     reads_decisions=True,
-    publishes=survivorship.STORED,
+    publishes=(*survivorship.STORED, "opt_outs"),
     hands_on=(survivorship.OUTDATED,),
     checks=_checks,
     code=(survivorship, relations),

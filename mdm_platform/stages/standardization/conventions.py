@@ -6,8 +6,8 @@ from mdm_platform.config.entities import EntityType
 from mdm_platform.engines import Engine
 from mdm_platform.engines.sql import name
 from mdm_platform.errors import InputError
+from mdm_platform.stages.standardization.preparation import REWRITTEN
 from mdm_platform.standardizers.conventions import (
-    POSTCODE_WIDTHS,
     Conventions,
     Votes,
     date_order_in,
@@ -16,14 +16,18 @@ from mdm_platform.standardizers.conventions import (
     decimal_vote_sql,
 )
 from mdm_platform.standardizers.expressions import matches
+from mdm_platform.standardizers.fields import STANDARDIZERS, typed_fields
+from mdm_platform.standardizers.rewriting import text_column
 
 
 def decide_conventions(engine: Engine, entity: EntityType, region: str | None) -> Conventions:
     regions = {source: (settings.region or region or "").upper() for source, settings in entity.sources.items()}
-    by_field: dict[str, dict[str, str]] = dict.fromkeys(entity.fields_of("phone"), regions)
-    by_field |= {field: _date_orders(engine, entity, field, regions) for field in entity.fields_of("date")}
-    by_field |= {field: _decimal_marks(engine, entity, field, regions) for field in entity.fields_of("number")}
-    by_field |= {field: _postcode_widths(engine, field, regions) for field in entity.fields_of("postcode")}
+    deciders = {"date_order": _date_orders, "decimal_mark": _decimal_marks, "postal_region": _postal_regions}
+    by_field = {
+        column: regions if kind == "region" else deciders[kind](engine, entity, column, regions)
+        for column, field in typed_fields(entity).items()
+        if (kind := STANDARDIZERS[field.type].convention)
+    }
     return {source: {field: found[source] for field, found in by_field.items() if found[source]} for source in regions}
 
 
@@ -54,21 +58,21 @@ def _decimal_marks(engine: Engine, entity: EntityType, field: str, regions: dict
     return marks
 
 
-def _postcode_widths(engine: Engine, field: str, regions: dict[str, str]) -> dict[str, str]:
-    """Without a region, the commonest width over all sources, so that they are all padded alike."""
-    usual = ""
+def _postal_regions(engine: Engine, entity: EntityType, field: str, regions: dict[str, str]) -> dict[str, str]:
+    """Without a region, the commonest number of digits over all sources, so that they are all padded alike."""
+    usual, written = "", _written(entity, field)
     if not all(regions.values()):
         widths = engine.rows(f"""
-            select length({name(field)}) as width from records where {matches(name(field), "[0-9]{4,7}")}
+            select length({written}) as width from {REWRITTEN} where {matches(written, "[0-9]{4,7}")}
             group by 1 order by count(*) desc, width desc limit 1
         """)
         usual = str(widths[0]["width"]) if widths else ""
-    return {source: POSTCODE_WIDTHS.get(region, "") if region else usual for source, region in regions.items()}
+    return {source: region or usual for source, region in regions.items()}
 
 
 def _votes(engine: Engine, entity: EntityType, field: str, vote_sql: Callable[[str], str]) -> dict[str, Votes]:
     rows = engine.rows(f"""
-        with written as (select distinct source, {name(field)} as value from records),
+        with written as (select distinct source, {_written(entity, field)} as value from {REWRITTEN}),
         votes as (select source, {vote_sql("value")} as vote from written)
         select source, vote, count(*) as votes from votes where vote is not null group by source, vote
     """)
@@ -76,6 +80,10 @@ def _votes(engine: Engine, entity: EntityType, field: str, vote_sql: Callable[[s
         source: Votes({row["vote"]: row["votes"] for row in rows if row["source"] == source})
         for source in entity.sources
     }
+
+
+def _written(entity: EntityType, field: str) -> str:
+    return name(text_column(field, entity.fields[field]))
 
 
 def _column(entity: EntityType, source: str, field: str) -> str:

@@ -12,7 +12,7 @@ from mdm_platform.config.entities import EntityType
 from mdm_platform.digests import digest_of, rules_digest
 from mdm_platform.standardizers.conventions import Conventions
 
-_LIBRARIES = ("anyascii", "phonenumberslite", "publicsuffixlist")
+_LIBRARIES = ("anyascii", "babel", "phonenumberslite", "publicsuffixlist")
 
 
 @dataclass(frozen=True)
@@ -30,7 +30,7 @@ class Previous:
 
 def fingerprint_of(entity: EntityType) -> str:
     """Changes whenever the same values, under the same conventions, might be cleaned differently."""
-    fields = [(name, field.type, field.placeholders) for name, field in entity.fields.items()]
+    fields = [(name, field.type, field.placeholders, field.clean, field.map) for name, field in entity.fields.items()]
     return digest_of([fields, _rules()], 16)
 
 

@@ -10,26 +10,31 @@ from mdm_platform.engines import Engine
 from mdm_platform.engines.sql import name, names
 from mdm_platform.stages.joining import in_rounds
 from mdm_platform.stages.standardization.conventions import decide_conventions
-from mdm_platform.stages.standardization.lookups import build_lookup
+from mdm_platform.stages.standardization.lookups import build_lookup, build_mixed_lookup
+from mdm_platform.stages.standardization.preparation import REWRITTEN, add_row_conventions, rewrite_records
 from mdm_platform.stages.standardization.reuse import Previous, fingerprint_of
 from mdm_platform.standardizers.conventions import Conventions
 from mdm_platform.standardizers.expressions import among
-from mdm_platform.standardizers.fields import STANDARDIZERS, joint_fillers
+from mdm_platform.standardizers.fields import STANDARDIZERS, country_fields, joint_fillers, typed_fields
+from mdm_platform.standardizers.placeholders import likely_placeholder_sql
+from mdm_platform.standardizers.rewriting import text_column
 
 #: SQL, and the tables that can go once it has run.
 _Query = tuple[str, list[str]]
 
+_LOCATED = "located_records"
 _PARTLY = "partly_standardized"
 
 
 def standardize(
-    engine: Engine, entity: EntityType, region: str | None, previous: Previous | None = None, folder: Path | None = None
+    engine: Engine, entity: EntityType, region: str | None, folder: Path, previous: Previous | None = None
 ) -> dict[str, Any]:
     """Create `standardized` from `records`: one row for each record, with `<field>__<output>` columns added.
 
-    Given a `folder`, the rows go straight there, and the engine never holds them all.
+    The rows go straight to `folder`, so that the engine never holds them all.
     Returns a summary for the manifest. Its `conventions` let one record be standardized in the same way later.
     """
+    rewriting = rewrite_records(engine, entity)
     conventions = decide_conventions(engine, entity, region)
     fingerprint = fingerprint_of(entity)
     sources = previous.sources_read_alike(fingerprint, conventions) if previous else []
@@ -38,20 +43,31 @@ def standardize(
         query, working = _clean_changes(engine, entity, conventions, sources)
         reused = engine.count("unchanged_records")
     else:
-        query, working = _clean(engine, entity, conventions, "records")
+        query, working = _clean(engine, entity, conventions, REWRITTEN)
         reused = 0
-    if folder:
-        engine.write(query, folder)
-        engine.read("standardized", folder)
-    else:
-        engine.create("standardized", query)
-    engine.drop(*working)
+    engine.write(query, folder)
+    engine.read("standardized", folder)
+    engine.drop(*working, *rewriting)
     return {
         "records": engine.count("records"),
         "reused": reused,
         "conventions": conventions,
         "fingerprint": fingerprint,
     }
+
+
+def unmapped_sql(column: str, field: Field) -> str:
+    """Whether a row of `standardized` holds a value that the field's map lacks. A placeholder needs no entry."""
+    if field.type == "passthrough":
+        held = f"not {likely_placeholder_sql(name(text_column(column, field)), field.placeholders)}"
+    else:
+        held = f"{name(f'{column}__valid')} is not null"
+    return f"(not {name(f'{column}__mapped')} and {held})"
+
+
+def clean_failed_sql(column: str, prefix: str = "") -> str:
+    """Whether a field's `clean` failed on a row of `standardized`."""
+    return f"({prefix}{name(column)} is not null and {prefix}{name(f'{column}__text')} is null)"
 
 
 def _clean_changes(engine: Engine, entity: EntityType, conventions: Conventions, sources: list[str]) -> _Query:
@@ -65,7 +81,7 @@ def _clean_changes(engine: Engine, entity: EntityType, conventions: Conventions,
             on earlier.source = records.source and earlier.source_id = records.source_id
             and earlier._hash = records._hash and {among("earlier.source", sources)}""",
     )
-    engine.create("changed_records", "select * from records anti join unchanged_records using (_rid)")
+    engine.create("changed_records", f"select * from {REWRITTEN} anti join unchanged_records using (_rid)")
     query, working = _clean(engine, entity, conventions, "changed_records")
     engine.create("newly_standardized", query)
     columns = engine.schema("newly_standardized").names
@@ -77,17 +93,25 @@ def _clean_changes(engine: Engine, entity: EntityType, conventions: Conventions,
 
 
 def _clean(engine: Engine, entity: EntityType, conventions: Conventions, records: str) -> _Query:
-    rounds = in_rounds(list(entity.compared_fields.items()), at_once=4)
+    locating = add_row_conventions(engine, _LOCATED, entity, conventions, records)
+    rounds = in_rounds(list(typed_fields(entity).items()), at_once=4)
     for fields in rounds:
-        so_far = records if fields is rounds[0] else _PARTLY
+        so_far = _LOCATED if fields is rounds[0] else _PARTLY
         columns = {column: f"records.{name(column)}" for column in engine.schema(so_far).names}
         joins, scratch = [], []
         for number, (field, settings) in enumerate(fields):
             lookup = f"lookup_{number}"
-            join, tables = _join_lookup(engine, lookup, records, field, settings, conventions)
+            if country_fields(entity, field):
+                join, tables = _join_by_row(engine, lookup, field, settings)
+                del columns[f"{field}__convention"]
+            else:
+                join, tables = _join_by_source(engine, lookup, records, field, settings, conventions)
             joins.append(join)
             scratch += tables
             columns |= {f"{field}__{part}": f"{lookup}.{name(part)}" for part in STANDARDIZERS[settings.type].outputs}
+            if settings.clean is not None:
+                failed = clean_failed_sql(field, "records.")
+                columns[f"{field}__valid"] = f"case when {failed} then false else {lookup}.valid end"
         if fields is rounds[-1]:
             _void_joint_fillers(entity, columns)
         selected = ", ".join(f"{expression} as {name(column)}" for column, expression in columns.items())
@@ -95,23 +119,33 @@ def _clean(engine: Engine, entity: EntityType, conventions: Conventions, records
         if fields is not rounds[-1]:
             engine.create(_PARTLY, query)
             engine.drop(*scratch)
-    return query, [_PARTLY, *scratch]
+    return query, [_PARTLY, *scratch, *locating]
 
 
-def _join_lookup(
+def _join_by_row(engine: Engine, lookup: str, field: str, settings: Field) -> tuple[str, list[str]]:
+    """Clean a field's values, each by its row's convention. Returns the join to them, and the tables behind it."""
+    written, convention = name(text_column(field, settings)), name(f"{field}__convention")
+    values = f"select distinct {convention} as convention, {written} as value from {_LOCATED}"
+    query, tables = build_mixed_lookup(engine, f"{lookup}_0", f"{values} where {written} is not null", settings)
+    alike = f"{lookup}.value = records.{written} and {lookup}.convention = records.{convention}"
+    return f"left join ({query}) as {lookup} on {alike}", tables
+
+
+def _join_by_source(
     engine: Engine, lookup: str, records: str, field: str, settings: Field, conventions: Conventions
 ) -> tuple[str, list[str]]:
-    """Clean a field's values. Returns the join that finds each record's, and the tables behind it."""
+    """Like `_join_by_row`, by each source's convention."""
+    written = name(text_column(field, settings))
     readings, reading_of, scratch = [], [], []
     for reading, (convention, sources) in enumerate(_sources_by_convention(conventions, field).items()):
         read_so = among("records.source", sources)
-        values = f"select distinct {name(field)} as value from {records} as records"
-        values += f" where {name(field)} is not null and {read_so}"
+        values = f"select distinct {written} as value from {records} as records"
+        values += f" where {written} is not null and {read_so}"
         query, tables = build_lookup(engine, f"{lookup}_{reading}", values, settings, convention)
         readings.append(f"select {reading} as reading, * from ({query}) as cleaned")
         reading_of.append(f"when {read_so} then {reading}")
         scratch += tables
-    join = f"left join ({' union all '.join(readings)}) as {lookup} on {lookup}.value = records.{name(field)}"
+    join = f"left join ({' union all '.join(readings)}) as {lookup} on {lookup}.value = records.{written}"
     if len(readings) > 1:
         join += f" and {lookup}.reading = case {' '.join(reading_of)} end"
     return join, scratch

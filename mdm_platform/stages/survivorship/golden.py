@@ -1,26 +1,29 @@
-"""Assembles `golden` and `lineage` from the contests."""
+"""Assembles `golden`, `golden_clean` and `lineage`."""
 
 from collections.abc import Sequence
+from typing import Any
+
+import pyarrow as pa
 
 from mdm_platform.config.entities import EntityType
 from mdm_platform.engines import Engine
 from mdm_platform.engines.sql import name, names
 from mdm_platform.stages.joining import in_rounds
-from mdm_platform.stages.survivorship.cells import Cell
-from mdm_platform.stages.survivorship.contests import plan_contests
+from mdm_platform.stages.survivorship.cells import Cell, standard_column
+from mdm_platform.stages.survivorship.field_groups import FieldGroup, plan_groups
 from mdm_platform.stages.survivorship.lineage import Supplier, lineage_of_cells, whole_lineage
-from mdm_platform.stages.survivorship.overrides import APPLIED, apply_overrides
-from mdm_platform.stages.survivorship.ranking import MEMBERS, Outcome, run_contest
+from mdm_platform.stages.survivorship.members import members_sql, place_records
+from mdm_platform.stages.survivorship.ranking import MEMBERS, Outcome, choose
+from mdm_platform.stages.survivorship.replacements import APPLIED, CHOSEN, apply_opt_outs, apply_overrides
 from mdm_platform.stages.survivorship.reuse import OUTDATED, carried, find_outdated, sign_entities
+from mdm_platform.stages.survivorship.whole_names import fill_names
+from mdm_platform.standardizers.conventions import Conventions
 from mdm_platform.tables import TableFinder
 
-#: The tables that a snapshot keeps.
-STORED = ("golden", "lineage", "golden_signatures")
-
-_PLACES = "_survivor_places"
 _RECORDS = "_survivor_records"
 _LONERS = "_survivor_loners"
 _WINNERS = "_survivor_winners"
+_STANDARD = "_survivor_standard"
 
 
 def survive(
@@ -28,73 +31,62 @@ def survive(
     entity: EntityType,
     *,
     related: Sequence[str] = (),
+    conventions: Conventions | None = None,
+    opt_outs: str | None = None,
     previous: TableFinder | None = None,
     basis: object = None,
-) -> dict[str, int]:
-    """Creates `golden`, with one row for each entity, and `lineage`, with one for each supplier of a golden cell.
+) -> dict[str, Any]:
+    """Creates `golden` and `golden_clean`, with one row for each entity, and `lineage`, with one for each supplier.
 
     Reads `standardized`, `crosswalk`, `primaries`, `overrides`, and the named columns of the table `related`.
+    Stewards' values are read by the sources' `conventions`. `opt_outs` names the table that `track_opt_outs` made.
     Unchanged entities are taken from the `previous` tables if those had the same `basis`: JSON that changes
     whenever the same records might be standardized otherwise, or stored rows were altered.
     """
-    sign_entities(engine, entity, related, basis)
+    opt_outs = opt_outs if entity.fields_of("opt_out") else None
+    sign_entities(engine, entity, related, basis, opt_outs)
     reused = find_outdated(engine, previous) if previous else 0
-    _place_records(engine, f"crosswalk semi join {OUTDATED} using (entity_id)" if reused else "crosswalk")
-    lineage = _merge(engine, entity, related)
-    if reused:
-        engine.create("golden", f"{carried('golden')} union all select * from golden")
-        lineage = f"{carried('lineage')} union all select * from ({lineage}) made"
-    engine.view("lineage", lineage)
-    return {"entities": engine.count("golden"), "reused": reused, "overridden_cells": engine.count(APPLIED)}
+    place_records(engine, f"crosswalk semi join {OUTDATED} using (entity_id)" if reused else "crosswalk")
+    groups = plan_groups(entity, related)
+    cells = {cell.column: cell for group in groups for cell in group.cells}
+    columns, lineage = _choose_all(engine, entity, groups, related)
+    if opt_outs:
+        apply_opt_outs(engine, entity, opt_outs)
+    apply_overrides(engine, entity, conventions or {}, opt_outs)
+    made = {
+        "golden": f"select entity_id, {names(columns)}, source_ids from {CHOSEN}",
+        "golden_clean": _golden_clean(engine, columns, cells),
+        "lineage": whole_lineage(lineage, has_opt_outs=bool(opt_outs)),
+    }
+    for table, query in made.items():
+        engine.view(table, f"{carried(table)} union all select * from ({query}) as made" if reused else query)
+    return {
+        "entities": engine.count("golden"),
+        "reused": reused,
+        "overridden_cells": engine.count(APPLIED),
+        "unformatted": _count_unformatted(engine, [cell for cell in cells.values() if not cell.standard_from_value]),
+    }
 
 
-def _merge(engine: Engine, entity: EntityType, related: Sequence[str]) -> str:
-    """Creates `golden` for the placed records, and returns the query for its lineage."""
-    contests = plan_contests(entity, related)
-    # An entity of one record needs no contest, unless a rule changes the form of its values.
-    skip_loners = not any(rule in ("sum", "collect") for contest in contests for rule in contest.rules)
-    engine.create(_RECORDS, _records(related))
+def _choose_all(
+    engine: Engine, entity: EntityType, groups: list[FieldGroup], related: Sequence[str]
+) -> tuple[list[str], list[str]]:
+    """Creates CHOSEN for the placed records. Returns its golden columns, and the queries for their lineage."""
+    # An entity of one record needs no ranking, unless a rule changes the form of its values.
+    skip_loners = not any(rule in ("sum", "collect") for group in groups for rule in group.rules)
+    engine.create(_RECORDS, members_sql(engine, entity, related))
     engine.view(MEMBERS, f"select * from {_RECORDS} where {'_size > 1' if skip_loners else 'true'}")
     outcome = Outcome()
-    for contest in contests:
-        run_contest(engine, entity, contest, outcome)
-    columns = [*entity.fields, *(group for group in entity.groups if group in outcome.columns), *related]
-    golden = _contested(engine, columns, outcome)
+    for group in groups:
+        choose(engine, entity, group, outcome)
+    chosen = _of_several_records(engine, outcome)
     if skip_loners:
-        cells = {cell.column: cell for contest in contests for cell in contest.cells}
-        golden += " union all " + _uncontested(engine, [cells[column] for column in columns], outcome)
-    engine.create("golden", golden)
-    apply_overrides(engine, list(entity.fields))
-    return whole_lineage(outcome.lineage)
+        chosen += " union all " + _of_one_record(engine, [cell for group in groups for cell in group.cells], outcome)
+    engine.create(CHOSEN, chosen)
+    return [*entity.fields, *(group for group in entity.groups if group in outcome.columns), *related], outcome.lineage
 
 
-def _place_records(engine: Engine, records: str) -> None:
-    """Gives each entity a number, which is cheaper to group by than its ID. A later primary outranks an earlier."""
-    engine.create(
-        _PLACES,
-        f"""
-        with sizes as (select entity_id, min(_rid) as _entity, count(*) as _size from {records} group by entity_id),
-        chosen as (select source, source_id, max(sequence) as sequence from primaries group by source, source_id)
-        select crosswalk._rid, crosswalk.entity_id, _entity, _size,
-            coalesce(chosen.sequence, -9223372036854775807) as _primary
-        from crosswalk
-        join sizes on sizes.entity_id = crosswalk.entity_id
-        left join chosen on chosen.source = crosswalk.source and chosen.source_id = crosswalk.source_id
-        """,
-    )
-
-
-def _records(related: Sequence[str]) -> str:
-    return f"""
-        select places.entity_id, _entity, _size, _primary, standardized.*
-            {"".join(f", related.{name(column)}" for column in related)}
-        from standardized
-        join {_PLACES} places on places._rid = standardized._rid
-        {"left join related on related._rid = standardized._rid" if related else ""}
-    """
-
-
-def _contested(engine: Engine, columns: list[str], outcome: Outcome) -> str:
+def _of_several_records(engine: Engine, outcome: Outcome) -> str:
     engine.create(
         _WINNERS,
         f"""
@@ -108,13 +100,37 @@ def _contested(engine: Engine, columns: list[str], outcome: Outcome) -> str:
         engine.create(_WINNERS, f"select winners.*, {added} from {_WINNERS} winners {joins}")
         engine.drop(*joined)
     outcome.lineage += lineage_of_cells(_WINNERS, outcome.picked)
-    return f"select entity_id, {names(columns)}, source_ids from {_WINNERS}"
+    return f"select entity_id, {names(outcome.columns)}, source_ids from {_WINNERS}"
 
 
-def _uncontested(engine: Engine, cells: list[Cell], outcome: Outcome) -> str:
-    values = ", ".join(f"{cell.value} as {name(cell.column)}" for cell in cells)
+def _of_one_record(engine: Engine, cells: list[Cell], outcome: Outcome) -> str:
+    values = ", ".join(f"{value} as {name(column)}" for cell in cells for column, value in cell.chosen.items())
     engine.view(_LONERS, f"select entity_id, source, source_id, {values} from {_RECORDS} where _size = 1")
-    columns = [name(cell.column) for cell in cells]
     itself = Supplier("source", "source_id", "'only_value'")
     outcome.lineage += lineage_of_cells(_LONERS, {cell.column: itself for cell in cells})
-    return f"select entity_id, {', '.join(columns)}, [source || ':' || source_id] as source_ids from {_LONERS}"
+    return f"select entity_id, {names(outcome.columns)}, [source || ':' || source_id] as source_ids from {_LONERS}"
+
+
+def _golden_clean(engine: Engine, columns: list[str], cells: dict[str, Cell]) -> str:
+    schema = engine.schema(CHOSEN)
+    standards = [
+        name(standard_column(column)) if standard_column(column) in schema.names else cells[column].standard_from_value
+        for column in columns
+    ]
+    selected = ", ".join(f"{value} as {name(column)}" for column, value in zip(columns, standards, strict=True))
+    engine.view(_STANDARD, f"select entity_id, {selected}, source_ids from {CHOSEN}")
+    name_parts = {
+        column: cell.field
+        for column, cell in cells.items()
+        if cell.type.part_of == "name" and not pa.types.is_list(schema.field(column).type)
+    }
+    return fill_names(engine, _STANDARD, name_parts)
+
+
+def _count_unformatted(engine: Engine, cells: list[Cell]) -> dict[str, int]:
+    """For each field that has some, the number of golden values that have no standard form."""
+    if not cells:
+        return {}
+    counts = ", ".join(f"count({name(cell.column)}) as {name(cell.column)}" for cell in cells)
+    (written,), (standard,) = (engine.rows(f"select {counts} from {table}") for table in ("golden", "golden_clean"))
+    return {column: count - standard[column] for column, count in written.items() if count > standard[column]}

@@ -4,7 +4,7 @@ from collections.abc import Iterable, Mapping
 from typing import NamedTuple
 
 from mdm_platform.engines.sql import name, text
-from mdm_platform.stages.survivorship.overrides import APPLIED
+from mdm_platform.stages.survivorship.replacements import APPLIED, REMEMBERED
 
 #: The columns that one query turns into rows. Its work grows with their square.
 _SLOTS = 12
@@ -46,17 +46,26 @@ def _unpivot(table: str, suppliers: Mapping[str, Supplier]) -> str:
     """
 
 
-def whole_lineage(queries: Iterable[str]) -> str:
-    """Puts overrides in the place of what they replaced."""
+def whole_lineage(queries: Iterable[str], *, has_opt_outs: bool) -> str:
+    """Puts remembered opt-outs, and then overrides, in the place of what they replaced."""
+    supplied = " union all ".join(queries)
+    if has_opt_outs:
+        supplied = f"""{_unless_replaced(supplied, REMEMBERED)}
+            union all select entity_id, field, source, source_id, 'opt_out' from {REMEMBERED}"""
     return f"""
-        select supplied.entity_id, supplied.field, source, source_id, rule, cast(null as varchar) as replaced
-        from ({" union all ".join(queries)}) supplied
-        where not exists (
-            select 1 from {APPLIED} applied
-            where applied.entity_id = supplied.entity_id and applied.field = supplied.field
-        )
+        select kept.*, cast(null as varchar) as replaced from ({_unless_replaced(supplied, APPLIED)}) kept
         union all
         select entity_id, field, cast(null as varchar), cast(null as varchar), 'override', replaced from {APPLIED}
+    """
+
+
+def _unless_replaced(supplied: str, replacements: str) -> str:
+    return f"""
+        select entity_id, field, source, source_id, rule from ({supplied}) supplied
+        where not exists (
+            select 1 from {replacements} replaced
+            where replaced.entity_id = supplied.entity_id and replaced.field = supplied.field
+        )
     """
 
 

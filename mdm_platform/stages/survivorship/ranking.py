@@ -1,4 +1,4 @@
-"""Runs one contest among the records in `_survivor_members`."""
+"""Ranks the records in `_survivor_members` for one group of fields, and takes the best one's values."""
 
 from dataclasses import dataclass, field
 
@@ -6,9 +6,10 @@ from mdm_platform.config.entities import EntityType
 from mdm_platform.engines import Engine
 from mdm_platform.engines.sql import name, text
 from mdm_platform.errors import InputError
-from mdm_platform.stages.survivorship.cells import Cell
-from mdm_platform.stages.survivorship.contests import Contest
+from mdm_platform.stages.survivorship.cells import Cell, standard_column
+from mdm_platform.stages.survivorship.field_groups import FieldGroup, reference_group
 from mdm_platform.stages.survivorship.lineage import Supplier, lineage_of_rows
+from mdm_platform.stages.survivorship.members import members_sql, place_records
 from mdm_platform.stages.survivorship.rules import Score, any_present, ballots, comparable, scores
 
 MEMBERS = "_survivor_members"
@@ -20,7 +21,7 @@ class Outcome:
     """Tables whose first column is their key, `_entity`, and the queries that list their lineage."""
 
     columns: dict[str, str] = field(default_factory=dict)
-    """For each golden column, the table that holds it."""
+    """For each golden column and each column of standard values, the table that holds it."""
     picked: dict[str, Supplier] = field(default_factory=dict)
     """The columns that come from one record, which their table names."""
     lineage: list[str] = field(default_factory=list)
@@ -32,23 +33,38 @@ class Outcome:
         return table
 
 
-def run_contest(engine: Engine, entity: EntityType, contest: Contest, outcome: Outcome) -> None:
-    if "sum" in contest.rules:
-        _add_up(engine, contest.cells[0], outcome)
+def choose(engine: Engine, entity: EntityType, group: FieldGroup, outcome: Outcome) -> None:
+    if "sum" in group.rules:
+        _add_up(engine, group.cells[0], outcome)
         return
-    order = scores(contest, entity)
-    engine.create(_SCORED, _scored(contest, order))
-    if "collect" in contest.rules:
-        _collect(engine, contest, order, outcome)
-    if "collect" not in contest.rules or contest.group:
-        for index, cells in enumerate(contest.slots):
+    order = scores(group, entity)
+    engine.create(_SCORED, _scored(group, order))
+    if "collect" in group.rules:
+        _collect(engine, group, order, outcome)
+    if "collect" not in group.rules or group.declared_as:
+        for index, cells in enumerate(group.slots):
             _pick(engine, cells, f"value_{index}", order, outcome)
     engine.drop(_SCORED)
 
 
-def _scored(contest: Contest, order: list[Score]) -> str:
+def choose_reference(engine: Engine, entity: EntityType, into: str, offers: str, column: str, entities: str) -> None:
+    """Creates a table of `entity_id` and the value of `column` that the entity type's rules prefer.
+
+    `offers` holds that column for records, by `_rid`. Only the IDs in the table `entities` are decided.
+    """
+    place_records(engine, f"crosswalk semi join {entities} using (entity_id)")
+    engine.create(MEMBERS, members_sql(engine, entity, [column], offers))
+    outcome = Outcome()
+    choose(engine, entity, reference_group(entity, column), outcome)
+    chosen = outcome.columns[column]
+    engine.create(
+        into, f"select entity_id, {name(column)} from {chosen} join crosswalk on crosswalk._rid = {chosen}._entity"
+    )
+
+
+def _scored(group: FieldGroup, order: list[Score]) -> str:
     """One row of numbers for each record that has something to offer; text is fetched for the winners alone."""
-    counted = [f"case when {ballot} is not null then hash({ballot}) end" for ballot in ballots(contest)]
+    counted = [f"case when {ballot} is not null then hash({ballot}) end" for ballot in ballots(group)]
     tallies = "".join(
         f"""
         left join (
@@ -61,12 +77,12 @@ def _scored(contest: Contest, order: list[Score]) -> str:
     votes = " + ".join(f"coalesce(tally_{index}._count, 1)" for index in range(len(counted)))
     values = [
         f"case when {any_present(cells)} then hash({comparable(cells)}) end as value_{index}"
-        for index, cells in enumerate(contest.slots)
+        for index, cells in enumerate(group.slots)
     ]
     numbers = [f"{score.sql} as score_{index}" for index, score in enumerate(order)]
     return f"""
         with candidates as (
-            select members.*, {votes} as _votes from {MEMBERS} members {tallies} where {any_present(contest.cells)}
+            select members.*, {votes} as _votes from {MEMBERS} members {tallies} where {any_present(group.cells)}
         )
         select _entity, _rid, {", ".join(values + numbers)} from candidates
     """
@@ -74,7 +90,8 @@ def _scored(contest: Contest, order: list[Score]) -> str:
 
 def _pick(engine: Engine, cells: tuple[Cell, ...], value: str, order: list[Score], outcome: Outcome) -> None:
     """Takes the best record's cells. The rule reported is the one that beat the closest different value."""
-    table = outcome.new_table(*(cell.column for cell in cells))
+    chosen = {column: sql for cell in cells for column, sql in cell.chosen.items()}
+    table = outcome.new_table(*chosen)
     supplier = Supplier(*(f"{table}_{part}" for part in Supplier._fields))
     steps = range(len(order))
     standing = ", ".join(f"'score_{step}': score_{step}" for step in steps)
@@ -95,19 +112,21 @@ def _pick(engine: Engine, cells: tuple[Cell, ...], value: str, order: list[Score
         )
         select _entity, source as {supplier.source}, source_id as {supplier.source_id},
             case when _offers = 1 then 'only_value' else case _step {rules} else 'unanimous' end end as {supplier.rule},
-            {", ".join(f"{cell.value} as {name(cell.column)}" for cell in cells)}
+            {", ".join(f"{sql} as {name(column)}" for column, sql in chosen.items())}
         from decided join {MEMBERS} members on members._rid = decided._rid
         """,
     )
     outcome.picked |= {cell.column: supplier for cell in cells}
 
 
-def _collect(engine: Engine, contest: Contest, order: list[Score], outcome: Outcome) -> None:
+def _collect(engine: Engine, group: FieldGroup, order: list[Score], outcome: Outcome) -> None:
     """Lists the distinct values, best first, each in the spelling of its best record."""
-    column = contest.group or contest.cells[0].column
-    table = outcome.new_table(column)
-    parts = ", ".join(f"{text(cell.column)}: {cell.value}" for cell in contest.cells)
-    item = f"{{{parts}}}" if contest.group else contest.cells[0].value
+    column = group.declared_as or group.cells[0].column
+    table = outcome.new_table(column, standard_column(column))
+    item, standard = group.cells[0].value, group.cells[0].standard
+    if group.declared_as:
+        item = "{" + ", ".join(f"{text(cell.column)}: {cell.value}" for cell in group.cells) + "}"
+        standard = "{" + ", ".join(f"{text(cell.column)}: {cell.standard}" for cell in group.cells) + "}"
     ordering = ", ".join(f"score_{step}" for step in range(len(order)))
     engine.create(
         f"{table}_items",
@@ -117,15 +136,19 @@ def _collect(engine: Engine, contest: Contest, order: list[Score], outcome: Outc
             from {_SCORED}
         ),
         firsts as (select min({{'place': place, 'rid': _rid}}) as _best from placed group by _entity, value_0)
-        select _entity, entity_id, source, source_id, {{'place': firsts._best.place, 'item': {item}}} as placed_item
+        select _entity, entity_id, source, source_id,
+            {{'place': firsts._best.place, 'item': {item}, 'standard': {standard}}} as placed_item
         from firsts join {MEMBERS} members on members._rid = firsts._best.rid
         """,
     )
     engine.create(
         table,
         f"""
-        select _entity, list_transform(list_sort(list(placed_item)), lambda x: x.item) as {name(column)}
-        from {table}_items group by _entity
+        with listed as (select _entity, list_sort(list(placed_item)) as items from {table}_items group by _entity)
+        select _entity, list_transform(items, lambda x: x.item) as {name(column)},
+            list_filter(list_transform(items, lambda x: x.standard), lambda x: x is not null)
+                as {name(standard_column(column))}
+        from listed
         """,
     )
     outcome.lineage.append(lineage_of_rows(f"{table}_items", column, rule="collect", where="true"))
@@ -142,11 +165,12 @@ def _add_up(engine: Engine, cell: Cell, outcome: Outcome) -> None:
             "which reads thousands separators and decimal commas.",
             keys=[example],
         )
-    table = outcome.new_table(cell.column)
+    table = outcome.new_table(cell.column, standard_column(cell.column))
+    total = f"regexp_replace(cast(sum({amount}) as varchar), '[.]?0{{0,10}}$', '', 'g')"
     engine.create(
         table,
         f"""
-        select _entity, regexp_replace(cast(sum({amount}) as varchar), '[.]?0{{0,10}}$', '', 'g') as {name(cell.column)}
+        select _entity, {total} as {name(cell.column)}, {cell.typed(total)} as {name(standard_column(cell.column))}
         from {MEMBERS} group by _entity
         """,
     )

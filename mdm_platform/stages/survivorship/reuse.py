@@ -11,31 +11,38 @@ from mdm_platform.tables import TableFinder
 #: The IDs of the entities that are new, changed or gone since the last snapshot.
 OUTDATED = "outdated_entities"
 
-_CARRIED = ("golden", "lineage", "golden_signatures")
+#: The tables of `survive` that a snapshot keeps.
+STORED = ("golden", "golden_clean", "lineage", "golden_signatures")
 
 
-def sign_entities(engine: Engine, entity: EntityType, related: Sequence[str], basis: object) -> None:
+def sign_entities(
+    engine: Engine, entity: EntityType, related: Sequence[str], basis: object, opt_outs: str | None
+) -> None:
     """Create `golden_signatures`: for each entity, a hash of everything that its golden record is made from.
 
-    An entity with an override has none, and so is always made again.
+    An entity with an override, or an opt-out that no live record holds, has none, and so is always made again.
     """
     rules = rules_digest("mdm_platform.stages.survivorship")
     stamp = digest_of([entity.model_dump(mode="json"), list(related), basis, rules], 12)
     # The order of `_rid` follows from the first three, so it counts although the numbers themselves shift.
     member = ["r._created_at", "r.source", "r.source_id", "r._updated_at", "r._hash", "chosen.sequence"]
+    member += ["r._dated_at"] if "_dated_at" in engine.schema("standardized").names else []
     member += [f"related.{name(column)}" for column in related]
     # A hash of several values ends in an exclusive or, so without the outer one two members could swap a value unseen.
     signature = f"bit_xor(hash(hash('{stamp}', {', '.join(member)})))"
+    remembering = f"select distinct entity_id from {opt_outs} where not is_held"
+    unsigned = "count(overridden.source)" + (" + count(remembering.entity_id)" if opt_outs else "")
     engine.create(
         "golden_signatures",
         f"""
-        select crosswalk.entity_id, case when count(overridden.source) = 0 then {signature} end as signature
+        select crosswalk.entity_id, case when {unsigned} = 0 then {signature} end as signature
         from standardized r
         join crosswalk on crosswalk._rid = r._rid
         left join (select distinct source, source_id, sequence from primaries) chosen
             on chosen.source = r.source and chosen.source_id = r.source_id
         left join overrides overridden on overridden.source = r.source and overridden.source_id = r.source_id
         {"left join related on related._rid = r._rid" if related else ""}
+        {f"left join ({remembering}) remembering on remembering.entity_id = crosswalk.entity_id" if opt_outs else ""}
         group by crosswalk.entity_id
         """,
     )
@@ -43,7 +50,7 @@ def sign_entities(engine: Engine, entity: EntityType, related: Sequence[str], ba
 
 def find_outdated(engine: Engine, previous: TableFinder) -> int:
     """Create OUTDATED, and return the number of entities that can be carried over."""
-    for table in _CARRIED:
+    for table in STORED:
         if (folder := previous(table)) is None:
             return 0
         engine.read(f"earlier_{table}", folder)
