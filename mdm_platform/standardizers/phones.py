@@ -125,12 +125,19 @@ def _split(run: str) -> list[str]:
     return several if len(several) > 1 else [run]
 
 
-def _read(run: str, regions: str) -> _Number:
+@cache
+def _plans(regions: str) -> tuple[_Plan, _Plan | None]:
+    """The plan to read by, and any second one that has another country code."""
     own, _, usual = regions.partition(" ")
-    number = _national(run, _plan(own))
-    if usual and not _is_assigned(number, _plan(own)):
-        other = _national(run, _plan(usual))
-        if _is_assigned(other, _plan(usual)):
+    return _plan(own), _plan(usual) if _plan(usual).code not in ("", _plan(own).code) else None
+
+
+def _read(run: str, regions: str) -> _Number:
+    own, usual = _plans(regions)
+    number = _national(run, own)
+    if usual and not _is_assigned(number, own):
+        other = _national(run, usual)
+        if _is_assigned(other, usual):
             return other
     return number
 
@@ -225,8 +232,7 @@ def _exit_pattern(plan: _Plan) -> str:
 
 
 def _shortcut(regions: str) -> Shortcut:
-    own, _, usual = regions.partition(" ")
-    plan = _plan(own)
+    plan, usual = _plans(regions)
     # With no region only the national form is regular, and North America's international one.
     home = plan if plan.code else _plan("US")
     # From abroad, a shared code such as +44 is read by the plan of its main country.
