@@ -23,6 +23,7 @@ _MODULES: list[str] = [
     "train",
     "explain",
     "evaluate",
+    "audit",
     "lookup",
     "history",
     "erase",
