@@ -42,6 +42,11 @@ class Index:
             index._warm_up()
         return index
 
+    @property
+    def sizes(self) -> tuple[int, int]:
+        """The numbers of published records and of entities."""
+        return self._lookups.sizes
+
     def match(self, source: str, record: Mapping[str, object], limit: int = 10) -> list[Match]:
         """The entities that a record, under its source's column names, may belong to. The best is first."""
         settings = source_of(self.entity, source)

@@ -27,6 +27,7 @@ class Lookups:
         self._lineage = Rows(folder / "lineage")
         self._former_ids = Rows(folder / "former_ids")
         self._duplicates = Rows(folder / "duplicates")
+        self.sizes = len(self.stored), len(self._golden)
 
     def position(self, record: Record) -> int | None:
         found = self._keys.find(str(record))

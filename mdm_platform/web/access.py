@@ -3,19 +3,17 @@
 import hashlib
 import ipaddress
 import re
-import secrets
 import socket
-import time
 from collections.abc import Iterable
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import Literal, cast
 
 from mdm_platform.errors import InputError
+from mdm_platform.web.oidc import SECRET_VARIABLE, Provider
 
 TOKENS_VARIABLE = "MDM_TOKENS"
 #: The processes that the server starts are not given these.
-SECRET_VARIABLES = (TOKENS_VARIABLE,)
-SESSION_SECONDS = 12 * 3600
+SECRET_VARIABLES = (TOKENS_VARIABLE, SECRET_VARIABLE)
 _TOKEN = re.compile(r"([^:]+):(reader|steward):([!-~]{20,})")
 _TOKEN_FORM = f"Set {TOKENS_VARIABLE} to NAME:ROLE:SECRET entries separated by commas. ROLE is reader or steward"
 #: Where OpenRefine's own pages are served from by default.
@@ -28,6 +26,8 @@ Role = Literal["reader", "steward"]
 class Caller:
     name: str
     role: Role
+    voucher: bytes = field(default=b"", repr=False)
+    """A digest of the token, or of the provider's settings, on whose word they are let in."""
     session: str = ""
     """Tells apart the browsers of people who share a token."""
 
@@ -38,7 +38,7 @@ class Caller:
 
 
 class Access:
-    """Without tokens only this machine can connect, and whoever does is the steward who started the server."""
+    """With no tokens and no provider, only this machine can connect, and as the steward who started the server."""
 
     def __init__(
         self,
@@ -46,18 +46,21 @@ class Access:
         local_name: str,
         address: str = "127.0.0.1",
         tokens: str = "",
+        provider: Provider | None = None,
         hosts: Iterable[str] = (),
         origins: Iterable[str] = (),
     ) -> None:
-        self._callers = _parse_tokens(tokens)
-        self._sessions: dict[bytes, tuple[Caller, float]] = {}
+        self.holders = _parse_tokens(tokens)
+        """By the digests of their tokens."""
+        self.provider = provider
+        self.vouchers = [*self.holders, *([provider.voucher] if provider else [])]
         self._hosts = {host.lower() for host in hosts}
         self._on_network = not _is_loopback(address)
         if self._on_network:
             self._hosts |= {address.lower(), socket.gethostname().lower()}
-        if self._hosts and not self._callers:
-            raise InputError(f"Serving beyond this machine needs tokens. {_TOKEN_FORM}.")
-        self.local = None if self._callers else Caller(local_name, "steward")
+        if self._hosts and not self.vouchers:
+            raise InputError(f"Serving beyond this machine needs tokens, or OpenID Connect. {_TOKEN_FORM}.")
+        self.local = None if self.vouchers else Caller(local_name, "steward")
         self.origins = [*_OPENREFINE, *map(_checked_origin, origins)]
         """Other sites whose pages may call the reconciliation service."""
 
@@ -66,21 +69,7 @@ class Access:
         return _is_loopback(host) or host in self._hosts or (self._on_network and _address(host) is not None)
 
     def holder_of(self, token: str) -> Caller | None:
-        return self._callers.get(_digest(token))
-
-    def sign_in(self, caller: Caller) -> str:
-        now = time.monotonic()
-        self._sessions = {key: session for key, session in self._sessions.items() if session[1] > now}
-        session = secrets.token_urlsafe(32)
-        self._sessions[_digest(session)] = caller, now + SESSION_SECONDS
-        return session
-
-    def sign_out(self, session: str) -> None:
-        self._sessions.pop(_digest(session), None)
-
-    def signed_in(self, session: str) -> Caller | None:
-        caller, ends = self._sessions.get(_digest(session), (None, 0.0))
-        return caller if ends > time.monotonic() else None
+        return self.holders.get(_digest(token))
 
 
 def _digest(secret: str) -> bytes:
@@ -96,7 +85,7 @@ def _parse_tokens(text: str) -> dict[bytes, Caller]:
             raise InputError(f"Token {number} is not usable. {_TOKEN_FORM}, and SECRET has 20 characters or more.")
         if _digest(token[3]) in callers:
             raise InputError(f"Token {number} in {TOKENS_VARIABLE} repeats a secret. Give each name its own.")
-        callers[_digest(token[3])] = Caller(token[1], cast(Role, token[2]))
+        callers[_digest(token[3])] = Caller(token[1], cast(Role, token[2]), _digest(token[3]))
     return callers
 
 

@@ -2,6 +2,7 @@
 
 import logging
 import re
+import time
 
 from starlette.datastructures import Headers, MutableHeaders
 from starlette.middleware.body_limit import RequestBodyLimitMiddleware
@@ -10,8 +11,10 @@ from starlette.responses import JSONResponse
 from starlette.types import ASGIApp, Message, Receive, Scope, Send
 
 from mdm_platform.web.access import Access
+from mdm_platform.web.latencies import Latencies
 
 MAX_BODY_BYTES = 1_000_000
+API = "/api/v1"
 RECONCILIATION = "/reconcile"
 
 _HOST = re.compile(r"(?:\[([0-9a-f:.]+)\]|([a-z0-9._-]+))(?::\d{1,5})?")
@@ -23,8 +26,8 @@ _log = logging.getLogger("uvicorn.mdm")
 
 
 class Guard:
-    def __init__(self, app: ASGIApp, access: Access) -> None:
-        self._access = access
+    def __init__(self, app: ASGIApp, access: Access, latencies: Latencies) -> None:
+        self._access, self._latencies = access, latencies
         self._app = RequestBodyLimitMiddleware(app, MAX_BODY_BYTES)
         self._shared_app = CORSMiddleware(
             self._app, allow_origins=access.origins, allow_methods=["GET", "POST"], allow_headers=["Authorization"]
@@ -37,12 +40,30 @@ class Guard:
         shared = scope["path"].startswith(RECONCILIATION)
         friends = self._access.origins if shared else []
         headers = Headers(scope=scope)
+        # Links to this server, such as the one that a provider sends people back by, must keep a proxy's HTTPS.
+        if headers.get("x-forwarded-proto", "").startswith("https"):
+            scope["scheme"] = "https"
         answer: ASGIApp = self._shared_app if shared else self._app
         if not self._is_for_us(headers):
             answer = JSONResponse({"detail": "Unknown host name. Name it with mdm serve --allow-host."}, 400)
         elif headers.get("origin") not in friends and _is_cross_site(scope["method"], headers):
             answer = JSONResponse({"detail": "Requests from other sites' pages are refused."}, 403)
-        await answer(scope, receive, _with_headers(scope, send, friends))
+        await answer(scope, receive, _with_headers(self._observed(scope, send), scope, friends))
+
+    def _observed(self, scope: Scope, send: Send) -> Send:
+        """Paths and query strings hold keys and names, so the log and the metrics have only the route's pattern."""
+        started = time.perf_counter()
+
+        async def sending(message: Message) -> None:
+            if message["type"] == "http.response.start":
+                status, route = message["status"], _pattern(scope)
+                method = scope["method"] if scope["method"] in ("GET", "HEAD", "POST", "DELETE") else "OTHER"
+                self._latencies.observe(method, route, status, time.perf_counter() - started)
+                if method != "GET" or 400 <= status != 503:
+                    _log.info("%s %s %d", method, route, status)
+            await send(message)
+
+        return sending
 
     def _is_for_us(self, headers: Headers) -> bool:
         host = _HOST.fullmatch(headers.get("host", "").lower())
@@ -59,7 +80,7 @@ def _is_cross_site(method: str, headers: Headers) -> bool:
     return method not in ("GET", "HEAD") and headers.get("sec-fetch-site", "none") not in ("none", "same-origin")
 
 
-def _with_headers(scope: Scope, send: Send, friends: list[str]) -> Send:
+def _with_headers(send: Send, scope: Scope, friends: list[str]) -> Send:
     async def sending(message: Message) -> None:
         if message["type"] == "http.response.start":
             headers = MutableHeaders(scope=message)
@@ -67,13 +88,14 @@ def _with_headers(scope: Scope, send: Send, friends: list[str]) -> Send:
             headers["X-Content-Type-Options"] = "nosniff"
             headers["Referrer-Policy"] = "same-origin"
             headers["Cache-Control"] = "no-cache" if scope["path"].startswith("/static/") else "no-store"
-            _log_request(scope, message["status"])
         await send(message)
 
     return sending
 
 
-def _log_request(scope: Scope, status: int) -> None:
-    """Paths and query strings hold keys and names, so the log has only the route's pattern."""
-    if scope["method"] != "GET" or 400 <= status != 503:
-        _log.info("%s %s %d", scope["method"], getattr(scope.get("route"), "path", "-"), status)
+def _pattern(scope: Scope) -> str:
+    """A route does not know the prefix under which it was included."""
+    if "route" not in scope:
+        return "-"
+    prefix = next((prefix for prefix in (API, RECONCILIATION) if scope["path"].startswith(prefix)), "")
+    return prefix + str(scope["route"].path).removeprefix(prefix)

@@ -6,7 +6,7 @@ from collections.abc import Callable, Hashable
 from concurrent.futures import Future, ThreadPoolExecutor, wait
 from contextlib import suppress
 from functools import partial
-from threading import Event, Lock
+from threading import Lock
 from typing import Any, TypeVar, cast
 
 from fastapi import HTTPException
@@ -14,7 +14,7 @@ from sqlalchemy.exc import SQLAlchemyError
 
 from mdm_platform.config.loading import load_project
 from mdm_platform.config.project import CONFIG_FILE, Project
-from mdm_platform.errors import InputError
+from mdm_platform.errors import InputError, MdmError
 from mdm_platform.stewardship.decisions import lists_digest, rulings_in_force
 from mdm_platform.stewardship.decisions.journal import LoggedDecision, read_journal
 from mdm_platform.stewardship.decisions.log import standing
@@ -44,6 +44,8 @@ class Master:
         self.runs = Runs(project.root, self.store)
         self._lock = Lock()
         self._queue_lock = Lock()
+        self._settings_lock = Lock()
+        self._settings_written = 0
         self._opener = ThreadPoolExecutor(1, "open-snapshot")
         self._opening: tuple[Version, float, Future[View]] | None = None
         self._view: View | None = None
@@ -52,13 +54,12 @@ class Master:
     @property
     def project(self) -> Project:
         """mdm.yaml as it is now, or as it last was while it holds a mistake."""
-        with suppress(InputError, OSError):
-            written = (self._project.root / CONFIG_FILE).stat().st_mtime_ns
-            self._project = self.remember("project", written, lambda: load_project(self._project.root))
+        self._follow_settings()
         return self._project
 
     def view(self, *, block: bool = True) -> View | None:
         """None if nothing is published, or if nothing is open yet and the caller will not wait."""
+        self._follow_settings()
         snapshot = self.store.snapshots.current()
         if snapshot is None:
             return None
@@ -75,7 +76,7 @@ class Master:
         if block:
             wait([opening], max(0, started + _PATIENCE_SECONDS - time.monotonic()) if self._view else None)
         with self._lock:
-            is_latest = self._opening[2] is opening
+            is_latest = self._opening is not None and self._opening[2] is opening
             if is_latest and opening.done() and not opening.exception():
                 self._view = opening.result()
             elif is_latest and opening.done() and block and self._view is None:
@@ -87,16 +88,15 @@ class Master:
     @property
     def cannot_open(self) -> bool:
         """The last attempt to open a snapshot failed."""
-        return self._opening is not None and self._opening[2].done() and self._opening[2].exception() is not None
+        opening = self._opening
+        return opening is not None and opening[2].done() and opening[2].exception() is not None
 
-    def follow(self, stop: Event) -> None:
-        """Open each new snapshot without waiting for a request, until told to stop."""
-        while not stop.is_set():
-            try:
-                self.view(block=False)
-            except SQLAlchemyError as error:
-                _log.warning("The control database did not answer (%s).", type(error).__name__)
-            stop.wait(1)
+    def look(self) -> None:
+        """Begin to open the current snapshot, if it is new."""
+        try:
+            self.view(block=False)
+        except (SQLAlchemyError, MdmError, OSError) as error:
+            _log.warning("The project's state could not be read (%s).", type(error).__name__)
 
     def rulings(self, entity_name: str) -> Rulings:
         """For display. A faulty list stops runs and decisions, and must not stop lookups too."""
@@ -124,6 +124,21 @@ class Master:
         if known is None or known[0] != state:
             known = self._remembered[subject] = state, compute()
         return cast(T, known[1])
+
+    def _follow_settings(self) -> None:
+        """Read mdm.yaml again if it has changed. After a rename, all that was read under the old names is dropped."""
+        with self._settings_lock, suppress(InputError, OSError):
+            written = (self._project.root / CONFIG_FILE).stat().st_mtime_ns
+            if written == self._settings_written:
+                return
+            self._settings_written, names = written, self.store.catalogue.version
+            project = load_project(self._project.root)
+            self.store.catalogue.follow(project.settings)
+            self._project = project
+            if self.store.catalogue.version != names:
+                with self._lock:
+                    self._view = self._opening = None
+                    self._remembered.clear()
 
     def _open(self, snapshot: Snapshot, version: Version) -> View:
         try:

@@ -4,14 +4,18 @@ from base64 import b64decode
 from typing import Annotated
 
 from fastapi import Depends, HTTPException, Request
+from fastapi.concurrency import run_in_threadpool
 from fastapi.security import HTTPBearer
 
 from mdm_platform.stewardship.decisions.desk import Desk
 from mdm_platform.web.access import Access, Caller
 from mdm_platform.web.master import Master
+from mdm_platform.web.sessions import Sessions
 from mdm_platform.web.view import View
 
 SESSION_COOKIE = "mdm_session"
+_SESSION_ENDED = "Your session has ended. Sign in again."
+_NO_TOKEN = "Send a token as `Authorization: Bearer TOKEN`."
 
 
 class NothingPublished(HTTPException):
@@ -29,25 +33,38 @@ async def _access(request: Request) -> Access:
     return access
 
 
+async def _sessions(request: Request) -> Sessions:
+    sessions: Sessions = request.app.state.sessions
+    return sessions
+
+
 TheMaster = Annotated[Master, Depends(_master)]
 TheAccess = Annotated[Access, Depends(_access)]
+TheSessions = Annotated[Sessions, Depends(_sessions)]
 
 
 async def require_reader(
-    request: Request, access: TheAccess, _documented: Annotated[object, Depends(HTTPBearer(auto_error=False))]
+    request: Request, _documented: Annotated[object, Depends(HTTPBearer(auto_error=False))] = None
 ) -> Caller:
-    if header := request.headers.get("authorization"):
-        caller = access.local or access.holder_of(_token_in(header))
+    access, sessions = await _access(request), await _sessions(request)
+    if access.local:
+        caller: Caller | None = access.local
+    elif header := request.headers.get("authorization"):
+        caller = access.holder_of(_token_in(header))
+    elif cookie := request.cookies.get(SESSION_COOKIE):
+        caller = await run_in_threadpool(sessions.caller, cookie)
     else:
-        caller = access.local or access.signed_in(request.cookies.get(SESSION_COOKIE, ""))
+        caller = None
     if caller is None:
-        raise HTTPException(401, "Send a token as `Authorization: Bearer TOKEN`.", {"WWW-Authenticate": "Bearer"})
+        # A browser drops the cookie when it expires, but always says where a request comes from.
+        from_page = SESSION_COOKIE in request.cookies or request.headers.get("sec-fetch-site") == "same-origin"
+        raise HTTPException(401, _SESSION_ENDED if from_page else _NO_TOKEN, {"WWW-Authenticate": "Bearer"})
     request.state.caller = caller
     return caller
 
 
 def _token_in(header: str) -> str:
-    """OpenRefine sends HTTP Basic credentials, whose password is then the token."""
+    """In HTTP Basic credentials, the token is the password."""
     scheme, _, credentials = header.partition(" ")
     if scheme.lower() != "basic":
         return credentials.strip() if scheme.lower() == "bearer" else ""
@@ -57,9 +74,12 @@ def _token_in(header: str) -> str:
         return ""
 
 
-async def require_steward(caller: Annotated[Caller, Depends(require_reader)]) -> Caller:
+Reader = Annotated[Caller, Depends(require_reader)]
+
+
+async def require_steward(caller: Reader) -> Caller:
     if caller.role != "steward":
-        raise HTTPException(403, "This needs a token with the steward role.")
+        raise HTTPException(403, "This needs the steward role.")
     return caller
 
 

@@ -2,6 +2,7 @@ import json
 
 import pytest
 
+from mdm_platform_tests.support.serving import client_for
 from mdm_platform_tests.support.stewarded import person
 
 
@@ -64,3 +65,37 @@ def test_only_openrefines_pages_may_call_it_from_a_browser(reader):
     answer = reader.get("/reconcile", headers={"Origin": "http://127.0.0.1:3333"})
     assert answer.headers["Access-Control-Allow-Origin"] == "http://127.0.0.1:3333"
     assert reader.get("/reconcile", headers={"Origin": "https://other.example"}).status_code == 403
+
+
+def test_an_unusable_cell_costs_only_its_own_match(reader, ids):
+    name, email = person(4)["Name"], {"pid": "email", "v": person(4)["Email"]}
+    batch = reconcile(
+        reader,
+        long={"query": f"{name} {'x' * 200_000}", "properties": [email, {"pid": "company", "v": "y" * 200_000}]},
+        odd={"query": "\0", "properties": [{"pid": "phone", "v": None}]},
+        good={"query": name, "properties": [email]},
+    ).json()
+    assert [one["id"] for result in batch.values() for one in result["result"] if one["match"]] == [ids["crm:4-a"]]
+
+
+def test_with_tokens_an_address_with_a_key_can_reconcile_and_do_nothing_else(project, ids, caplog):
+    caplog.set_level("INFO", "uvicorn.mdm")
+    client, token = (
+        client_for(project.folder, tokens=f"desk:steward:{'s' * 24}"),
+        {"Authorization": f"Bearer {'s' * 24}"},
+    )
+    address = client.post("/api/v1/openrefine-keys", headers=token).json()["url"]
+    key, manifest = address.rpartition("/")[2], client.get(address).json()
+    found = client.post(address, data={"queries": json.dumps({"q": {"query": person(2)["Name"]}})}).json()
+    assert found["q"]["result"][0]["id"] == ids["crm:2-a"]
+    suggest = manifest["suggest"]["type"]
+    assert client.get(suggest["service_url"] + suggest["service_path"]).status_code == 200
+    assert person(2)["Email"] in client.get(manifest["preview"]["url"].replace("{{id}}", ids["crm:2-a"])).text
+    for headers in ({"Authorization": f"Bearer {key}"}, {"Cookie": f"mdm_session={key}"}):
+        assert client.get("/api/v1/status", headers=headers).status_code == 401
+    assert client.get("/reconcile/suggest/type", params={"key": key}).status_code == 401
+    assert "/reconcile/key/" in client.post("/openrefine", headers=token).text
+    client.post("/openrefine", headers=token, data={"withdraw": "true"})
+    assert client.get(address).status_code == 401
+    logged = "".join(record.getMessage() for record in caplog.records if record.name == "uvicorn.mdm")
+    assert ("POST /" in logged, key in logged + client.get("/metrics", headers=token).text) == (True, False)

@@ -2,12 +2,13 @@
 
 from typing import Annotated, Any, Literal, Self
 
-from pydantic import BaseModel, BeforeValidator, Field, model_validator
+from pydantic import AfterValidator, BaseModel, BeforeValidator, Field, model_validator
 
 from mdm_platform.config.base import listed, not_one_of
 from mdm_platform.config.entities import EntityType
 from mdm_platform.errors import InputError
 from mdm_platform.realtime import Index
+from mdm_platform.realtime.arrivals import LONGEST_VALUE
 from mdm_platform.web.api.problems import Text
 from mdm_platform.web.captions import captions, naming_fields
 from mdm_platform.web.view import View
@@ -16,25 +17,31 @@ Json = dict[str, Any]
 
 _MOST_CANDIDATES = 50
 
+#: No name is longer. More of a cell is not read, and no candidate for it is called a match.
+_LONGEST_NAME = 500
+
+#: A spreadsheet's cell may hold anything, and one that cannot be used must not fail the others in its batch.
+Cell = Annotated[str, AfterValidator(lambda text: text.replace("\0", "")[:LONGEST_VALUE])]
+
 
 class Reconciled(BaseModel):
-    id: Text
-    name: Text | None = None
+    id: Cell
+    name: Cell | None = None
 
 
 class Property(BaseModel):
     pid: Text
-    v: Annotated[list[Text | bool | int | float | Reconciled], BeforeValidator(listed)]
+    v: Annotated[list[Cell | bool | int | float | Reconciled | None], BeforeValidator(listed)] = []
 
     @property
     def text(self) -> str | None:
         """A field holds one value, so the first counts."""
-        texts = (value.name or value.id if isinstance(value, Reconciled) else str(value) for value in self.v)
-        return next(texts, None)
+        given = (value for value in self.v if value is not None)
+        return next((value.name or value.id if isinstance(value, Reconciled) else str(value) for value in given), None)
 
 
 class Query(BaseModel):
-    query: Annotated[Text, Field(max_length=500)] = ""
+    query: Cell | None = None
     type: Annotated[list[Text], BeforeValidator(listed)] = []
     limit: Annotated[int, Field(ge=1)] = 5
     properties: list[Property] = []
@@ -49,21 +56,21 @@ class Query(BaseModel):
 
 def reconcile(view: View, query: Query) -> list[Json]:
     names = [name for asked in dict.fromkeys(query.type) for name in view.types(asked)] or view.types(None)
-    fields = {field for name in names for field in view.settings.entities[name].fields}
+    fields = {field for index in view.indexes.values() for field in index.entity.fields}
     for given in query.properties:
         if given.pid not in fields:
             raise InputError(not_one_of(given.pid, sorted(fields), "a property"))
     limit = min(query.limit, _MOST_CANDIDATES)
     found = [candidate for name in names for candidate in _candidates(view.indexes[name], name, query, limit + 1)]
     # A client links a match without asking, so two that are both good enough make none.
-    if sum(candidate["match"] for candidate in found) > 1:
+    if sum(candidate["match"] for candidate in found) > 1 or len(query.query or "") > _LONGEST_NAME:
         found = [candidate | {"match": False} for candidate in found]
     return sorted(found, key=lambda candidate: -candidate["score"])[:limit]
 
 
 def _candidates(index: Index, entity_name: str, query: Query, limit: int) -> list[Json]:
-    """Entities that the model scores, then those that merely hold the query's words."""
-    text = query.query.strip()
+    """Entities that the model scores, then those that a search finds. Another type's properties are left out."""
+    text = (query.query or "")[:_LONGEST_NAME].strip()
     scores: dict[str, Json] = {}
     if successors := index.successors(text):
         scores[successors[0]] = {"score": 100, "match": True}

@@ -4,9 +4,11 @@ https://www.w3.org/community/reports/reconciliation/CG-FINAL-specs-0.2-20230410/
 """
 
 from collections.abc import Iterable
+from datetime import datetime
 from typing import Annotated, TypeVar
 
 from fastapi import APIRouter, Depends, Form, HTTPException, Query, Request, Response
+from fastapi.concurrency import run_in_threadpool
 from pydantic import BaseModel, TypeAdapter, ValidationError
 
 from mdm_platform.config.base import not_one_of
@@ -16,20 +18,33 @@ from mdm_platform.web.api.candidates import Json
 from mdm_platform.web.api.problems import Text, explain_invalid
 from mdm_platform.web.captions import as_text, caption, captions
 from mdm_platform.web.guard import RECONCILIATION
-from mdm_platform.web.needs import TheAccess, TheMaster, TheView, open_view, require_reader
+from mdm_platform.web.needs import Reader, TheAccess, TheMaster, TheSessions, TheView, open_view, require_reader
 from mdm_platform.web.pages.rendering import templates
+from mdm_platform.web.search import search
 from mdm_platform.web.view import View
 
 T = TypeVar("T")
 
 router = APIRouter(tags=["Reconciliation"])
-_guarded = APIRouter(dependencies=[Depends(require_reader)])
+keys_router = APIRouter(tags=["Reconciliation"])
 
+#: Follows the service's path where that holds a key.
+KEYED = "/key/{key}"
 BATCH_SIZE = 50
 _MOST_EXTENDED = 1000
 _SUGGESTIONS = 10
 
 Cursor = Annotated[int, Query(ge=0, le=1000)]
+
+
+async def _reader_or_key(request: Request, sessions: TheSessions) -> None:
+    if "key" not in request.path_params:
+        await require_reader(request)
+    elif not await run_in_threadpool(sessions.is_key, request.path_params["key"]):
+        raise HTTPException(401, "This address has expired or was withdrawn. Make another at /openrefine.")
+
+
+_guarded = APIRouter(dependencies=[Depends(_reader_or_key)])
 
 
 class Named(BaseModel):
@@ -44,9 +59,30 @@ class Extension(BaseModel):
 _QUERIES, _EXTENSION = TypeAdapter(dict[str, candidates.Query]), TypeAdapter(Extension)
 
 
-async def _reader_unless_manifest(request: Request, access: TheAccess) -> None:
-    if request.query_params.keys() & {"queries", "extend"} or "authorization" in request.headers:
-        await require_reader(request, access, None)
+class Address(BaseModel):
+    url: str
+    expires_at: datetime | None
+
+
+@keys_router.post("/openrefine-keys", status_code=201, summary="Get an address for OpenRefine")
+def new_address(request: Request, caller: Reader, access: TheAccess, sessions: TheSessions) -> Address:
+    """OpenRefine sends no credentials, so the address holds a key, which is good for reconciling and nothing else."""
+    service = str(request.base_url).rstrip("/") + RECONCILIATION
+    if access.local:
+        return Address(url=service, expires_at=None)
+    key = sessions.issue_key(caller)
+    return Address(url=service + KEYED.format(key=key.secret), expires_at=key.expires_at)
+
+
+@keys_router.delete("/openrefine-keys", status_code=204, summary="Withdraw your addresses for OpenRefine")
+def withdraw_addresses(caller: Reader, sessions: TheSessions) -> None:
+    sessions.withdraw_keys(caller)
+
+
+async def _reader_unless_manifest(request: Request, sessions: TheSessions) -> None:
+    asks_more = request.query_params.keys() & {"queries", "extend"}
+    if asks_more or "authorization" in request.headers or "key" in request.path_params:
+        await _reader_or_key(request, sessions)
 
 
 @router.get("", dependencies=[Depends(_reader_unless_manifest)], summary="Get the service manifest, or send a query")
@@ -56,8 +92,8 @@ def get_service(
     """Give this address to OpenRefine as a standard service. The manifest needs no token."""
     if queries is not None or extend is not None:
         return post_service(open_view(request, master), queries, extend)
-    site = str(request.base_url).rstrip("/")
-    service = site + RECONCILIATION
+    site, key = str(request.base_url).rstrip("/"), request.path_params.get("key")
+    service = site + RECONCILIATION + (KEYED.format(key=key) if key else "")
     manifest = {
         "versions": ["0.2"],
         "name": f"{master.project.root.name} (mdm-platform)",
@@ -73,10 +109,10 @@ def get_service(
         },
         "extend": {"propose_properties": {"service_url": service, "service_path": "/properties"}},
     }
-    return manifest if access.local else manifest | {"authentication": {"type": "http", "scheme": "basic"}}
+    return manifest if access.local or key else manifest | {"authentication": {"type": "http", "scheme": "basic"}}
 
 
-@router.post("", dependencies=[Depends(require_reader)], summary="Reconcile a batch, or fetch golden values")
+@router.post("", dependencies=[Depends(_reader_or_key)], summary="Reconcile a batch, or fetch golden values")
 def post_service(
     view: TheView, queries: Annotated[str | None, Form()] = None, extend: Annotated[str | None, Form()] = None
 ) -> Json:
@@ -91,11 +127,11 @@ def post_service(
 
 
 @_guarded.get("/suggest/entity", summary="Complete an entity's name")
-def suggest_entity(view: TheView, prefix: Annotated[Text, Query(max_length=500)] = "", cursor: Cursor = 0) -> Json:
+def suggest_entity(view: TheView, prefix: candidates.Cell = "", cursor: Cursor = 0) -> Json:
     found = [
         {"id": hit.id, "name": hit.name, "description": hit.description, "notable": _named([name])}
-        for name, index in view.indexes.items()
-        for hit in captions(index, index.search(prefix, cursor + _SUGGESTIONS)).values()
+        for name, ids in search(view, prefix, cursor + _SUGGESTIONS).items()
+        for hit in captions(view.indexes[name], ids).values()
     ]
     return {"result": found[cursor : cursor + _SUGGESTIONS]}
 
