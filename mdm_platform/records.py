@@ -27,3 +27,12 @@ class Record(NamedTuple):
     def of(cls, row: Mapping[str, Any]) -> Self:
         """From a row of any table with `source` and `source_id`."""
         return cls(row["source"], row["source_id"])
+
+
+def former_key(key: str, holder: int) -> str:
+    """The name of a record whose key its source has since given to someone else. `former_key_sql` is the same."""
+    return f"{key} (holder {holder})"
+
+
+def former_key_sql(key: str, holder: str) -> str:
+    return f"{key} || ' (holder ' || cast({holder} as varchar) || ')'"

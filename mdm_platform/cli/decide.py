@@ -22,7 +22,9 @@ _FORMS = {
     "match": "match A:1 B:2",
     "no-match": "no-match A:1 B:2",
     "move": "move A:1 ENTITY|new",
+    "admit": "admit A:1...|all",
     "primary": "primary A:1",
+    "parent": "parent ENTITY ENTITY|none",
     "override": "override ENTITY FIELD VALUE",
     "undo": "undo NUMBER|FIRST-LAST...",
     "log": "log",
@@ -57,6 +59,8 @@ def decide(
     match A:1 B:2                 these are one entity
     no-match A:1 B:2              these are never one entity
     move A:1 ENTITY|new           move a record, or assign a pending one
+    admit A:1...|all              let pending records in, for the matcher to place
+    parent ENTITY ENTITY|none     put an entity under another, or make it a root
     primary A:1                   keep this record's ID and values in a merge
     override ENTITY FIELD VALUE   set a golden value; '' blanks it
     undo NUMBER|FIRST-LAST...     take decisions back
@@ -73,19 +77,22 @@ def decide(
         raise InputError("--primary goes with match, and --until-changed with override.")
     loaded, store = open_state(project)
     entity_name = loaded.entity_name(entity) if entity else None
-    desk = Desk(loaded, store, who or user_name())
+    desk = Desk(loaded, store, who or user_name(), entity_name=entity_name)
     if words == ["log"]:
         _show_log(store, entity_name)
     elif file:
         _confirm(desk.decide_file(file, why=reason))
     elif words[0] == "undo" and words[1:]:
         _confirm(desk.undo(_numbers(words[1:], store.decisions.last_id()), why=reason))
+    elif words == ["admit", "all"]:
+        _confirm(desk.admit(desk.waiting(), why=reason), otherwise="No record is waiting")
+    elif words[0] == "admit" and words[1:]:
+        _confirm(desk.admit([Record.parse(word) for word in words[1:]], why=reason))
     else:
         _confirm([_decide(desk, words, reason, primary, until_changed)])
 
 
 def _decide(desk: "Desk", words: list[str], why: str, primary: str | None, until_changed: bool) -> "LogRow":
-
     match words:
         case ["match", left, right]:
             preferred = Record.parse(primary) if primary else None
@@ -96,6 +103,8 @@ def _decide(desk: "Desk", words: list[str], why: str, primary: str | None, until
             return desk.move(Record.parse(record), None if to == "new" else to, why=why)
         case ["primary", record]:
             return desk.make_primary(Record.parse(record), why=why)
+        case ["parent", entity, parent] if parent:
+            return desk.set_parent(entity, None if parent == "none" else parent, why=why)
         case ["override", entity, field, value]:
             return desk.override(entity, field, value, until_changed=until_changed, why=why)
     raise InputError(f"Write: mdm decide {_FORMS[words[0]]}" if words[0] in _FORMS else _USAGE)
@@ -111,7 +120,7 @@ def _numbers(words: list[str], last: int) -> list[int]:
     return numbers
 
 
-def _confirm(rows: Sequence["LogRow"]) -> None:
+def _confirm(rows: Sequence["LogRow"], otherwise: str = "The file holds no decisions") -> None:
     from mdm_platform.stewardship.decisions.journal import present
 
     if len(rows) == 1:
@@ -119,7 +128,7 @@ def _confirm(rows: Sequence["LogRow"]) -> None:
     elif rows:
         console.print(f"Recorded decisions {rows[0].id}-{rows[-1].id}. `mdm run` applies them.")
     else:
-        console.print("The file holds no decisions, so nothing was recorded.")
+        console.print(f"{otherwise}, so nothing was recorded.")
 
 
 def _show_log(store: "Store", entity_name: str | None) -> None:
@@ -128,6 +137,7 @@ def _show_log(store: "Store", entity_name: str | None) -> None:
     logged = [row for row in read_journal(store) if entity_name in (None, row.entity_type)]
     for row in reversed(logged):
         reason = f" ({printable(row.reason)})" if row.reason else ""
+        reason += f". {printable(row.note)}" if row.note else ""
         output.print(
             f"{row.id:>4}  {row.when:%Y-%m-%d %H:%M}  {row.status:<8}  {row.who}: {printable(row.description)}{reason}"
         )

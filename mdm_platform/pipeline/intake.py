@@ -6,7 +6,7 @@ from pathlib import Path
 from time import sleep
 
 from mdm_platform.config.project import Project
-from mdm_platform.connectors.files import source_name
+from mdm_platform.connectors.files import feed_name
 from mdm_platform.pipeline import remote
 from mdm_platform.realtime.submissions import load_submissions
 from mdm_platform.stages.staging import discover, load_files, load_landed, unloaded
@@ -44,7 +44,7 @@ def load_days(project: Project, store: Store, name: str, days: Collection[date])
 
 def load_extracts(project: Project, store: Store, files: Sequence[Path], as_of: datetime) -> list[Load]:
     """Load each file as the full extract of the feed that it is named after."""
-    named = {source_name(file): file for file in files}
+    named = {feed_name(file, project.settings): file for file in files}
     loads = [
         load_files(store, name, feed_of(project, name), [file], as_of, complete=True, settings=project.settings)
         for name, file in named.items()

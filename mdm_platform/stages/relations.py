@@ -8,6 +8,7 @@ from mdm_platform.config.project import Settings, reference_column
 from mdm_platform.engines import Engine
 from mdm_platform.engines.sql import name, text
 from mdm_platform.errors import InputError
+from mdm_platform.stages.staging.spellings import find_detours
 from mdm_platform.tables import fact_column, referring_column
 
 
@@ -37,59 +38,107 @@ def fact_types(settings: Settings, facts_name: str) -> list[str]:
 
 
 def resolve_references(
-    engine: Engine, settings: Settings, entity_name: str, crosswalks: Mapping[str, Path]
+    engine: Engine,
+    settings: Settings,
+    entity_name: str,
+    crosswalks: Mapping[str, Path],
+    merged_keys: Mapping[str, Path] | None = None,
 ) -> References:
     """Creates `related`: for each row of `standardized`, the ID of each other type's entity that it refers to.
 
-    An orphan is a record that names a key which the other type does not hold.
+    An orphan is a record that names a key which leads to no record, of another type or of its own.
     """
-    referenced = _referenced_sources(settings, entity_name)
-    if not referenced:
-        return References([], {})
-    columns, orphaned = {}, []
-    joins: list[str] = []
-    for other, sources in referenced.items():
-        found = []
-        for source in sources:
-            key, alias = f"standardized.{name(referring_column(source))}", f"target_{len(joins)}"
-            joins.append(_join_crosswalk(engine, crosswalks[other], source, key, alias))
-            found.append(f"{alias}.entity_id")
-            orphaned.append(_is_orphan(key, alias))
+    entity = settings.entities[entity_name]
+    lookup, columns = _Lookup(engine, settings, crosswalks, merged_keys or {}, "standardized"), {}
+    for other, sources in _referenced_sources(settings, entity_name).items():
+        found = [lookup.entity_id(source, referring_column(source)) for source in sources]
         columns[reference_column(other)] = f"coalesce({', '.join(found)})"
+    targets = {target for source in entity.sources.values() for target in source.references.values()}
+    for target in sorted(targets & entity.sources.keys()):
+        lookup.expect_own_key(target, referring_column(target))
+    if not lookup.orphaned:
+        return References([], {})
+    selected = "".join(f", {found} as {name(column)}" for column, found in columns.items())
     engine.create(
-        "related",
-        f"""
-        select standardized._rid, {" or ".join(orphaned)} as _is_orphan,
-            {", ".join(f"{found} as {name(column)}" for column, found in columns.items())}
-        from standardized {" ".join(joins)}
-        """,
+        "related", f"select standardized._rid, {lookup.is_orphan} as _is_orphan{selected} from {lookup.joined}"
     )
     orphans = engine.scalar("select count(*) from related where _is_orphan")
     return References(list(columns), {"orphaned_references": orphans})
 
 
-def rekey_facts(engine: Engine, settings: Settings, facts_name: str, crosswalks: Mapping[str, Path]) -> dict[str, int]:
+def rekey_facts(
+    engine: Engine,
+    settings: Settings,
+    facts_name: str,
+    crosswalks: Mapping[str, Path],
+    merged_keys: Mapping[str, Path] | None = None,
+) -> dict[str, int]:
     """Creates `rekeyed`: each row of `facts`, with an entity ID for each reference. An orphan's ID is null."""
     references = settings.facts[facts_name].references
     columns = [column for column in engine.schema("facts").names if not column.startswith("_")]
-    ids, orphaned = {}, []
-    joins: list[str] = []
+    lookup, ids = _Lookup(engine, settings, crosswalks, merged_keys or {}, "facts"), {}
     for header, source in references.items():
         column = fact_column(header)
-        key, alias = f"facts.{name(column)}", f"target_{len(joins)}"
-        joins.append(_join_crosswalk(engine, crosswalks[settings.owners[source]], source, key, alias))
-        ids["entity_id" if len(references) == 1 else f"{column}_entity_id"] = f"{alias}.entity_id"
-        orphaned.append(_is_orphan(key, alias))
+        ids["entity_id" if len(references) == 1 else f"{column}_entity_id"] = lookup.entity_id(source, column)
     if taken := {column.lower() for column in columns} & {column.lower() for column in ids}:
         raise InputError(
             f"The fact table '{facts_name}' already has a column '{min(taken)}'. Rename it with `query` in mdm.yaml."
         )
     selected = [f"facts.{name(column)}" for column in columns]
     selected += [f"{found} as {name(column)}" for column, found in ids.items()]
-    joined = f"facts {' '.join(joins)}"
-    engine.create("rekeyed", f"select {', '.join(selected)} from {joined}")
-    orphans = engine.scalar(f"select count(*) from {joined} where {' or '.join(orphaned)}")
+    engine.create("rekeyed", f"select {', '.join(selected)} from {lookup.joined}")
+    orphans = engine.scalar(f"select count(*) from {lookup.joined} where {lookup.is_orphan}")
     return {"rows": engine.count("rekeyed"), "orphans": orphans}
+
+
+class _Lookup:
+    """Gathers the joins that lead from one table's references to entities."""
+
+    def __init__(
+        self,
+        engine: Engine,
+        settings: Settings,
+        crosswalks: Mapping[str, Path],
+        merged_keys: Mapping[str, Path],
+        table: str,
+    ) -> None:
+        self._engine, self._owners, self._table = engine, settings.owners, table
+        self._crosswalks, self._merged_keys = crosswalks, merged_keys
+        self.joined = table
+        self.orphaned: list[str] = []
+
+    @property
+    def is_orphan(self) -> str:
+        return " or ".join(self.orphaned)
+
+    def entity_id(self, source: str, column: str) -> str:
+        """SQL for the ID that a column leads to, however its key is spelt, and also if that was merged away."""
+        key, alias, owner = self._key(column), f"_target_{len(self.orphaned)}", self._owners[source]
+        keys = self._keys_of(source, alias, self._crosswalks[owner])
+        merged = (
+            self._keys_of(source, f"{alias}_merged", self._merged_keys[owner]) if owner in self._merged_keys else None
+        )
+        found = f"{alias}.entity_id"
+        self.joined += f" left join {alias} on {alias}.source = {text(source)} and {alias}.source_id = {key}"
+        if find_detours(self._engine, f"{alias}_detours", f"select {key} from {self._table}", keys, merged):
+            found = f"coalesce({found}, {alias}_detours.leads_to)"
+            self.joined += f" left join {alias}_detours on {alias}_detours.written = {key}"
+        self.orphaned.append(f"({key} <> '' and {key} is not null and {found} is null)")
+        return found
+
+    def expect_own_key(self, source: str, column: str) -> None:
+        """For a reference within the entity type, which staging has followed already."""
+        key, alias = self._key(column), f"_target_{len(self.orphaned)}"
+        keys = f"select source_id from {self._table} where source = {text(source)}"
+        self.joined += f" left join ({keys}) as {alias} on {alias}.source_id = {key}"
+        self.orphaned.append(f"({key} is not null and {alias}.source_id is null)")
+
+    def _key(self, column: str) -> str:
+        return f"trim({self._table}.{name(column)})"
+
+    def _keys_of(self, source: str, alias: str, folder: Path) -> str:
+        self._engine.read(alias, folder)
+        return f"select source_id, entity_id from {alias} where source = {text(source)}"
 
 
 def _referenced_sources(settings: Settings, entity_name: str) -> dict[str, list[str]]:
@@ -99,12 +148,3 @@ def _referenced_sources(settings: Settings, entity_name: str) -> dict[str, list[
         if settings.owners[target] != entity_name:
             referenced.setdefault(settings.owners[target], []).append(target)
     return referenced
-
-
-def _join_crosswalk(engine: Engine, crosswalk: Path, source: str, key: str, alias: str) -> str:
-    engine.read(f"_{alias}", crosswalk)
-    return f"left join _{alias} {alias} on {alias}.source = {text(source)} and {alias}.source_id = trim({key})"
-
-
-def _is_orphan(key: str, alias: str) -> str:
-    return f"(coalesce(trim({key}), '') <> '' and {alias}.entity_id is null)"

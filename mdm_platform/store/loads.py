@@ -17,10 +17,14 @@ from typing import Any
 import sqlalchemy as sa
 from pydantic import BaseModel, ConfigDict
 
-from mdm_platform.store import files, schema, scratch
+from mdm_platform.store import checksums, files, schema, scratch
+from mdm_platform.store.catalogue import catalogue_of
 from mdm_platform.times import now
 
 _ROWS = schema.loads
+
+#: The origin of a load of records that came through the API.
+SUBMITTED = "submitted records"
 
 
 class Stamp(BaseModel):
@@ -46,6 +50,8 @@ class Details(BaseModel):
     columns: list[str]
     key_columns: list[str]
     """The declared key, or the columns from whose content it was derived."""
+    has_varied_keys: bool = True
+    """Some of its keys may have another spelling too."""
     part: int
     """The `_part` of its rows. A load that repeats the one before shares that one's files and number."""
     news_since: int | None = None
@@ -74,6 +80,13 @@ class Load(NewLoad):
     id: int
     loaded_at: datetime
     withdrawn: bool = False
+
+    @property
+    def is_submitted(self) -> bool:
+        return self.details.origin == SUBMITTED
+
+    def table(self, name: str) -> Path:
+        return checksums.intact(self.folder, name)
 
 
 class _Provisional(local):
@@ -180,8 +193,11 @@ class Loads:
 
     def _commit(self, loads: Sequence[Load], notes: Sequence[sa.Update] = ()) -> list[Load]:
         stored = [load.model_copy(update={"folder": self.folder / str(load.id)}) for load in loads]
+        for load in loads:
+            checksums.seal(load.folder)
         with self._database.begin() as connection:
             for built, load in zip(loads, stored, strict=True):
+                catalogue_of(connection).note_layout(connection, load.name)
                 connection.execute(_ROWS.insert().values(load.model_dump(exclude={"folder"})))
                 files.remove(load.folder)
                 files.move_into_place(built.folder, load.folder)

@@ -66,7 +66,7 @@ class Master:
         return ids
 
     def _table(self, snapshot, name):
-        return self.folder / str(snapshot) / name if snapshot else None
+        return self.folder / str(snapshot) / name if snapshot and name in STORED else None
 
 
 @pytest.fixture

@@ -46,13 +46,15 @@ def crosswalks(engine, tmp_path):
 
 
 def test_a_contacts_company_is_that_of_its_latest_reference_that_resolves(engine, crosswalks):
-    contact, references = SETTINGS.entities["contact"], ["_ref__CRM accounts", "_ref__erp"]
+    contact, references = SETTINGS.entities["contact"], ["_ref__CRM accounts", "_ref__erp", "_ref__a"]
     records = [
         record("a:1", {references[0]: "1"}, day=1),
         record("b:1", {references[1]: "1"}, day=2),
         record("a:2", {references[0]: "404"}, day=3),
         record("a:3", {references[0]: "1"}, entity="F"),
         record("a:4", entity="G"),
+        record("b:5", {references[2]: "4"}, entity="G"),
+        record("b:6", {references[2]: "404"}, entity="G"),
     ]
     prepare(engine, contact, records, extra_columns=references)
     resolved = resolve_references(engine, SETTINGS, "contact", crosswalks)
@@ -60,7 +62,7 @@ def test_a_contacts_company_is_that_of_its_latest_reference_that_resolves(engine
     companies = {row["entity_id"]: row["company_entity_id"] for row in engine.rows("select * from golden")}
     assert companies == {"E": "Globex", "F": "Acme", "G": None}
     assert lineage_of(engine, "company_entity_id") == [("b:1", "most_recent")]
-    assert resolved.summary == {"orphaned_references": 1}
+    assert resolved.summary == {"orphaned_references": 2}
 
 
 def test_rerunning_a_type_reruns_those_that_refer_to_it():

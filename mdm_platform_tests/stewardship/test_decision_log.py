@@ -9,7 +9,8 @@ import pytest
 from mdm_platform.config.loading import load_project
 from mdm_platform.errors import InputError
 from mdm_platform.records import Record
-from mdm_platform.stewardship.decisions import lists_digest, log, place_overrides, register_rulings, rulings_in_force
+from mdm_platform.stages.staging.holders import Past, carry_holders
+from mdm_platform.stewardship.decisions import lists_digest, log, register_rulings, rulings_in_force
 from mdm_platform.stewardship.decisions.contradictions import ContradictionError
 from mdm_platform.stewardship.decisions.kinds import Match, Move, NoMatch, Override, forget, to_payload
 from mdm_platform.stewardship.decisions.rulings import Entry
@@ -46,8 +47,11 @@ class Log:
     def undo(self, *ids):
         log.undo(self.store, self.project, ids, "steward", "")
 
-    def register(self, engine, up_to=None):
-        register_rulings(engine, self.store, self.project, "person", up_to or self.store.decisions.last_id())
+    def register(self, engine, up_to=None, live="abcd"):
+        engine.register("records", pa.table({"source": ["crm"] * len(live), "source_id": list(live)}))
+        engine.view("merged_away", "select *, source_id as survivor_id from records limit 0")
+        carry_holders(engine, Past())
+        register_rulings(engine, self.store, self.project, "person", up_to or self.store.decisions.last_id(), {}.get)
 
     @property
     def rulings(self):
@@ -175,9 +179,7 @@ def test_a_move_ends_no_matches_with_the_entity_that_it_joins(book):
 @pytest.mark.parametrize(("live", "moved", "bearer"), [("abc", "", "a"), ("bc", "", "b"), ("abc", "a", "b")])
 def test_an_override_stays_with_its_entity_when_its_record_is_deleted_or_moved(book, engine, live, moved, bearer):
     book.add(Override(record=A, field="name", value="Ada", heirs=[B, C]), *(Move(record=("crm", key)) for key in moved))
-    book.register(engine)
-    engine.register("records", pa.table({"source": ["crm"] * len(live), "source_id": list(live)}))
-    place_overrides(engine)
+    book.register(engine, live=live)
     assert engine.rows("select source_id, value from overrides") == [{"source_id": bearer, "value": "Ada"}]
 
 

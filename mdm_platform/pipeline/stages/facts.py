@@ -10,7 +10,8 @@ def _run(context: Context) -> Summary:
     engine, name = context.engine, context.name
     summary = staging.stage_facts(engine, name, context.settings.facts[name], context.inputs.loads[name])
     engine.view("staged", f"select {summary['rows']} as live_keys")
-    return summary | relations.rekey_facts(engine, context.settings, name, context.referenced("crosswalk"))
+    crosswalks, merged_keys = context.referenced("crosswalk"), context.referenced("merged_keys")
+    return summary | relations.rekey_facts(engine, context.settings, name, crosswalks, merged_keys)
 
 
 FACT_CHECKS = (
@@ -29,7 +30,7 @@ REKEYING = Stage(
     asset="rekeyed",
     description="A fact table's rows, re-keyed from source IDs to entity IDs.",
     run=_run,
-    reads_referenced=("crosswalk",),
+    reads_referenced=("crosswalk", "merged_keys"),
     publishes=("rekeyed",),
     hands_on=("staged", "rejects"),
     code=(staging, relations),

@@ -8,9 +8,10 @@ from mdm_platform.stages import identity
 
 
 def _run(context: Context) -> Summary:
-    return identity.assign_ids(
+    summary = identity.assign_ids(
         context.engine, context.name, snapshot=context.snapshot, previous=context.previous, entity=context.entity
     )
+    return summary | identity.list_duplicates(context.engine)
 
 
 def _checks(entity: EntityType) -> list[Check]:
@@ -29,11 +30,10 @@ def _checks(entity: EntityType) -> list[Check]:
 IDENTITY = Stage(
     name="identity",
     asset="crosswalk",
-    description="Each record's lasting ID, with `changes` and `id_events`.",
+    description="Each record's lasting ID, with `changes`, `id_events` and each source's `duplicates`.",
     run=_run,
-    reads=("records", "standardized", "clusters"),
-    reads_decisions=True,
-    publishes=identity.STORED,
+    reads=("records", "standardized", "clusters", "primaries", "moved", "handovers", "merged_away"),
+    publishes=(*identity.STORED, *identity.SOURCE_MERGES),
     checks=_checks,
     code=(identity,),
 )

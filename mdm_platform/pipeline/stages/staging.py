@@ -1,16 +1,21 @@
-"""From an entity type's loads to one row for each live record."""
+"""From an entity type's loads to one row for each live record, with the stewards' decisions placed on them."""
 
 from mdm_platform.config.entities import EntityType
 from mdm_platform.pipeline.stage import Context, Stage, Summary
 from mdm_platform.quality.checks import Check
 from mdm_platform.quality.invariants import NO_REJECTS, unique
 from mdm_platform.stages import staging
+from mdm_platform.stewardship import decisions
 
 
 def _run(context: Context) -> Summary:
+    engine, store, name = context.engine, context.store, context.name
+    last_decision, past = context.inputs.pins.last_decision, staging.Past.of(store, context.previous)
     loads = {source: context.inputs.loads[source] for source in context.entity.sources}
-    summary = staging.stage_records(context.engine, context.entity, loads, context.settings.region)
-    context.engine.view("staged", f"select {summary['live_keys']} as live_keys")
+    decisions.register_admissions(engine, store, name, last_decision)
+    summary = staging.stage_records(engine, context.entity, loads, context.settings.region, past)
+    decisions.register_rulings(engine, store, context.project, name, last_decision, context.previous)
+    engine.view("staged", f"select {summary['live_keys']} as live_keys")
     return summary
 
 
@@ -45,9 +50,8 @@ STAGING = Stage(
     asset="records",
     description="Every source's live records, as text. Unreadable rows go to `rejects`.",
     run=_run,
-    reads_decisions=True,
-    publishes=("rejects", "pending"),
-    hands_on=("records", "staged"),
+    publishes=("rejects", "pending", "holders", *decisions.STORED),
+    hands_on=("records", "staged", "handovers", "merged_away", "deleted_records", *decisions.DECIDED),
     checks=_checks,
-    code=(staging,),
+    code=(staging, decisions),
 )

@@ -5,16 +5,14 @@ from mdm_platform.pipeline.stage import Context, Stage, Summary
 from mdm_platform.quality.checks import Check
 from mdm_platform.quality.invariants import each_entity_once
 from mdm_platform.stages import relations, survivorship
-from mdm_platform.stewardship.decisions import place_overrides
 
 
 def _run(context: Context) -> Summary:
     engine = context.engine
-    place_overrides(engine)
-    references = relations.resolve_references(engine, context.settings, context.name, context.referenced("crosswalk"))
+    crosswalks, merged_keys = context.referenced("crosswalk"), context.referenced("merged_keys")
+    references = relations.resolve_references(engine, context.settings, context.name, crosswalks, merged_keys)
     cleaning = context.summaries["standardization"]
     basis = [cleaning["fingerprint"], cleaning["conventions"], context.inputs.pins.last_erasure]
-    engine.view("deleted_records", "select *, source_id as survivor_id from standardized limit 0")
     survivorship.track_opt_outs(engine, context.entity, context.previous)
     summary = survivorship.survive(
         engine,
@@ -48,9 +46,8 @@ SURVIVORSHIP = Stage(
     asset="golden",
     description="One record for each entity, also typed as `golden_clean`. `lineage` gives each cell's origin.",
     run=_run,
-    reads=("records", "standardized", "crosswalk", "id_registry"),
-    reads_referenced=("crosswalk",),
-    reads_decisions=True,
+    reads=("records", "standardized", "crosswalk", "id_registry", "primaries", "overrides", "deleted_records"),
+    reads_referenced=("crosswalk", "merged_keys"),
     publishes=(*survivorship.STORED, "opt_outs"),
     hands_on=(survivorship.OUTDATED,),
     checks=_checks,

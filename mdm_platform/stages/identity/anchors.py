@@ -30,16 +30,16 @@ left join id_drift as d on d._rid = p._rid
 left join first_merges as f on f.entity_id = m.entity_id
 """
 
-# One row for each ID whose anchor moves. A member is not loyal if it was edited further than the anchor, or
-# into another entity.
+# One row for each ID whose anchor moves. A member cannot inherit from a live anchor if it was edited further than
+# that, or into another entity.
 _HEIRS = """
-with shaken as (
+with ids_with_edited_records as (
     select distinct entity_id from id_claims where was_live and drift > 0
 ),
-standing as (
-    select c.entity_id, c.cluster, c.drift, s.entity_id is null or not c.was_live as firm
+live_anchors as (
+    select c.entity_id, c.cluster, c.drift, s.entity_id is null or not c.was_live as stays
     from id_claims as c
-    left join shaken as s on s.entity_id = c.entity_id
+    left join ids_with_edited_records as s on s.entity_id = c.entity_id
     where c.anchor and c._rid is not null
 ),
 candidates as (
@@ -47,8 +47,8 @@ candidates as (
         c.entity_id, c._rid, c.cluster, c.since, c.was_live, c.drift, c.original,
         s.cluster as anchor_cluster, s.drift as anchor_drift
     from id_claims as c
-    left join standing as s on s.entity_id = c.entity_id
-    where c._rid is not null and not c.anchor and not coalesce(s.firm, false)
+    left join live_anchors as s on s.entity_id = c.entity_id
+    where c._rid is not null and not c.anchor and not coalesce(s.stays, false)
 ),
 origins as (
     select cluster, min(old_entity_id) as lowest, max(old_entity_id) as highest
@@ -62,18 +62,18 @@ judged as (
         c.was_live and c.original and coalesce(c.drift <= c.anchor_drift, true) and (
             c.drift = 0
             or coalesce(o.lowest = o.highest and o.lowest = coalesce(r.successor, r.entity_id), true)
-        ) as loyal
+        ) as can_inherit
     from candidates as c
     join origins as o on o.cluster = c.cluster
     join id_open as r on r.entity_id = c.entity_id
 ),
 sides as (
     select
-        entity_id, _rid, cluster, since, was_live, drift, loyal, anchor_cluster, anchor_drift,
-        sum(case when loyal then 1 else 0 end) over (partition by entity_id, cluster)
+        entity_id, _rid, cluster, since, was_live, drift, can_inherit, anchor_cluster, anchor_drift,
+        sum(case when can_inherit then 1 else 0 end) over (partition by entity_id, cluster)
             + case when cluster = anchor_cluster and anchor_drift = 0 then 1 else 0 end as side
     from judged
-    where loyal or anchor_cluster is null
+    where can_inherit or anchor_cluster is null
 ),
 ranked as (
     select
@@ -81,7 +81,8 @@ ranked as (
         row_number() over (
             partition by entity_id
             order by
-                was_live desc, loyal desc, drift, side desc, coalesce(cluster = anchor_cluster, false) desc, since, _rid
+                was_live desc, can_inherit desc, drift, side desc,
+                coalesce(cluster = anchor_cluster, false) desc, since, _rid
         ) as place
     from sides
 )
@@ -91,9 +92,11 @@ where place = 1 and (anchor_cluster is null or (cluster != anchor_cluster and (a
 """
 
 _ANCHORS = """
-select entity_id, _rid, cluster from id_heirs
+select entity_id, _rid, cluster, false as is_lead from id_heirs
 union all
-select c.entity_id, c._rid, c.cluster
+select entity_id, _rid, cluster, true from id_leads
+union all
+select c.entity_id, c._rid, c.cluster, false
 from id_claims as c
 left join id_heirs as h on h.entity_id = c.entity_id
 where c.anchor and c._rid is not null and h.entity_id is null
@@ -101,7 +104,7 @@ where c.anchor and c._rid is not null and h.entity_id is null
 
 
 def find_anchors(engine: Engine, drift: str) -> None:
-    """Make `id_claims`, `id_heirs` and `id_anchors`, which has one row for each ID whose anchor is a live record."""
+    """Make `id_claims`, `id_heirs` and `id_anchors`, which has one row for each ID that follows a live record."""
     engine.create("id_drift", drift)
     engine.create("id_open_members", open_rows("id_members"))
     engine.create("id_claims", _CLAIMS)

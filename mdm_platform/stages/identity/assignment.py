@@ -3,9 +3,11 @@
 from mdm_platform.config.entities import EntityType
 from mdm_platform.engines.base import Engine
 from mdm_platform.engines.sql import text
+from mdm_platform.stages.identity.adoption import ADOPTED, adopt_ids, find_leads
 from mdm_platform.stages.identity.anchors import find_anchors
 from mdm_platform.stages.identity.edits import UNMEASURED, drift_sql
 from mdm_platform.stages.identity.events import report_changes
+from mdm_platform.stages.identity.handovers import find_handovers_between, hand_over, hand_over_nothing
 from mdm_platform.stages.identity.keyless import follow_edits
 from mdm_platform.stages.identity.registry import CARRIED, update_registry
 from mdm_platform.stages.identity.settled import open_rows, set_aside, settle_nothing
@@ -24,8 +26,9 @@ from id_placed as p
 full outer join ({open_rows("crosswalk")}) as o on o.source = p.source and o.source_id = p.source_id
 """
 
-# Of the IDs anchored in a cluster: the one that a steward's primary record held, the latest to be live, the oldest.
-# An ID whose only record now describes someone else gives way, since taking over would re-identify that someone.
+# Of the IDs anchored in a cluster: the one that a steward's primary record held, the latest to be live, an adopted one,
+# the oldest. An ID gives way if its only record now describes someone else or was merged away, since taking over would
+# re-identify that someone.
 _WINNERS = """
 with preferred as (
     select m.cluster, m.old_entity_id as entity_id, max(p.sequence) as sequence
@@ -33,7 +36,7 @@ with preferred as (
     join id_moves as m on m.source = p.source and m.source_id = p.source_id
     group by m.cluster, m.old_entity_id
 ),
-vacated as (
+ids_of_rewritten_records as (
     select entity_id from id_claims
     where was_live and entity_id in (select entity_id from id_claims where rewritten)
     group by entity_id
@@ -45,11 +48,11 @@ ranked as (
             partition by a.cluster
             order by
                 p.sequence is null, coalesce(p.sequence, 0) desc, coalesce(r.ended, {snapshot}) desc,
-                v.entity_id is not null, r.born, r.birth_rank
+                v.entity_id is not null or a.is_lead, r.founder <> {adopted}, r.born, r.birth_rank
         ) as place
     from id_anchors as a
     join id_open as r on r.entity_id = a.entity_id
-    left join vacated as v on v.entity_id = a.entity_id
+    left join ids_of_rewritten_records as v on v.entity_id = a.entity_id
     left join preferred as p on p.cluster = a.cluster and p.entity_id = a.entity_id
 )
 select cluster, entity_id from ranked where place = 1
@@ -117,41 +120,71 @@ def assign_ids(
 ) -> dict[str, int]:
     """From `records`, `clusters`, `primaries` and `moved`, make the tables in `STORED`.
 
-    Given the entity type's settings and `standardized`, edits are weighed, and followed in sources with no key.
+    Given the entity type's settings, this also reads `standardized`, `handovers` and `merged_away`. Edits are then
+    weighed, and followed in sources with no key.
     """
     _read(engine, "previous", previous)
-    if entity is None or (earlier := previous("standardized")) is None:
+    if entity is None:
         return follow_ids(engine, entity_name, snapshot)
-    engine.read("previous_standardized", earlier)
-    follow_edits(engine, entity)
-    return follow_ids(engine, entity_name, snapshot, entity)
+    engine.view("id_handovers", "select * from handovers")
+    hand_over(engine, "previous_id_members")
+    if earlier := previous("standardized"):
+        engine.read("previous_standardized", earlier)
+        follow_edits(engine, entity)
+    return _apply_rules(engine, entity_name, snapshot, entity, weighs_edits=bool(earlier))
 
 
 def follow_ids(engine: Engine, entity_name: str, snapshot: int, entity: EntityType | None = None) -> dict[str, int]:
-    """`assign_ids` for an engine that already has the tables `previous_<name>`."""
-    number = f"cast({snapshot} as bigint)"
-    engine.create("id_records", _RECORDS)
-    set_aside(engine)
-    engine.create("id_moves", _MOVES)
-    find_anchors(engine, drift_sql(engine, entity) if entity else UNMEASURED)
-    engine.create("id_winners", _WINNERS.format(snapshot=number))
-    return _conclude(engine, entity_name, number)
+    """`assign_ids` for an engine that already has the tables `previous_<name>`, and cannot compare values."""
+    hand_over_nothing(engine)
+    return _apply_rules(engine, entity_name, snapshot, entity, weighs_edits=False)
+
+
+def first_name_of(entity: EntityType | None, source: str) -> str:
+    """SQL for the name that a source had at first."""
+    renamed = {name: first for name, feed in (entity.sources if entity else {}).items() if (first := feed.renamed_from)}
+    cases = " ".join(f"when {text(name)} then {text(first)}" for name, first in renamed.items())
+    return f"case {source} {cases} else {source} end" if renamed else source
 
 
 def restore_ids(
-    engine: Engine, entity_name: str, *, snapshot: int, previous: TableFinder, target: TableFinder
+    engine: Engine,
+    entity_name: str,
+    *,
+    snapshot: int,
+    previous: TableFinder,
+    target: TableFinder,
+    entity: EntityType | None = None,
 ) -> dict[str, int]:
     """Give records the IDs that they had in an earlier snapshot. IDs minted since then are merged or retired."""
     for prefix, tables in {"previous": previous, "current": previous, "target": target}.items():
         _read(engine, prefix, tables)
+    find_handovers_between(engine, previous, target)
+    hand_over(engine, "current_id_members")
     engine.create("previous_id_members", _RESTORED_MEMBERS)
+    find_leads(engine, merges=False, adopts=False)
     engine.create("id_records", _RESTORED)
     settle_nothing(engine)
     engine.view("moved", "select source, source_id from id_placed limit 0")
     engine.create("id_moves", _MOVES)
     find_anchors(engine, UNMEASURED)
     engine.create("id_winners", "select cluster, entity_id from id_placed where _rid = cluster")
-    return _conclude(engine, entity_name, f"cast({snapshot} as bigint)")
+    return _conclude(engine, entity_name, f"cast({snapshot} as bigint)", entity)
+
+
+def _apply_rules(
+    engine: Engine, entity_name: str, snapshot: int, entity: EntityType | None, *, weighs_edits: bool
+) -> dict[str, int]:
+    number, sources = f"cast({snapshot} as bigint)", entity.sources.values() if entity else []
+    engine.create("id_records", _RECORDS)
+    if adopts := any(source.adopt_ids for source in sources):
+        adopt_ids(engine, number)
+    find_leads(engine, merges=any(source.merged_into for source in sources), adopts=adopts)
+    set_aside(engine)
+    engine.create("id_moves", _MOVES)
+    find_anchors(engine, drift_sql(engine, entity) if entity and weighs_edits else UNMEASURED)
+    engine.create("id_winners", _WINNERS.format(snapshot=number, adopted=ADOPTED))
+    return _conclude(engine, entity_name, number, entity)
 
 
 def _read(engine: Engine, prefix: str, tables: TableFinder) -> None:
@@ -162,8 +195,10 @@ def _read(engine: Engine, prefix: str, tables: TableFinder) -> None:
             engine.register(f"{prefix}_{name}", schema.empty_table())
 
 
-def _conclude(engine: Engine, entity_name: str, snapshot: str) -> dict[str, int]:
-    cluster_key = f"md5({text(entity_name)} || ':' || p.source || ':' || p.source_id)"
+def _conclude(engine: Engine, entity_name: str, snapshot: str, entity: EntityType | None) -> dict[str, int]:
+    # First names, so that a rename changes no key.
+    first_name = (entity and entity.renamed_from) or entity_name
+    cluster_key = f"md5({text(first_name)} || ':' || {first_name_of(entity, 'p.source')} || ':' || p.source_id)"
     engine.create("id_clusters", _CLUSTERS.format(cluster_key=cluster_key))
     engine.create("crosswalk", _CROSSWALK.format(cluster_key=cluster_key))
     update_registry(engine, snapshot)

@@ -14,18 +14,22 @@ _EVENTS = """
 with events as (
     select 'created' as event, entity_id, cast(null as varchar) as other_entity_id from id_clusters where minted
     union all
+    select 'created', entity_id, cast(null as varchar) from id_fates where status = 'live' and old_status = 'adopted'
+    union all
     select 'merged', entity_id, successor
     from id_fates
     where status = 'merged' and coalesce(successor != expected, true)
     union all
-    select 'restored', entity_id, old_successor from id_fates where status = 'live' and old_status != 'live'
+    select 'restored', entity_id, old_successor from id_fates
+    where status = 'live' and old_status in ('merged', 'retired')
     union all
     select 'retired', entity_id, cast(null as varchar) from id_fates where status = 'retired' and old_status = 'live'
     union all
     select distinct 'split', c.old_entity_id, c.new_entity_id
     from changes as c
     join id_fates as f on f.entity_id = c.old_entity_id
-    where c.new_entity_id != coalesce(f.successor, f.entity_id)
+    left join id_handovers as h on h.source = c.source and h.source_id = c.source_id
+    where c.new_entity_id != coalesce(f.successor, f.entity_id) and h.source is null
 )
 select snapshot, event, entity_id, other_entity_id from previous_id_events
 union all

@@ -23,14 +23,15 @@ where not (h.unchanged and coalesce(h.cluster = a.cluster, false))
 """
 
 _SETTLED = """
-with stirred as (
-    select cluster from id_strays
+with disturbed as (
+    select cluster from id_leads
+    union all select cluster from id_strays
     union all select home from id_strays
     union all select cluster from id_holdings where anchor group by cluster having count(*) > 1
 )
 select h.cluster, h.entity_id
 from id_holdings as h
-left join (select distinct cluster from stirred) as s on s.cluster = h.cluster
+left join (select distinct cluster from disturbed) as s on s.cluster = h.cluster
 where h.anchor and h.unchanged and s.cluster is null
 """
 

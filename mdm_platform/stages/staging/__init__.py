@@ -1,12 +1,17 @@
 """From files to loads, and from loads to the `records` table."""
 
 from mdm_platform.stages.staging.building import reading_of
+from mdm_platform.stages.staging.facts import stage_facts
+from mdm_platform.stages.staging.holders import Past
 from mdm_platform.stages.staging.landing import Landing, date_in_path, discover, feed_of, load_landed, unloaded
 from mdm_platform.stages.staging.loading import load_batches, load_files
-from mdm_platform.stages.staging.records import stage_facts, stage_records, stage_rejects
+from mdm_platform.stages.staging.records import content_hash, source_values, stage_records, value_columns
+from mdm_platform.stages.staging.rejects import stage_rejects
 
 __all__ = [
     "Landing",
+    "Past",
+    "content_hash",
     "date_in_path",
     "discover",
     "feed_of",
@@ -14,8 +19,10 @@ __all__ = [
     "load_files",
     "load_landed",
     "reading_of",
+    "source_values",
     "stage_facts",
     "stage_records",
     "stage_rejects",
     "unloaded",
+    "value_columns",
 ]

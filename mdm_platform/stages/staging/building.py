@@ -15,6 +15,7 @@ from mdm_platform.errors import InputError
 from mdm_platform.stages.staging.intake import Intake
 from mdm_platform.stages.staging.keys import key_rows, settle_keys
 from mdm_platform.stages.staging.rejects import list_rejects
+from mdm_platform.stages.staging.spellings import respell_keys
 from mdm_platform.store import Store, files
 from mdm_platform.store.loads import Details, Load, NewLoad, Stamp
 
@@ -79,6 +80,7 @@ class Building:
         engine, folder, part = intake.engine, self.scratch / "load", secrets.randbits(62)
         key_columns = self.feed.key or self._content_columns(intake)
         key_rows(intake, self.feed, key_columns)
+        has_varied_keys = bool(self.feed.key) and respell_keys(engine, self.known)
         list_rejects(intake, intake.malformed, self.feed, self._is_erased_clue())
         engine.view("accepted", "select * from keyed where _fault is null")
         accepted = engine.count("accepted")
@@ -103,6 +105,7 @@ class Building:
             **self._provenance(),
             columns=intake.columns,
             key_columns=key_columns,
+            has_varied_keys=has_varied_keys,
             part=part,
             news_since=self._write_news(engine, folder, row_count),
             has_clues=engine.count("clues") > 0,
@@ -173,7 +176,7 @@ class Building:
     def _write_news(self, engine: Engine, folder: Path, row_count: int) -> int | None:
         if self.before is None:
             return None
-        engine.read("earlier", self.before.folder / "rows")
+        engine.read("earlier", self.before.table("rows"))
         engine.create("new_keys", "select _key from stored anti join earlier using (_key, _digest)")
         if 2 * engine.count("new_keys") > row_count:
             return None

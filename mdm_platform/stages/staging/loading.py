@@ -46,7 +46,8 @@ def load_files(
         expected = [] if feed.query else feed.needed_columns
         labels = _labels(files)
         parts = [
-            (label, _read_unchanged(store, file, feed, expected)) for label, file in zip(labels, files, strict=True)
+            (label, _read_unchanged(store, file, feed, expected, settings.region))
+            for label, file in zip(labels, files, strict=True)
         ]
         return _load(building, parts, settings)
 
@@ -96,9 +97,11 @@ def _load(building: Building, parts: Sequence[tuple[str, Iterable[Piece]]], sett
         return building.store_rows(intake, settings.region)
 
 
-def _read_unchanged(store: Store, file: Path, feed: Feed, expected: Sequence[str]) -> Iterator[Piece]:
+def _read_unchanged(
+    store: Store, file: Path, feed: Feed, expected: Sequence[str], region: str | None
+) -> Iterator[Piece]:
     stamp = stamp_of(store, file)
-    yield from read_file(file, feed, expected=expected)
+    yield from read_file(file, feed, expected=expected, region=region)
     if stamp_of(store, file) != stamp:
         raise InputError(f"{file} changed while it was read. Run again once it is fully written.")
 

@@ -1,16 +1,19 @@
 """Lists a load's rejected rows, with clues to the records that they stand for."""
 
 import re
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from itertools import pairwise
 
 import pyarrow as pa
 
 from mdm_platform.config.sources import Feed
 from mdm_platform.connectors.files import Malformed, find_column
-from mdm_platform.engines.sql import texts
+from mdm_platform.engines import Engine
+from mdm_platform.engines.sql import text, texts
 from mdm_platform.stages.staging.intake import Intake
 from mdm_platform.stages.staging.keys import joined_key
+from mdm_platform.stages.staging.timeline import last_extract
+from mdm_platform.store.loads import Load
 
 _MALFORMED = pa.schema(
     [
@@ -21,6 +24,7 @@ _MALFORMED = pa.schema(
         ("cells", pa.list_(pa.string())),
     ]
 )
+_REJECTS = pa.schema([("source", pa.string()), ("file", pa.string()), ("line", pa.int64()), ("reason", pa.string())])
 _MOST_SHIFT = 5
 _MOST_CELLS = 200
 
@@ -58,6 +62,19 @@ def list_rejects(intake: Intake, malformed: Sequence[tuple[int, Malformed]], fee
         where value <> '' and reject not in (select reject from written where {is_erased})
         """,
     )
+
+
+def stage_rejects(engine: Engine, loads: Mapping[str, Sequence[Load]]) -> None:
+    """Creates `rejects`, from each feed's last full extract and the loads since."""
+    engine.register("rejects", _REJECTS.empty_table())
+    for source, known in loads.items():
+        if folders := [load.table("rejects") for load in known[last_extract(known) :] if load.reject_count]:
+            engine.read("_rejected", *folders)
+            engine.create(
+                "rejects",
+                f"""select source, file, line, reason from rejects
+                union all select distinct {text(source)}, file, line, reason from _rejected""",
+            )
 
 
 def _keys(row: Malformed, feed: Feed) -> Iterator[str]:

@@ -11,8 +11,11 @@ from mdm_platform.connectors.files import find_column
 from mdm_platform.engines import Engine
 from mdm_platform.stages.staging.intake import cell_of
 from mdm_platform.store.loads import Load
+from mdm_platform.tables import from_tuples
 
-_STEPS = pa.schema([("_step", pa.int64()), ("_part", pa.int64()), ("as_of", pa.timestamp("us"))])
+_STEPS = pa.schema(
+    [("_step", pa.int64()), ("_part", pa.int64()), ("load_id", pa.int64()), ("as_of", pa.timestamp("us"))]
+)
 
 
 def former_or_current(feed: Feed, column: str, columns: Sequence[str]) -> str | None:
@@ -49,8 +52,8 @@ class Timeline:
 
     def steps(self, steps: Iterable[int]) -> str:
         table = self.table("steps")
-        rows = [{"_step": n, "_part": self.loads[n].details.part, "as_of": self.loads[n].as_of} for n in steps]
-        self.engine.register(table, pa.Table.from_pylist(rows, _STEPS))
+        rows = [(n, self.loads[n].details.part, self.loads[n].id, self.loads[n].as_of) for n in steps]
+        self.engine.register(table, from_tuples(_STEPS, rows))
         return table
 
     def rows(self, steps: Iterable[int]) -> str:
@@ -61,10 +64,14 @@ class Timeline:
         """A view of these loads' rows, which may leave out those that the load before had too."""
         return self._view([(step, "news" if self._has_news(step) else "rows") for step in steps])
 
+    def history(self) -> str:
+        """A view with every version of every key."""
+        return self.news(range(len(self.loads)))
+
     def stored(self, name: str, steps: Sequence[int]) -> str:
         """SQL for the FROM clause of one stored table of these loads, with `_step`."""
         table = self.table(name)
-        folders = {self.loads[step].details.part: self.loads[step].folder / name for step in steps}
+        folders = {self.loads[step].details.part: self.loads[step].table(name) for step in steps}
         self.engine.read(table, *folders.values())
         return f"{table} join {self.steps(steps)} using (_part)"
 

@@ -2,6 +2,20 @@
 
 from mdm_platform.stewardship.decisions.log import rulings_in_force
 from mdm_platform.stewardship.decisions.pair_files import lists_digest
-from mdm_platform.stewardship.decisions.registration import place_overrides, register_rulings
+from mdm_platform.stewardship.decisions.registration import (
+    DECIDED,
+    STORED,
+    register,
+    register_admissions,
+    register_rulings,
+)
 
-__all__ = ["lists_digest", "place_overrides", "register_rulings", "rulings_in_force"]
+__all__ = [
+    "DECIDED",
+    "STORED",
+    "lists_digest",
+    "register",
+    "register_admissions",
+    "register_rulings",
+    "rulings_in_force",
+]

@@ -4,7 +4,7 @@ Wherever an entity is meant, it can be named by its ID or by any of its records 
 """
 
 import re
-from collections.abc import Collection, Iterator, Sequence
+from collections.abc import Callable, Collection, Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from dataclasses import replace
 from pathlib import Path
@@ -15,24 +15,43 @@ from mdm_platform.engines import DuckDBEngine
 from mdm_platform.errors import InputError
 from mdm_platform.records import Record
 from mdm_platform.stewardship.decisions import log
-from mdm_platform.stewardship.decisions.kinds import Assign, Decision, Match, Move, NoMatch, Override, Primary
+from mdm_platform.stewardship.decisions.kinds import Admit, Decision, Match, NoMatch, Override, Parent, Primary
+from mdm_platform.stewardship.decisions.moves import plan_move
 from mdm_platform.stewardship.decisions.pair_files import read_answers
-from mdm_platform.stewardship.decisions.published import LOOKALIKE_PROBABILITY, Published
+from mdm_platform.stewardship.decisions.published import Published
 from mdm_platform.stewardship.decisions.rulings import Entry
 from mdm_platform.store import Store
-from mdm_platform.store.decisions import LogRow
+from mdm_platform.store.decisions import LogRow, NewDecision
 
 MAX_TEXT = 10_000
 _HEIRS = 20
-_LOOKALIKES = 50
 _NEW = "this decision"
 
 
 class Desk:
-    def __init__(self, project: Project, store: Store, who: str) -> None:
+    def __init__(
+        self,
+        project: Project,
+        store: Store,
+        who: str,
+        *,
+        seen: int | None = None,
+        request_id: str | None = None,
+        dry_run: bool = False,
+        entity_name: str | None = None,
+    ) -> None:
+        """`seen` is the last decision that the steward knows of: overruling a colleague's later one is refused.
+
+        A save with the `request_id` of an earlier one stores nothing, and returns that one's rows. A `dry_run` checks
+        and returns the rows, and never stores them. `entity_name` says which type an entity ID is of.
+        """
         self._project = project
         self._store = store
         self._who = _storable(who, "name")
+        self._seen = seen
+        self._request_id = request_id and _storable(request_id, "request's ID")
+        self._dry_run = dry_run
+        self._entity_name = entity_name
 
     def match(self, left: Record, right: Record, *, primary: Record | None = None, why: str = "") -> LogRow:
         if primary not in (None, left, right):
@@ -46,72 +65,151 @@ class Desk:
         return self._decide(Primary(record=record), why)
 
     def decide_file(self, path: Path, *, why: str = "") -> list[LogRow]:
-        return self._decide_all([replace(entry, why=entry.why or why) for entry in read_answers(path)])
+        entries = [replace(entry, why=entry.why or why) for entry in read_answers(path)]
+        return self._save(lambda: self._about_live_records(entries))
 
     def move(self, record: Record, to: str | None, *, why: str = "") -> LogRow:
         """Move a record to an entity, or with None to a new one. A pending record is thereby assigned."""
+        record = self._renamed(record)
         entity_name = self._project.entity_of(record.source)
-        with self._store.decisions.lock, self._published(entity_name) as published:
-            target = self._record_in(published, entity_name, to) if to is not None else None
-            if target == record:
-                raise InputError(f"{record} cannot move to itself. Name another entity, or one of its records.")
-            waiting = published.pending_values(record)
-            self._require_live(published, [(named, _NEW) for named in (None if waiting else record, target) if named])
-            joining = [member for entity in published.entities_of([target] if target else []) for member in entity]
-            rivals = [record, *log.rulings_in_force(self._store, self._project, entity_name).matches.get(record, ())]
-            if target is None:
-                rivals += self._pending_lookalikes(entity_name, waiting) if waiting else published.lookalikes(record)
-            move = (Assign if waiting else Move)(
-                record=record,
-                to=target,
-                joining=[member for member in joining if member != record],
-                leaving=_others(record, published.entities_of(rivals), rivals, staying=set(joining)),
-            )
-            return self._append([Entry(move, 0, _NEW, why)])[0]
+
+        def entries() -> list[Entry]:
+            with self._published(entity_name) as published:
+                target = self._record_in(published, entity_name, to) if to is not None else None
+                if target == record:
+                    raise InputError(f"{record} cannot move to itself. Name another entity, or one of its records.")
+                rulings = log.rulings_in_force(self._store, self._project, entity_name)
+                named = [record, target] if target else [record]
+                waiting = published.waiting(named)
+                let_in = waiting.keys() if record in waiting else waiting.keys() & rulings.admitted
+                self._require_live(published, [(one, _NEW) for one in named if one not in let_in])
+                return [Entry(plan_move(self._store, entity_name, published, rulings, record, target), 0, _NEW, why)]
+
+        return self._save(entries)[0]
+
+    def admit(self, records: Sequence[Record], *, why: str = "") -> list[LogRow]:
+        """Let pending records in, all or none, for the matcher to place as it does any other."""
+        named = list(dict.fromkeys(map(self._renamed, records)))
+
+        def entries() -> list[Entry]:
+            owners = {record: self._project.entity_of(record.source) for record in named}
+            for entity_name in dict.fromkeys(owners.values()):
+                own = [record for record in named if owners[record] == entity_name]
+                with self._published(entity_name) as published:
+                    waiting = published.waiting(own)
+                if stray := next((record for record in own if record not in waiting), None):
+                    raise InputError(f"{stray} is not pending, so nothing was recorded.", keys=[stray])
+            return [Entry(Admit(record=record), 0, _NEW, why) for record in named]
+
+        return self._save(entries)
+
+    def waiting(self) -> list[Record]:
+        """The pending records that nobody has admitted or assigned yet, oldest first."""
+        records = []
+        for entity_name in self._entity_names():
+            decided = log.rulings_in_force(self._store, self._project, entity_name).admitted
+            with self._published(entity_name) as published:
+                records += [record for record in published.all_waiting() if record not in decided]
+        return records
 
     def override(self, entity: str, field: str, value: str | None, *, until_changed: bool, why: str = "") -> LogRow:
         """Set a golden value, or with None blank it."""
-        entity_name = self._type_of(entity)
-        if field not in (fields := self._project.settings.entities[entity_name].fields):
-            raise InputError(not_one_of(field, fields, f"a field of {entity_name}"))
-        with self._store.decisions.lock, self._published(entity_name) as published:
-            record = self._record_in(published, entity_name, entity)
-            self._require_live(published, [(record, _NEW)])
-            entity_id = published.entity_ids([record])[record]
-            override = Override(
-                record=record,
-                field=field,
-                value=_storable(value or "", "value").strip() or None,
-                until_changed=until_changed,
-                replaced=published.sourced_value(entity_id, field),
-                heirs=[member for member in published.entities_of([record])[0] if member != record][:_HEIRS],
-            )
-            return self._append([Entry(override, 0, _NEW, why)])[0]
+        return self.override_fields(entity, {field: value}, until_changed=until_changed, why=why)[0]
+
+    def override_fields(
+        self, entity: str, values: Mapping[str, str | None], *, until_changed: bool, why: str = ""
+    ) -> list[LogRow]:
+        """Set several of an entity's golden values, all or none."""
+
+        def entries() -> list[Entry]:
+            entity_name = self._type_of(entity)
+            fields = self._project.settings.entities[entity_name].fields
+            if unknown := [field for field in values if field not in fields]:
+                raise InputError(not_one_of(unknown[0], fields, f"a field of {entity_name}"))
+            with self._published(entity_name) as published:
+                record, heirs = self._members_of(published, entity_name, entity)
+                entity_id = published.entity_ids([record])[record]
+                overrides = [
+                    Override(
+                        record=record,
+                        field=field,
+                        value=_storable(value or "", "value").strip() or None,
+                        until_changed=until_changed,
+                        replaced=published.sourced_value(entity_id, field),
+                        heirs=heirs,
+                    )
+                    for field, value in values.items()
+                ]
+            return [Entry(override, 0, _NEW, why) for override in overrides]
+
+        return self._save(entries)
+
+    def set_parent(self, entity: str, parent: str | None, *, why: str = "") -> LogRow:
+        """Put an entity under another, or with None make it a root."""
+
+        def entries() -> list[Entry]:
+            entity_name = self._type_of(entity)
+            if not any(source.parent for source in self._project.settings.entities[entity_name].sources.values()):
+                raise InputError(f"The type {entity_name} has no hierarchy. Give one of its sources `parent` first.")
+            with self._published(entity_name) as published:
+                record, heirs = self._members_of(published, entity_name, entity)
+                above = self._members_of(published, entity_name, parent)[0] if parent is not None else None
+                if above and len(published.entities_of([record, above])) == 1:
+                    raise InputError("An entity cannot be its own parent. Name another entity, or one of its records.")
+            return [Entry(Parent(record=record, parent=above, heirs=heirs), 0, _NEW, why)]
+
+        return self._save(entries)[0]
 
     def undo(self, ids: Collection[int], *, why: str = "") -> list[LogRow]:
-        return log.undo(self._store, self._project, ids, self._who, _storable(why, "reason"))
+        with self._store.decisions.lock:
+            if self._request_id:
+                # An undo has no payload to hold the request's ID, but no decision can be undone twice.
+                done = [row for row in self._store.decisions.all() if row.undoes in ids and row.who == self._who]
+                if len(done) == len(set(ids)):
+                    return done
+            return self._store_rows(
+                log.checked_undo(self._store, self._project, ids, self._who, _storable(why, "reason"))
+            )
 
     def _decide(self, decision: Decision, why: str) -> LogRow:
         if len(set(decision.subjects)) < len(decision.subjects):
             raise InputError(f"{decision.record} is named twice. Name two different records.")
-        return self._decide_all([Entry(decision, 0, _NEW, why)])[0]
+        return self._save(lambda: self._about_live_records([Entry(decision, 0, _NEW, why)]))[0]
 
-    def _decide_all(self, entries: Sequence[Entry]) -> list[LogRow]:
+    def _save(self, make_entries: Callable[[], Sequence[Entry]]) -> list[LogRow]:
+        # Erasure takes this lock too, so a record that is checked here is not erased before it is logged.
+        with self._store.decisions.lock:
+            if saved := self._saved_before():
+                return saved
+            entries = [
+                replace(entry, decision=entry.decision.model_copy(update={"request": self._request_id}))
+                for entry in make_entries()
+            ]
+            for entry in entries:
+                _storable(entry.why, "reason")
+            return self._store_rows(log.checked(self._store, self._project, entries, self._who, self._seen))
+
+    def _saved_before(self) -> list[LogRow]:
+        rows = self._store.decisions.all() if self._request_id else []
+        return [row for row in rows if (row.payload.get("request"), row.who) == (self._request_id, self._who)]
+
+    def _store_rows(self, rows: Sequence[NewDecision]) -> list[LogRow]:
+        return log.previewed(self._store, rows) if self._dry_run else self._store.decisions.append(rows)
+
+    def _about_live_records(self, entries: Sequence[Entry]) -> list[Entry]:
+        entries = [replace(entry, decision=entry.decision.with_records(self._renamed)) for entry in entries]
         named: dict[str, list[tuple[Record, str]]] = {}
         owners = self._project.settings.owners
         for entry in entries:
             named.setdefault(_owner(entry, owners), []).extend((one, entry.origin) for one in entry.decision.subjects)
-        # Erasure takes this lock too, so a record that is checked here is not erased before it is logged.
-        with self._store.decisions.lock:
-            for entity_name, records in named.items():
-                with self._published(entity_name) as published:
-                    self._require_live(published, records)
-            return self._append(entries)
+        for entity_name, records in named.items():
+            with self._published(entity_name) as published:
+                self._require_live(published, records)
+        return entries
 
-    def _append(self, entries: Sequence[Entry]) -> list[LogRow]:
-        for entry in entries:
-            _storable(entry.why, "reason")
-        return log.append(self._store, self._project, entries, self._who)
+    def _renamed(self, record: Record) -> Record:
+        """A source may be named by a former name."""
+        return record._replace(source=self._project.settings.source_named(record.source))
 
     @contextmanager
     def _published(self, entity_name: str) -> Iterator[Published]:
@@ -121,40 +219,45 @@ class Desk:
         with DuckDBEngine() as engine:
             yield Published(engine, snapshot, entity_name)
 
+    def _entity_names(self) -> list[str]:
+        published = self._project.settings.entities.keys() & self._store.snapshots.get().entities()
+        return sorted(name for name in published if self._entity_name in (None, name))
+
     def _type_of(self, entity: str) -> str:
-        if ":" in entity:
-            return self._project.entity_of(Record.parse(entity).source)
-        for entity_name in self._project.settings.entities.keys() & self._store.snapshots.get().entities():
+        """An ID that was adopted from another master may hold a colon, or be in use in two types."""
+        types = []
+        for entity_name in self._entity_names():
             with self._published(entity_name) as published:
-                if published.oldest_record(entity):
-                    return entity_name
+                types += [entity_name] if published.oldest_record(entity) else []
+        if len(types) > 1:
+            raise InputError(f"Both a {' and a '.join(types)} have that ID. Name one of its records as SOURCE:ID.")
+        if types:
+            return types[0]
+        if ":" in entity:
+            return self._project.entity_of(self._renamed(Record.parse(entity)).source)
         raise InputError("No entity has that ID now. Give a current ID, or one of its records as SOURCE:ID.")
 
     def _record_in(self, published: Published, entity_name: str, entity: str) -> Record:
+        if oldest := published.oldest_record(entity):
+            return oldest
         if (other_type := self._type_of(entity)) != entity_name:
             raise InputError(f"That entity's type is {other_type}, and the record's is {entity_name}.")
-        return published.oldest_record(entity) or Record.parse(entity)
+        return self._renamed(Record.parse(entity))
+
+    def _members_of(self, published: Published, entity_name: str, entity: str) -> tuple[Record, list[Record]]:
+        """The record that stands for a live entity, and its heirs."""
+        record = self._record_in(published, entity_name, entity)
+        self._require_live(published, [(record, _NEW)])
+        return record, [member for member in published.entities_of([record])[0] if member != record][:_HEIRS]
 
     def _require_live(self, published: Published, named: Sequence[tuple[Record, str]]) -> None:
         live = published.entity_ids(record for record, _ in named)
         for record, origin in named:
             if record in live:
                 continue
-            if published.pending_values(record):
+            if published.waiting([record]):
                 raise InputError(f"{_place(origin)}{record} is pending. Assign it with `mdm decide move`, then run.")
             raise InputError(f"{_place(origin)}{record} is not in the current snapshot. Check its ID, or run first.")
-
-    def _pending_lookalikes(self, entity_name: str, values: dict[str, str | None]) -> list[Record]:
-        """No run has compared a pending record, so this matches it live."""
-        from mdm_platform.realtime import Index
-
-        index = Index.open(self._store, self._store.snapshots.get(), entity_name)
-        fields = {field: values[field] for field in index.entity.fields}
-        return [
-            Record(match.source, match.source_id)
-            for match in index.match_fields(fields, _LOOKALIKES, values["source"])
-            if match.is_match or match.probability >= LOOKALIKE_PROBABILITY
-        ]
 
 
 def _owner(entry: Entry, owners: dict[str, str]) -> str:
@@ -165,16 +268,6 @@ def _owner(entry: Entry, owners: dict[str, str]) -> str:
     if owners[subjects[0].source] != owners[subjects[-1].source]:
         raise InputError(f"{_place(entry.origin)}{subjects[0]} and {subjects[-1]} are of different entity types.")
     return owners[subjects[0].source]
-
-
-def _others(
-    record: Record, entities: list[list[Record]], rivals: list[Record], *, staying: set[Record]
-) -> list[list[Record]]:
-    """The entities that a record leaves. A rival that is in none, being pending or deleted, counts as its own."""
-    placed = {member for entity in entities for member in entity}
-    groups = [*entities, *([rival] for rival in dict.fromkeys(rivals) if rival not in placed)]
-    left = ([member for member in group if member != record and member not in staying] for group in groups)
-    return [group for group in left if group]
 
 
 def _place(origin: str) -> str:

@@ -1,20 +1,30 @@
 """Reads the decisions in force, and adds to the log only what can hold together with them."""
 
 from collections.abc import Collection, Iterable, Sequence
-from dataclasses import replace
+from dataclasses import asdict, replace
 
 from mdm_platform.config.project import Project
 from mdm_platform.errors import InputError
+from mdm_platform.stewardship.decisions.conflicts import refuse_overruling
 from mdm_platform.stewardship.decisions.contradictions import broken_no_matches, contradiction
+from mdm_platform.stewardship.decisions.holders import Holders
 from mdm_platform.stewardship.decisions.kinds import UNDO, from_payload, to_payload
 from mdm_platform.stewardship.decisions.pair_files import read_lists
 from mdm_platform.stewardship.decisions.rulings import Entry, Rulings
 from mdm_platform.store import Store
 from mdm_platform.store.decisions import LogRow, NewDecision
+from mdm_platform.times import now
 
 
 def rulings_in_force(store: Store, project: Project, entity_name: str, up_to: int | None = None) -> Rulings:
-    return Rulings([*read_lists(project, entity_name), *standing(store.decisions.all(entity_name, up_to=up_to))])
+    """About the records of the current snapshot."""
+    holders = Holders.published(store.snapshots.current(), entity_name)
+    return Rulings(holders.resolve(written_entries(store, project, entity_name, up_to)))
+
+
+def written_entries(store: Store, project: Project, entity_name: str, up_to: int | None = None) -> list[Entry]:
+    """The lists' lines and the standing decisions, with keys as they were written."""
+    return [*read_lists(project, entity_name), *standing(store.decisions.all(entity_name, up_to=up_to))]
 
 
 def standing(rows: Sequence[LogRow]) -> list[Entry]:
@@ -30,6 +40,14 @@ def standing(rows: Sequence[LogRow]) -> list[Entry]:
 def append(store: Store, project: Project, entries: Sequence[Entry], who: str) -> list[LogRow]:
     """Log all of these, in order, or refuse them all."""
     with store.decisions.lock:
+        return store.decisions.append(checked(store, project, entries, who))
+
+
+def checked(
+    store: Store, project: Project, entries: Sequence[Entry], who: str, seen: int | None = None
+) -> list[NewDecision]:
+    """The rows to append, unless they contradict the log, or overrule what another steward decided after `seen`."""
+    with store.decisions.lock:
         last = store.decisions.last_id()
         numbered = [
             (project.entity_of(entry.decision.record.source), replace(entry, sequence=number))
@@ -38,19 +56,26 @@ def append(store: Store, project: Project, entries: Sequence[Entry], who: str) -
         for entity_name in dict.fromkeys(owner for owner, _ in numbered):
             before = rulings_in_force(store, project, entity_name)
             after = [*before.entries, *(entry for owner, entry in numbered if owner == entity_name)]
+            if seen is not None:
+                unseen = [row for row in store.decisions.all(entity_name, after=seen) if row.who != who]
+                refuse_overruling(before, Rulings(after), unseen)
             _refuse_new_contradictions(before, after, "Nothing was recorded", last)
-        return store.decisions.append(
-            [
-                NewDecision(
-                    entity=owner, kind=new.decision.kind, payload=to_payload(new.decision), who=who, why=new.why
-                )
-                for owner, new in numbered
-            ]
-        )
+        holders = {owner: Holders.published(store.snapshots.current(), owner) for owner in dict(numbered)}
+        stamped = [(owner, holders[owner].stamp(new.decision), new.why) for owner, new in numbered]
+        return [
+            NewDecision(entity=owner, kind=decision.kind, payload=to_payload(decision), who=who, why=why)
+            for owner, decision, why in stamped
+        ]
 
 
-def undo(store: Store, project: Project, ids: Collection[int], who: str, why: str) -> list[LogRow]:
-    """Take decisions back. Those that they had replaced return, so this too can be refused."""
+def previewed(store: Store, decisions: Sequence[NewDecision]) -> list[LogRow]:
+    """The rows as the log would hold them."""
+    first = store.decisions.last_id() + 1
+    return [LogRow(**asdict(new), id=number, decided_at=now()) for number, new in enumerate(decisions, first)]
+
+
+def checked_undo(store: Store, project: Project, ids: Collection[int], who: str, why: str) -> list[NewDecision]:
+    """The rows that take decisions back. Those that they had replaced return, so this too can be refused."""
     with store.decisions.lock:
         targets = _undoable(store.decisions.all(), ids)
         gone = {row.id for row in targets}
@@ -59,9 +84,14 @@ def undo(store: Store, project: Project, ids: Collection[int], who: str, why: st
             after = (entry for entry in before.entries if entry.sequence not in gone)
             opening = "Nothing was undone, because an earlier decision would return"
             _refuse_new_contradictions(before, after, opening, store.decisions.last_id())
-        return store.decisions.append(
-            [NewDecision(entity=row.entity, kind=UNDO, payload={}, who=who, why=why, undoes=row.id) for row in targets]
-        )
+        return [
+            NewDecision(entity=row.entity, kind=UNDO, payload={}, who=who, why=why, undoes=row.id) for row in targets
+        ]
+
+
+def undo(store: Store, project: Project, ids: Collection[int], who: str, why: str) -> list[LogRow]:
+    with store.decisions.lock:
+        return store.decisions.append(checked_undo(store, project, ids, who, why))
 
 
 def _undoable(rows: list[LogRow], ids: Collection[int]) -> list[LogRow]:

@@ -29,7 +29,11 @@ def read_lists(project: Project, entity_name: str) -> list[Entry]:
     entries = [
         _entry(origin, row, verdict) for verdict, path in _lists(project, entity_name) for origin, row in _rows(path)
     ]
-    sources = project.settings.entities[entity_name].sources
+    sources, named = project.settings.entities[entity_name].sources, project.settings.source_named
+    entries = [
+        replace(entry, decision=entry.decision.with_records(lambda record: Record(named(record.source), record.id)))
+        for entry in entries
+    ]
     for entry in entries:
         for record in entry.decision.subjects:
             if record.source not in sources:

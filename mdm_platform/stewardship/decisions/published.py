@@ -10,8 +10,11 @@ from mdm_platform.records import Record
 from mdm_platform.store import Snapshot
 from mdm_platform.tables import RECORD_KEYS, from_tuples
 
-#: A record that moves to a new entity is kept out of those that it is at least this likely to belong to.
+#: A record that a steward moves is kept out of the other entities that it is at least this likely to belong to.
 LOOKALIKE_PROBABILITY = 0.1
+
+#: A row of `pending`, by field.
+Values = dict[str, str | None]
 
 
 class Published:
@@ -25,9 +28,13 @@ class Published:
         rows = self._engine.rows("select source, source_id, entity_id from crosswalk natural join named")
         return {Record.of(row): row["entity_id"] for row in rows}
 
-    def pending_values(self, record: Record) -> dict[str, str | None] | None:
-        self._name([record])
-        return next(iter(self._engine.rows("select pending.* from pending natural join named")), None)
+    def waiting(self, records: Iterable[Record]) -> dict[Record, Values]:
+        """Those records that are pending."""
+        self._name(records)
+        return {Record.of(row): row for row in self._engine.rows("select pending.* from pending natural join named")}
+
+    def all_waiting(self) -> list[Record]:
+        return [Record.of(row) for row in self._engine.rows("select source, source_id from pending order by _rid")]
 
     def entities_of(self, records: Iterable[Record]) -> list[list[Record]]:
         """All the records, oldest first, of each entity that holds one of these."""
@@ -71,6 +78,11 @@ class Published:
             else self._engine.scalar(f"select {name(field)} from golden where {entity}")
         )
         return "; ".join(value) if isinstance(value, list) else value
+
+    def overridden_cells(self) -> set[tuple[str, str]]:
+        """Each as an entity ID and a field."""
+        rows = self._engine.rows("select entity_id, field from lineage where rule = 'override'")
+        return {(row["entity_id"], row["field"]) for row in rows}
 
     def _name(self, records: Iterable[Record]) -> None:
         self._engine.register("named", from_tuples(RECORD_KEYS, set(records)))

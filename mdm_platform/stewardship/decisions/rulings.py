@@ -11,12 +11,15 @@ from typing import NamedTuple
 
 from mdm_platform.records import Record
 from mdm_platform.stewardship.decisions.kinds import (
+    Admit,
     Assign,
     Decision,
+    EntityDecision,
     Match,
     Move,
     Override,
     PairDecision,
+    Parent,
     Primary,
     Verdict,
 )
@@ -47,7 +50,7 @@ class PairRuling(NamedTuple):
 
 
 class Rulings:
-    """The latest word on every pair, and the primaries, overrides and admissions.
+    """The latest word on every pair, and the primaries, overrides, parents and admissions.
 
     A logged decision replaces earlier ones on its pair. It never replaces a line of a list, which has no
     time and must not be overruled out of sight of version control: the two contradict each other.
@@ -62,6 +65,9 @@ class Rulings:
         self.claims = [*self._listed, *self.pairs.values()]
         """Every ruling on a pair, including those that contradict each other."""
         self.pairs.update((ruling.pair, ruling) for ruling in self._listed)
+        for ruling in self._passed_over():
+            if self.pairs.setdefault(ruling.pair, ruling) is ruling:
+                self.claims.append(ruling)
 
     def verdict(self, left: Record, right: Record) -> Verdict | None:
         """What the decisions say of two records, directly or through chains of matches."""
@@ -83,9 +89,9 @@ class Rulings:
                     return ruling.entry
         return None
 
-    def bearers(self, entry: Entry, override: Override) -> list[Record]:
-        """The records that may carry an override, in turn. It stays with its entity when one is moved out."""
-        records = [override.record, *override.heirs]
+    def bearers(self, entry: Entry, decision: EntityDecision) -> list[Record]:
+        """The records that may carry a decision, in turn. It stays with its entity when one is moved out."""
+        records = [decision.record, *decision.heirs]
         return [record for record in records if self.moved.get(record, 0) < entry.sequence] or records
 
     @cached_property
@@ -101,8 +107,9 @@ class Rulings:
     def effective(self) -> set[int]:
         """The decisions that later ones have not wholly replaced."""
         overrides = {(override.record, override.field): entry.sequence for entry, override in self.overrides}
-        lasting = {entry.sequence for entry in self.entries if _needs_no_pair(entry.decision)}
-        return {claim.entry.sequence for claim in self.claims} | set(overrides.values()) | lasting
+        parents = {parent.record: entry.sequence for entry, parent in self.parents}
+        lasting = {entry.sequence for entry in self.entries if self._needs_no_pair(entry)}
+        return {claim.entry.sequence for claim in self.claims} | {*overrides.values(), *parents.values()} | lasting
 
     @property
     def primaries(self) -> dict[Record, int]:
@@ -113,13 +120,45 @@ class Rulings:
         return [(entry, entry.decision) for entry in self.entries if isinstance(entry.decision, Override)]
 
     @cached_property
+    def parents(self) -> list[tuple[Entry, Parent]]:
+        """Of those that come to lie on one entity, the latest counts."""
+        return [(entry, entry.decision) for entry in self.entries if isinstance(entry.decision, Parent)]
+
+    @cached_property
+    def moves(self) -> list[tuple[Entry, Move]]:
+        """Each record's last move, unless a later decision has parted it from where it went."""
+        return [
+            (entry, move)
+            for entry in self.entries
+            if isinstance(move := entry.decision, Move)
+            and self.moved[move.record] == entry.sequence
+            and (move.to is None or self.group_of(move.record) == self.group_of(move.to))
+        ]
+
+    @cached_property
     def moved(self) -> dict[Record, int]:
         """The records that were moved, each with its last move."""
         return {entry.decision.record: entry.sequence for entry in self.entries if isinstance(entry.decision, Move)}
 
     @property
     def admitted(self) -> set[Record]:
-        return {entry.decision.record for entry in self.entries if isinstance(entry.decision, Assign)}
+        return {record for entry in self.entries for record in admitted_by(entry.decision)}
+
+    def _needs_no_pair(self, entry: Entry) -> bool:
+        match entry.decision:
+            case Move(record=record) if self.moved[record] > entry.sequence:
+                return False
+            case Move(to=None, leaving=[]) | Assign() | Admit() | Primary():
+                return True
+        return False
+
+    def _passed_over(self) -> Iterator[PairRuling]:
+        """A moved record must not become a bridge to a look-alike. This yields to matches, so it contradicts none."""
+        for entry, move in self.moves:
+            chosen = {self.group_of(member) for member in (move.record, *move.joining)}
+            for entity in move.passed_over:
+                if chosen.isdisjoint(map(self.group_of, entity)):
+                    yield from (PairRuling(pair_of(move.record, member), "no-match", entry) for member in entity)
 
     def _primaries(self) -> Iterator[tuple[Record, int]]:
         for entry in self.entries:
@@ -190,7 +229,10 @@ class Rulings:
         return {group for pair in self._groups_apart for group in pair}
 
 
-def _needs_no_pair(decision: Decision) -> bool:
-    return isinstance(decision, Primary | Assign) or (
-        isinstance(decision, Move) and not (decision.to or decision.leaving)
-    )
+def admitted_by(decision: Decision) -> list[Record]:
+    match decision:
+        case Assign(record=record, to=Record() as other, admits_both=True):
+            return [record, other]
+        case Assign(record=record) | Admit(record=record):
+            return [record]
+    return []

@@ -9,8 +9,9 @@ import pytest
 from mdm_platform.config.sources import Facts
 from mdm_platform.errors import InputError
 from mdm_platform.stages.staging import load_batches, load_files, stage_facts
+from mdm_platform.stewardship.decisions.registration import ADMISSIONS
 from mdm_platform.store.erasures import Mark
-from mdm_platform.tables import RECORD_KEYS
+from mdm_platform.tables import from_tuples
 from mdm_platform_tests.support.feeds import day
 
 HEADER = "id,name,city\n"
@@ -179,7 +180,7 @@ def test_an_open_day_and_month_order_is_asked_for(source):
 def test_new_records_of_a_guarded_source_wait_until_admitted(source, engine):
     crm = source(admission="steward")
     crm.load(THREE)
-    engine.register("admitted", pa.Table.from_pylist([{"source": "crm", "source_id": "2"}], RECORD_KEYS))
+    engine.register("admissions", from_tuples(ADMISSIONS, [("crm", "2", 0, True), ("crm", "3", 0, False)]))
     assert crm.values() == {"2": "Bob Ray"}
     assert (crm.summary["pending"], crm.summary["live_keys"]) == (2, 3)
 

@@ -6,7 +6,7 @@ from mdm_platform.stages.staging.timeline import Timeline
 _MOST_HOLDERS = 50
 
 
-def carry_over(timeline: Timeline) -> list[str]:
+def keep_last_good_rows(timeline: Timeline) -> list[str]:
     """The table of such rows, if there can be any.
 
     A record is kept if every full extract since it was last present has a rejected row that stands for it.
