@@ -1,5 +1,7 @@
 """`mdm init`, and the options that `mdm resolve` shares with it."""
 
+from collections.abc import Iterable, Iterator, Sequence
+from contextlib import contextmanager
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, TypeVar
 
@@ -63,11 +65,58 @@ def _one_of(word: str, choices: tuple[Word, ...], option: str, what: str) -> Wor
     raise InputError(f"{option}: {not_one_of(word, choices, what)}")
 
 
+@contextmanager
+def settings_for(folder: Path, files: Sequence[Path], choices: "Choices", entity: str | None) -> Iterator[None]:
+    """Writes or extends mdm.yaml so that it covers the files, and says what was decided.
+
+    Wrong input undoes that: settings that were inferred from it would overrule the options of the next attempt.
+    """
+    from mdm_platform.config.loading import load_project
+    from mdm_platform.config.project import CONFIG_FILE
+    from mdm_platform.profiling import SCHEMA_FILE, add_sources
+    from mdm_platform.store.files import write_text
+
+    settings = folder / CONFIG_FILE
+    before = settings.read_bytes() if settings.is_file() else None
+    if before is None:
+        _create(folder, files, choices, entity)
+    else:
+        _show(add_sources(load_project(folder), files, choices, entity))
+    try:
+        yield
+    except InputError:
+        if before is None:
+            settings.unlink(missing_ok=True)
+            (folder / SCHEMA_FILE).unlink(missing_ok=True)
+            console.print(f"Removed {settings} again. To edit it before a run, write it with `mdm init`.")
+        elif settings.read_bytes() != before:
+            write_text(settings, before.decode())
+            console.print(f"Put {settings} back as it was.")
+        raise
+
+
+def _create(folder: Path, files: Sequence[Path], choices: "Choices", entity: str | None) -> None:
+    from mdm_platform.config.project import CONFIG_FILE
+    from mdm_platform.profiling import create_project, summary_of
+
+    proposal = create_project(folder, files, choices, entity)
+    _show([f"Wrote {folder / CONFIG_FILE}:", *summary_of(proposal)])
+
+
+def _show(lines: Iterable[str]) -> None:
+    """Headers may hold terminal escapes."""
+    for line in lines:
+        console.print("".join(letter if letter.isprintable() else " " for letter in line))
+
+
 def register(app: typer.Typer) -> None:
     @app.command()
     def init(
         files: Annotated[list[Path], typer.Argument(metavar="FILE...", help="Each file is a source, named after it.")],
         project: ProjectOption = HERE,
+        entity: Annotated[
+            str | None, typer.Option(metavar="NAME", help="Make the files one type of this name.")
+        ] = None,
         kind: KindOption = None,
         key: KeyOption = None,
         field: FieldOption = None,
@@ -75,13 +124,5 @@ def register(app: typer.Typer) -> None:
         region: RegionOption = None,
     ) -> None:
         """Profile some files and write an mdm.yaml for them. What is not given is inferred."""
-        from mdm_platform.config.project import CONFIG_FILE
-        from mdm_platform.profiling import create_project
-
-        proposal = create_project(project, files, choices_from(kind, key, field, unique, region))
-        console.print(f"Wrote {project / CONFIG_FILE} for entities of kind {proposal.kind}.")
-        for name, source in proposal.sources.items():
-            keyed = f"key {source['key']}" if "key" in source else "no key"
-            typed = ", ".join(f"{header} ({proposal.fields[name]})" for name, header in source["columns"].items())
-            console.print(f"  {name}: {keyed}; {typed}")
+        _create(project, files, choices_from(kind, key, field, unique, region), entity)
         console.print("Check it, then run `mdm run`" + ("." if project == HERE else " with the same --project."))

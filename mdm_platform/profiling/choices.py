@@ -5,9 +5,8 @@ from dataclasses import dataclass, field
 
 from mdm_platform.config.base import not_one_of
 from mdm_platform.config.fields import FieldType, Kind
-from mdm_platform.connectors.files import find_column
 from mdm_platform.errors import InputError
-from mdm_platform.profiling.columns import Column
+from mdm_platform.profiling.columns import Column, Sample
 
 
 @dataclass(frozen=True)
@@ -19,28 +18,22 @@ class Choices:
     unique: Sequence[str] = ()
     region: str | None = None
 
-    def key_among(self, columns: list[Column]) -> Column | None:
-        return _find(self.key, columns) if self.key else None
+    def key_of(self, sample: Sample) -> Column | None:
+        return sample.find(self.key) if self.key else None
 
-    def types_among(self, columns: list[Column]) -> dict[Column, FieldType]:
+    def types_of(self, sample: Sample) -> dict[Column, FieldType]:
         # "Email" and "email" can be given different types for different files, so exact spellings come last.
-        headers = {column.header for column in columns}
+        headers = {column.header for column in sample.columns}
         ordered = sorted(self.fields, key=lambda header: header in headers)
-        return {column: self.fields[header] for header in ordered if (column := _find(header, columns))}
+        return {column: self.fields[header] for header in ordered if (column := sample.find(header))}
 
-    def check_against(self, sources: list[list[Column]]) -> None:
+    def check_against(self, samples: Sequence[Sample]) -> None:
         """An option that applies to nothing is a typo."""
-        headers = [column.header for columns in sources for column in columns]
+        headers = [column.header for sample in samples for column in sample.columns]
         for option, header in [("--key", self.key), *(("--field", header) for header in self.fields)]:
-            if header and not any(_find(header, columns) for columns in sources):
+            if header and not any(sample.find(header) for sample in samples):
                 raise InputError(f"{option}: {not_one_of(header, headers, 'a column of these files')}")
-        names = [columns[0].source for columns in sources]
+        names = [sample.name for sample in samples]
         for name in self.unique:
             if name not in names:
                 raise InputError(f"--unique: {not_one_of(name, names, 'the name of one of these sources')}")
-
-
-def _find(header: str, columns: list[Column]) -> Column | None:
-    by_header = {column.header: column for column in columns}
-    found = find_column(header, by_header)
-    return by_header[found] if found else None

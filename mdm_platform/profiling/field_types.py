@@ -1,94 +1,120 @@
 """The field type of each column, given what it means and the kind of entity."""
 
 from collections import defaultdict
+from collections.abc import Sequence
 
 from mdm_platform.config.fields import FIELD_TYPES, FieldType, Kind
 from mdm_platform.connectors.files import column_id
-from mdm_platform.profiling import values
-from mdm_platform.profiling.columns import Column
+from mdm_platform.profiling import headers, values
+from mdm_platform.profiling.addresses import redundant_lines
+from mdm_platform.profiling.columns import Column, Sample
 from mdm_platform.profiling.meanings import UNKNOWN, Meanings, role_of
+from mdm_platform.profiling.own_names import names_of_people, names_of_things
 from mdm_platform.standardizers.dates import clean_date
-from mdm_platform.standardizers.vocabulary import terms
 
 Types = dict[Column, FieldType]
 
-OWN_WORDS = terms("headers", "own_words")
+OWN_WORDS = headers.terms("own_words")
+EMPLOYERS = headers.terms("employers")
 
-_ALIASES = terms("headers", "aliases")
 _NAME_TYPES: dict[Kind, FieldType] = {
-    "person": "person_name",
     "organization": "organization_name",
     "location": "organization_name",
     "product": "title",
 }
-#: The meanings that can be a thing's own name, the most telling first.
-_NAME_MEANINGS: dict[Kind, tuple[str, ...]] = {
-    "organization": (
-        "name",
-        "organization_name",
-        "organization_name/site",
-        "person_name",
-        "organization_name/maker",
-        "title",
-    ),
-    "location": ("organization_name/site", "name", "organization_name", "person_name", "title"),
-    "product": ("title", "title/product", "name", "text/description"),
-}
+_PERSONAL_NAMES = ("name", "person_name", "given_name", "middle_name", "family_name")
 _PERSONAL_CATEGORIES = ("category/sex", "category/occupation", "category/nationality")
+_ONLY_OF_PEOPLE = (*_PERSONAL_CATEGORIES, "date/birth", "name_suffix")
+_ONLY_OF_EMPLOYERS = ("identifier/vat", "identifier/registration", "identifier/siret", "identifier/duns")
+_NEVER_OF_PEOPLE = (
+    *("identifier/stock", "identifier/barcode", "identifier/model", "identifier/security", "identifier/lei"),
+    *("organization_name/maker", "organization_name/site", "date/founding", "latitude", "longitude"),
+)
 _VAGUE_TYPES = {"text", "category", "number", "passthrough"}
+_TELLING_ROLES = ("email", "phone", "website", "identifier")
+#: A file with more columns than this is a system's whole table, in which most say how the record is managed.
+_NARROW = 8
+_WIDE = 15
 
 
-def infer_types(sources: list[list[Column]], meanings: Meanings, kind: Kind) -> Types:
+def infer_types(samples: Sequence[Sample], meanings: Meanings, kind: Kind) -> Types:
     types: Types = {}
-    for columns in sources:
-        for column in columns:
-            meaning = meanings[column]
-            types[column] = _of_person(column, meaning) if kind == "person" else _of_thing(column, meaning, kind)
-        if kind != "person":
-            types |= dict.fromkeys(_own_names(columns, meanings, kind), _NAME_TYPES[kind])
-        if "house_number" in (types[column] for column in columns):
-            types |= {column: "street" for column in columns if types[column] == "address"}
-    _agree_across_sources(types)
+    for sample in samples:
+        found = _of_people(sample, meanings) if kind == "person" else _of_things(sample, meanings, kind)
+        if any(field_type == "house_number" and column.fill for column, field_type in found.items()):
+            found |= {column: "street" for column in found if found[column] == "address"}
+        passed = [*redundant_lines(found, meanings), *(column for column in found if _is_the_systems(column, found))]
+        types |= found | dict.fromkeys(passed, "passthrough")
+    _agree_across_sources(types, meanings)
     return types
 
 
-def _of_person(column: Column, meaning: str) -> FieldType:
+def _of_people(sample: Sample, meanings: Meanings) -> Types:
+    types: Types = {column: _of_person(column, sample, meanings) for column in sample.columns}
+    return types | names_of_people(sample, meanings)
+
+
+def _of_person(column: Column, sample: Sample, meanings: Meanings) -> FieldType:
     """Only what says who someone is. Their plan, balance or last order would join strangers."""
-    role = role_of(meaning)
-    if meaning == "name":
-        # Not "plan_name".
-        is_own = len(column.words) == 1 or column.mentions(OWN_WORDS | _ALIASES) or column.share(values.is_person) > 0.2
-        return "person_name" if is_own else "passthrough"
+    meaning, role = meanings[column], role_of(meanings[column])
+    if meaning in _NEVER_OF_PEOPLE or role in _PERSONAL_NAMES or _is_employers(column, sample, meanings):
+        return "passthrough"
     if meaning == "id":
-        is_own = column.mentions(OWN_WORDS) and column.variety > 0.3 and not column.is_counter
-        return "identifier" if is_own else "passthrough"
+        is_own = column.mentions(OWN_WORDS) or "person" in headers.nouns_in(column.words)
+        is_telling = column.variety > 0.3 and not column.is_counter and not column.never_repeats
+        return "identifier" if is_own and is_telling else "passthrough"
     if meaning == "date":
         return "date" if _spans_lifetimes(column) else "passthrough"
-    if role in ("category", "text", "number", "title") or meaning in (
-        "organization_name/maker",
-        "organization_name/site",
-    ):
-        return (
-            "category"
-            if meaning in _PERSONAL_CATEGORIES
-            else "text"
-            if meaning == "text/second_line"
-            else "passthrough"
-        )
-    if meaning in ("identifier/stock", "identifier/barcode", "identifier/model", "date/founding"):
-        return "passthrough"
+    if meaning == "title" and column.examples and column.share(values.is_salutation) < 0.5:
+        meaning = meanings[column] = "category/occupation"
+    if meaning in _PERSONAL_CATEGORIES:
+        is_constant = values.is_label(column) and len(column.distinct) == 1
+        return "passthrough" if is_constant and meaning == "category/occupation" else "category"
+    if role in ("category", "text", "number", "title"):
+        return "text" if meaning == "text/second_line" else "passthrough"
     return _as_type(role)
 
 
-def _of_thing(column: Column, meaning: str, kind: Kind) -> FieldType:
+def _is_employers(column: Column, sample: Sample, meanings: Meanings) -> bool:
+    """Colleagues share their company's switchboard, website and tax number."""
+    meaning, role = meanings[column], role_of(meanings[column])
+    if role in ("organization_name", "opt_out", "boolean"):
+        return False
+    has_employer = any(meanings[other] == "organization_name" for other in sample.columns)
+    if role == "website":
+        is_profile = column.share(lambda value: "/" in values.clean("website", value)) >= 0.5
+        return has_employer and not is_profile
+    if meaning in _ONLY_OF_EMPLOYERS:
+        return has_employer
+    has_own = any(meanings[other] == meaning and not other.mentions(EMPLOYERS) for other in sample.columns)
+    return column.mentions(EMPLOYERS) and (has_own or (has_employer and role != "email"))
+
+
+def _of_things(sample: Sample, meanings: Meanings, kind: Kind) -> Types:
+    has_better = any(role_of(meanings[column]) in _TELLING_ROLES and column.fill for column in sample.columns)
+    # What else is said of a site, such as who runs it, tends to be true of its sister sites too.
+    most_columns = {"location": 0, "organization": _NARROW if has_better else _WIDE, "product": _WIDE}[kind]
+    held = {meanings[column] for column in sample.columns if column.fill}
+    is_managed = kind == "organization" and not held.isdisjoint(("other_party/staff", "created", "updated"))
+    uses_unknown = len(sample.columns) <= most_columns and not is_managed
+    types = {column: _of_thing(column, meanings[column], kind, held, uses_unknown) for column in sample.columns}
+    return types | dict.fromkeys(names_of_things(sample, meanings, kind), _NAME_TYPES[kind])
+
+
+def _of_thing(column: Column, meaning: str, kind: Kind, held: set[str], uses_unknown: bool) -> FieldType:
     role = role_of(meaning)
-    if meaning == "organization_name/maker" or (role == "organization_name" and kind == "product"):
+    if meaning == "organization_name/maker":
         return "organization_name" if kind == "product" else "category"
-    if meaning == "date" or (role == "website" and kind == "product"):
+    if role == "organization_name" and kind == "product":
+        return "passthrough" if "organization_name/maker" in held else "organization_name"
+    if meaning in ("date", "number/amount", "other_party/staff", "other_party/relative", *_ONLY_OF_PEOPLE):
+        return "passthrough"
+    if (role == "website" and kind == "product") or (meaning == "number/cost" and "number/price" in held):
+        return "passthrough"
+    if kind == "organization" and meaning in ("category/class", "text/description") and not uses_unknown:
         return "passthrough"
     if role in (UNKNOWN, "name", "title", "other_party") or role.endswith("_name"):
-        # What else is said of a site, such as who runs it, tends to be true of its sister sites too.
-        return "passthrough" if kind == "location" else _descriptive_type(column)
+        return _descriptive_type(column) if uses_unknown else "passthrough"
     return _as_type(role)
 
 
@@ -99,24 +125,19 @@ def _as_type(role: str) -> FieldType:
 def _descriptive_type(column: Column) -> FieldType:
     if len(column.distinct) < 2 or values.is_flag(column) or values.evident_meaning(column):
         return "passthrough"
-    if column.share(values.is_number) >= 0.9:
+    if values.holds_numbers(column):
         return "passthrough" if column.is_counter and column.variety == 1 else "number"
     is_label = column.variety <= 0.1 and column.share(lambda value: len(value) <= 40) >= 0.9
     return "category" if is_label else "text"
 
 
-def _own_names(columns: list[Column], meanings: Meanings, kind: Kind) -> list[Column]:
-    """The column that names the entity, and those that give other names for it."""
-    ranks = _NAME_MEANINGS[kind]
-    named = [column for column in columns if meanings[column] in ranks and not column.mentions(["contact"])]
-    # A bare "name" is the entity's own, but "owner_name" less surely than "company".
-    named.sort(
-        key=lambda column: ranks.index(meanings[column]) + 1.5 * (meanings[column] == "name" and len(column.words) > 1)
-    )
-    if not named:
-        unknown = [column for column in columns if meanings[column] == UNKNOWN and _descriptive_type(column) == "text"]
-        return [column for column in unknown if column.variety > 0.5][:1]
-    return [named[0], *(column for column in named[1:] if column.mentions(_ALIASES) and "name" in column.words)]
+def _is_the_systems(column: Column, types: Types) -> bool:
+    """A link to the record itself, or the few email addresses and phone numbers of whoever looks after the records."""
+    if types[column] == "website":
+        return values.links_to_one_site(column)
+    others = (other for other in types if types[other] == types[column])
+    is_outdone = any(len(other.distinct) > 5 * len(column.distinct) for other in others)
+    return types[column] in ("email", "phone") and values.is_label(column) and is_outdone
 
 
 def _spans_lifetimes(column: Column) -> bool:
@@ -126,13 +147,16 @@ def _spans_lifetimes(column: Column) -> bool:
     return bool(years) and years[len(years) // 2] < 2000 and years[-1] - years[0] >= 15
 
 
-def _agree_across_sources(types: Types) -> None:
+def _agree_across_sources(types: Types, meanings: Meanings) -> None:
     """Columns with one header take the type of the fullest, where their own values say little."""
     namesakes = defaultdict(list)
     for column in types:
         namesakes[column_id(column.header)].append(column)
     for columns in namesakes.values():
-        usual = types[max(columns, key=lambda column: len(column.distinct))]
+        fullest = max(columns, key=lambda column: len(column.distinct))
         for column in columns:
-            if not column.examples or {types[column], usual} <= _VAGUE_TYPES:
-                types[column] = usual
+            is_vague = {types[column], types[fullest]} <= _VAGUE_TYPES and meanings[column] == meanings[fullest]
+            # An empty Title beside a Job Title is not the job title that another file's Title is.
+            is_taken = any(each.source == column.source and meanings[each] == meanings[fullest] for each in types)
+            if is_vague or not (column.examples or (is_taken and meanings[column] != meanings[fullest])):
+                types[column] = types[fullest]

@@ -1,72 +1,80 @@
 """What each column means, from its header and values. Meanings are the keys in the headers vocabulary."""
 
 import re
+from collections.abc import Sequence
 from itertools import pairwise
 
-from mdm_platform.profiling import values
-from mdm_platform.profiling.columns import Column
-from mdm_platform.standardizers.vocabulary import meanings, terms
+from mdm_platform.profiling import headers, values
+from mdm_platform.profiling.columns import Column, Sample
 
 Meanings = dict[Column, str]
 
 #: The meaning of a column about which nothing is known.
 UNKNOWN = ""
 
-_SPELLINGS = {spelling.replace(" ", ""): meaning for spelling, meaning in meanings("headers", "meanings").items()}
-_PRIORITY = list(dict.fromkeys(_SPELLINGS.values()))
-_WHOLE_HEADERS = meanings("headers", "whole_headers")
-_OTHER_PARTIES = terms("headers", "other_parties")
+_LABEL_WORDS = headers.terms("label_words")
+_USES = headers.table("uses")
+_FOUR_OR_FIVE_DIGITS = re.compile("[0-9]{4,5}")
+_NUMBER_AND_WORDS = re.compile(r"\d\w* [^\W\d]{3}|[^\W\d]{3}\.? \d")
 _NAMES = ("name", "person_name", "given_name", "family_name", "organization_name")
-# Shorter spellings turn up inside unrelated words: "estate", "ethnicity".
-_SHORTEST_IN_COMPOUND = 6
-_SAFE_ENDINGS = ("name", "phone", "email", "birth", "zip")
+#: What can have a label beside it, such as "Phone 1 - Type".
+_LABELLED = (*_NAMES, "email", "phone", "website", "identifier", "address", "city", "region", "postcode", "country")
+_NEVER_EVIDENCE = ("passthrough", "other_party", "boolean", "opt_out", "deleted", "merged", "created", "updated")
 
 
 def role_of(meaning: str) -> str:
     return meaning.partition("/")[0]
 
 
-def header_meanings(column: Column) -> list[str]:
-    """All that the header could mean, the most specific first."""
-    words = column.words[:12]
-    runs = {"".join(words[start:end]) for start in range(len(words)) for end in range(start + 1, len(words) + 1)}
-    ends = {
-        part
-        for word in words
-        if word not in _SPELLINGS
-        for size in range(_SHORTEST_IN_COMPOUND, min(len(word), 30))
-        for part in (word[:size], word[-size:])
-    }
-    found = {_SPELLINGS[run] for run in runs | ends if run in _SPELLINGS}
-    found |= {_SPELLINGS[ending] for ending in _SAFE_ENDINGS if "".join(words).endswith(ending)}
-    whole = _WHOLE_HEADERS.get(" ".join(words))
-    return [whole] if whole else sorted(found, key=_PRIORITY.index)
-
-
-def read_meanings(sources: list[list[Column]]) -> Meanings:
-    found = {column: _meaning(column) for columns in sources for column in columns}
-    for columns in sources:
-        _split_names(columns, found)
-        _read_neighbours(columns, found)
+def read_meanings(samples: Sequence[Sample]) -> Meanings:
+    found = {column: _meaning(column, _subject(sample)) for sample in samples for column in sample.columns}
+    for sample in samples:
+        _split_names(sample.columns, found)
+        _read_neighbours(sample.columns, found)
     _learn_from_other_sources(found)
     return found
 
 
-def _meaning(column: Column) -> str:
-    stated = next((each for each in header_meanings(column) if values.bears_out(role_of(each), column)), UNKNOWN)
-    if column.mentions(_OTHER_PARTIES) and role_of(stated) not in ("created", "updated", "passthrough"):
-        return "other_party"
-    if role_of(stated) in (UNKNOWN, "name", "id", "address", "category"):
-        evident = values.evident_meaning(column)
-        # An order number can look like a phone number or a date, but not like an email address.
-        if evident and (stated != "id" or evident == "email") and stated != "category/nationality":
-            return evident
+def _subject(sample: Sample) -> set[str]:
+    """Words for what the file lists. In a list of partners or agents, those are no other party."""
+    first = sample.columns[0]
+    said = first.words if first.is_named_as_id and first.never_repeats else []
+    said = [*said, *sample.name_words] if len(sample.name_words) == 1 else said
+    return {word.removesuffix("s") for word in said}
+
+
+def _meaning(column: Column, subject: set[str]) -> str:
+    if values.holds_objects(column):
+        return "passthrough"
+    suggested = headers.header_meanings(column.words)
+    if suggested and role_of(suggested[0]) == "other_party" and not subject.isdisjoint(column.words):
+        suggested = headers.header_meanings([word for word in column.words if word not in subject] or ["id"])
+    stated = next((each for each in suggested if values.bears_out(role_of(each), column)), UNKNOWN)
+    role, last_word = role_of(stated), "".join(column.words[-1:])
+    if role != "other_party" and values.holds_subscriptions(column):
+        return "opt_out"
+    if role in ("opt_out", "boolean", "deleted") and not column.examples and last_word in ("reason", "mode", "source"):
+        return "passthrough"
+    if role in _NEVER_EVIDENCE:
+        return "id" if role == "passthrough" and last_word == "id" else stated
+    evident = values.evident_meaning(column)
+    if role in _LABELLED and evident != role and len(column.words) > 1:
+        if last_word in _LABEL_WORDS:
+            return "passthrough"
+        if last_word == "id" and role not in ("identifier", "email"):
+            return "id"
+    # An order number can look like a phone number or a date, but not like an email address.
+    is_vague = role in (UNKNOWN, "name", "address", "category") and stated != "category/nationality"
+    if evident and (is_vague or (role == "id" and evident == "email")):
+        return evident
+    if not stated and "".join(column.words) in _USES and column.share(_NUMBER_AND_WORDS.search) >= 0.5:
+        return "address"
     return stated or values.likely_meaning(column) or UNKNOWN
 
 
 def _split_names(columns: list[Column], found: Meanings) -> None:
     """Beside Vorname, Name is the family name; beside Apellidos, Nombre is the given name."""
-    held = {found[column] for column in columns}
+    held = {found[column] for column in columns if column.fill}
     missing = {"given_name", "family_name"} - held
     if not missing:
         # Beside both halves of the name, a "Contact" of one word is something else.
@@ -74,7 +82,8 @@ def _split_names(columns: list[Column], found: Meanings) -> None:
         found |= {column: UNKNOWN for column in named if column.share(values.is_one_word) > 0.5}
     if len(missing) == 1:
         for column in columns:
-            if found[column] == "name" and len(column.words) == 1 and not _includes_other_half(column, columns, found):
+            is_bare = column.words[1:] in ([], ["1"])
+            if found[column] == "name" and is_bare and not _includes_other_half(column, columns, found):
                 found[column] = missing.pop()
                 return
 
@@ -100,7 +109,7 @@ def _read_neighbours(columns: list[Column], found: Meanings) -> None:
         elif is_word and found[before] in ("address", "postcode") and "city" not in held:
             found[column] = "city"
         elif (
-            column.shape in ("9999", "99999")
+            column.share(_FOUR_OR_FIVE_DIGITS.fullmatch) >= 0.8
             and found[before] in ("address", "city", "region")
             and "postcode" not in held
         ):

@@ -2,22 +2,22 @@
 
 import io
 from collections.abc import Sequence
-from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
 from ruamel.yaml import YAML
 from ruamel.yaml.comments import CommentedMap
 
-from mdm_platform.config.entities import EntityType
 from mdm_platform.config.json_schema import json_schema
 from mdm_platform.config.loading import parse_settings
 from mdm_platform.config.project import CONFIG_FILE, Project
-from mdm_platform.connectors.files import column_id, source_name
+from mdm_platform.connectors.files import column_id, feed_name, source_name
 from mdm_platform.errors import InputError
 from mdm_platform.profiling.choices import Choices
-from mdm_platform.profiling.columns import sample_columns
+from mdm_platform.profiling.columns import take_sample
+from mdm_platform.profiling.known import known_profiles
 from mdm_platform.profiling.proposal import Proposal, propose
+from mdm_platform.profiling.summary import summary_of
 from mdm_platform.store.files import replacing
 
 SCHEMA_FILE = "mdm.schema.json"
@@ -30,50 +30,56 @@ _NO_REGION = "# region: US  # your country, for phone numbers and the order of d
 _NO_KEY = "No column is a key, so an edited row counts as a new record. Name one with `key: COLUMN`."
 
 
-def create_project(folder: Path, files: Sequence[Path], choices: Choices) -> Proposal:
-    """Profile the files and write mdm.yaml, with its JSON Schema beside it."""
+def create_project(folder: Path, files: Sequence[Path], choices: Choices, entity: str | None = None) -> Proposal:
+    """Profile the files and write mdm.yaml, with its JSON Schema beside it. `entity` names their one entity type."""
     if (folder / CONFIG_FILE).exists():
         raise InputError(
             f"{folder / CONFIG_FILE} already exists. Edit it, add a source with `mdm resolve FILE`, "
             "or choose another folder with --project."
         )
     _require_distinct_names(files)
-    samples = {file: sample_columns(file) for file in files}
-    choices.check_against(list(samples.values()))
-    proposal = propose(folder, samples, choices)
-    settings = {"region": choices.region} if choices.region else {}
-    body = _dump(settings | {"entities": {proposal.kind: _commented(proposal)}})
-    _save(folder, _HEADING + ("" if choices.region else _NO_REGION) + body)
+    samples = [take_sample(file, choices.region) for file in files]
+    choices.check_against(samples)
+    proposal = propose(folder, samples, choices, entity)
+    document = CommentedMap({"region": choices.region} if choices.region else {}, entities=CommentedMap())
+    _extend(document, proposal)
+    _explain(next(iter(document["entities"].values())))
+    _save(folder, _HEADING + ("" if choices.region else _NO_REGION) + _dump(document))
     (folder / SCHEMA_FILE).write_text(json_schema(), encoding="utf-8")
     return proposal
 
 
 def add_sources(project: Project, files: Sequence[Path], choices: Choices, entity: str | None = None) -> list[str]:
-    """Add a source for each file whose name is not yet one, and the region if there is none.
+    """Add a source or fact table for each file whose name is not yet one, and the region if there is none.
 
     Returns what to tell the user: what was added, and which options the existing settings overrule.
     """
     _require_distinct_names(files)
     settings = project.settings
-    new = [file for file in files if source_name(file) not in settings.feeds]
-    notes = _overruled(project, [source_name(file) for file in files], choices)
+    named = {feed_name(file, settings): file for file in files}
+    notes = _overruled(project, list(named), choices)
     sets_region = choices.region and not settings.region
-    if not new and not sets_region:
+    if named.keys() <= settings.feeds.keys() and not sets_region:
         return notes
     document = _yaml().load((project.root / CONFIG_FILE).read_text(encoding="utf-8-sig"))
     if sets_region:
         document["region"] = choices.region
         notes.append(f"Set the region in {CONFIG_FILE} to {choices.region}.")
-    if new:
-        name = project.entity_name(entity)
-        samples = {file: sample_columns(file) for file in files}
-        choices.check_against(list(samples.values()))
-        choices = replace(choices, region=choices.region or settings.region)
-        proposal = propose(project.root, {file: samples[file] for file in new}, choices, settings.entities[name])
-        _extend(document["entities"][name], settings.entities[name], proposal)
-        notes += [
-            f"Added the source '{source}' to {CONFIG_FILE}. Check its columns there." for source in proposal.sources
-        ]
+    if named.keys() - settings.feeds.keys():
+        region = settings.region or choices.region
+        samples = [take_sample(file, region, name=name, feed=settings.feeds.get(name)) for name, file in named.items()]
+        choices.check_against(samples)
+        new = [sample for sample in samples if sample.name not in settings.feeds]
+        chosen = entity and project.entity_name(entity)
+        proposal = propose(project.root, new, choices, chosen, known_profiles(project, named), settings.entities)
+        _extend(document, proposal)
+        for name, references in proposal.references.items():
+            source = document["entities"][settings.owners[name]]["sources"][name]
+            source["references"] = {**source.get("references", {}), **references}
+        added = [name for proposed in proposal.entities.values() for name in proposed["sources"]]
+        notes += [f"Added the source '{name}' to {CONFIG_FILE}. Check its columns there." for name in added]
+        notes += [f"Added the fact table '{name}' to {CONFIG_FILE}." for name in proposal.facts]
+        notes += summary_of(proposal)
     _save(project.root, _dump(document))
     return notes
 
@@ -107,27 +113,31 @@ def _overruled(project: Project, names: list[str], choices: Choices) -> list[str
     return [f"{option} differs from {CONFIG_FILE}, which applies. Change it there." for option in sorted(set(options))]
 
 
-def _commented(proposal: Proposal) -> CommentedMap:
-    sources = CommentedMap({name: _commented_source(source) for name, source in proposal.sources.items()})
-    first = next(iter(sources.values()))
-    first.yaml_add_eol_comment("a row that is absent from the next file is deleted", "mode", column=0)
-    first.yaml_add_eol_comment("field: the column that holds it", "columns", column=0)
-    entity = CommentedMap(kind=proposal.kind, fields=dict(proposal.fields), sources=sources)
-    entity.yaml_add_eol_comment("person, organization, location or product", "kind", column=0)
-    entity.yaml_add_eol_comment("name: type. A passthrough field is kept but never compared.", "fields", column=0)
-    return entity
+def _extend(document: CommentedMap, proposal: Proposal) -> None:
+    for name, proposed in proposal.entities.items():
+        written = document["entities"].setdefault(name, CommentedMap(kind=proposed["kind"], fields=CommentedMap()))
+        written["fields"].update(
+            {field: each for field, each in proposed["fields"].items() if field not in written["fields"]}
+        )
+        sources = written.setdefault("sources", CommentedMap())
+        sources.update({source: _commented(settings) for source, settings in proposed["sources"].items()})
+    if proposal.facts:
+        document.setdefault("facts", CommentedMap()).update(proposal.facts)
 
 
-def _commented_source(source: dict[str, Any]) -> CommentedMap:
+def _commented(source: dict[str, Any]) -> CommentedMap:
     commented = CommentedMap(source)
     if "key" not in source:
         commented.yaml_set_start_comment(_NO_KEY, indent=8)
     return commented
 
 
-def _extend(written: CommentedMap, entity: EntityType, proposal: Proposal) -> None:
-    written["fields"].update({name: kind for name, kind in proposal.fields.items() if name not in entity.fields})
-    written["sources"].update({name: _commented_source(source) for name, source in proposal.sources.items()})
+def _explain(entity: CommentedMap) -> None:
+    first = next(iter(entity["sources"].values()))
+    first.yaml_add_eol_comment("a row that is absent from the next file is deleted", "mode", column=0)
+    first.yaml_add_eol_comment("field: the column that holds it", "columns", column=0)
+    entity.yaml_add_eol_comment("person, organization, location or product", "kind", column=0)
+    entity.yaml_add_eol_comment("name: type. A passthrough field is kept but never compared.", "fields", column=0)
 
 
 def _yaml() -> YAML:

@@ -1,82 +1,143 @@
-"""Turns files into the settings of an entity type."""
+"""Turns files into settings."""
 
-from collections.abc import Mapping
-from dataclasses import dataclass
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
 
 from mdm_platform.config.entities import EntityType
-from mdm_platform.config.fields import FieldType, Kind
+from mdm_platform.connectors.files import table_name
 from mdm_platform.errors import InputError
 from mdm_platform.profiling.alignment import Aligned, Alignment
 from mdm_platform.profiling.choices import Choices
-from mdm_platform.profiling.columns import Column
-from mdm_platform.profiling.field_types import Types, infer_types
-from mdm_platform.profiling.keys import infer_key, infer_time
-from mdm_platform.profiling.kinds import infer_kind
-from mdm_platform.profiling.meanings import Meanings, header_meanings, read_meanings
+from mdm_platform.profiling.columns import Column, Sample
+from mdm_platform.profiling.field_types import Types
+from mdm_platform.profiling.inference import Inference
+from mdm_platform.profiling.meanings import Meanings, read_meanings
+from mdm_platform.profiling.profiles import Profile
+
+#: In the order in which they are written.
+ROLES = ("key", "version", "deleted", "created", "updated", "parent", "merged_into")
 
 
 @dataclass(frozen=True)
 class Proposal:
-    """Settings as they are written in mdm.yaml."""
+    """What to add to mdm.yaml, as it is written there."""
 
-    kind: Kind
-    fields: dict[str, FieldType]
-    sources: dict[str, dict[str, Any]]
+    entities: dict[str, dict[str, Any]] = field(default_factory=dict)
+    facts: dict[str, dict[str, Any]] = field(default_factory=dict)
+    references: dict[str, dict[str, str]] = field(default_factory=dict)
+    """For sources that the project already has, their references to the new ones."""
+    no_key: dict[str, str] = field(default_factory=dict)
+    """For each source or fact table without a key, the reason."""
+
+    @property
+    def kind(self) -> str:
+        return " and ".join(entity["kind"] for entity in self.entities.values())
 
 
 def propose(
-    folder: Path, samples: Mapping[Path, list[Column]], choices: Choices, existing: EntityType | None = None
+    folder: Path,
+    samples: Sequence[Sample],
+    choices: Choices,
+    entity: str | None = None,
+    known: Sequence[Profile] = (),
+    existing: Mapping[str, EntityType] | None = None,
 ) -> Proposal:
-    """A source for each file. With `existing`, their columns join its fields where they can."""
-    sources = list(samples.values())
-    meanings = read_meanings(sources)
-    kind = existing.kind if existing else choices.kind or infer_kind(sources, meanings)
-    declared = {column: chosen for columns in sources for column, chosen in choices.types_among(columns).items()}
-    types = infer_types(sources, meanings, kind)
-    alignment = Alignment(meanings, set(declared))
-    if existing:
-        _start_from(existing, alignment, types)
-    types |= declared
-    proposed = {}
-    for file, columns in samples.items():
-        roles = _roles(file, columns, meanings, kind, choices)
-        # A key that means something outside its own system, such as an email address, is a field too.
-        spent = {column for column in roles.values() if types[column] == "passthrough" or meanings[column] == "id"}
-        held = {column: types[column] for column in columns if column in declared or column not in spent}
-        if all(field_type == "passthrough" for field_type in held.values()):
+    """A source or fact table for each file. Columns join the fields of `existing` entity types where they can."""
+    meanings = read_meanings([*(profile.sample for profile in known), *samples])
+    referring = {profile.name: set(profile.references) for profile in known}
+    profiles = Inference(meanings, choices, entity, known).profiles(samples)
+    proposal = Proposal()
+    declared = {column for sample in samples for column in choices.types_of(sample)}
+    for name in dict.fromkeys(profile.entity for profile in profiles if profile.entity):
+        alignment = Alignment(meanings, declared)
+        if existing and name in existing:
+            alignment.keep(_fields_of(existing[name], known, meanings))
+        members = [profile for profile in profiles if profile.entity == name]
+        proposal.entities[name] = _entity_type(folder, members, alignment, choices)
+    for profile in profiles:
+        name = profile.name if profile.entity else table_name(profile.sample.file or Path())
+        if not profile.entity and name in proposal.facts:
             raise InputError(
-                f"No column of {file} was recognised as something to match on. "
-                "Give the columns' types with --field COLUMN=TYPE, such as --field 'Full Name=person_name'."
+                f"{profile.sample.file} and another file would both be the fact table '{name}'. Rename one."
             )
-        proposed[columns[0].source] = {
-            "path": _path(folder, file),
-            "mode": "full",
-            **{setting: column.header for setting, column in roles.items()},
-            **({"unique": True} if columns[0].source in choices.unique else {}),
-            "columns": alignment.add(held),
+        if not profile.entity:
+            proposal.facts[name] = _feed(folder, profile, ROLES[:3])
+        if profile.no_key:
+            proposal.no_key[name] = profile.no_key
+    for profile in known:
+        added = {
+            column.header: to for column, to in profile.references.items() if column not in referring[profile.name]
         }
-    return Proposal(kind, {aligned.name: aligned.type for aligned in alignment.fields}, proposed)
+        if added:
+            proposal.references[profile.name] = added
+    return proposal
 
 
-def _roles(file: Path, columns: list[Column], meanings: Meanings, kind: Kind, choices: Choices) -> dict[str, Column]:
-    found = {
-        "key": choices.key_among(columns) or infer_key(file, columns, meanings, kind),
-        "created": infer_time(columns, meanings, "created", choices.region),
-        "updated": infer_time(columns, meanings, "updated", choices.region),
+def _entity_type(folder: Path, profiles: list[Profile], alignment: Alignment, choices: Choices) -> dict[str, Any]:
+    for profile in profiles:
+        alignment.add(_held(profile, profiles, alignment))
+    fields = alignment.named()
+    sources = {}
+    for profile in profiles:
+        held = {column: name for name, aligned in fields.items() for column in aligned.columns}
+        sources[profile.name] = {
+            **_feed(folder, profile, ROLES),
+            **({"unique": True} if profile.name in choices.unique else {}),
+            "columns": {held[column]: column.header for column in profile.sample.columns if column in held},
+        }
+    return {
+        "kind": profiles[0].kind,
+        "fields": {name: aligned.type for name, aligned in fields.items()},
+        "sources": sources,
     }
-    return {setting: column for setting, column in found.items() if column}
 
 
-def _start_from(entity: EntityType, alignment: Alignment, types: Types) -> None:
-    """The settings win here too: a header that they already map keeps its type."""
-    for name, field in entity.fields.items():
-        headers = [name, *(source.columns[name] for source in entity.sources.values() if name in source.columns)]
-        known = [Column("", header, []) for header in headers]
-        alignment.meanings |= {column: next(iter(header_meanings(column)), "") for column in known}
-        alignment.fields.append(Aligned(name, field.type, known))
-        types |= {column: field.type for column in types if any(column.words == each.words for each in known[1:])}
+def _held(profile: Profile, profiles: list[Profile], alignment: Alignment) -> Types:
+    """The columns that are fields. A key is one only if it means something outside its own system."""
+
+    def is_spent(column: Column) -> bool:
+        meaning = alignment.meanings[column]
+        if meaning == "identifier/stock":
+            others = [each for other in profiles if other is not profile for each in other.columns_of("identifier")]
+            others += [each for aligned in alignment.fields if aligned.name for each in aligned.columns]
+            return not any(column.overlap(other) for other in others)
+        return meaning == "id" or profile.types[column] == "passthrough"
+
+    spent = {column for column in [*profile.roles.values(), *profile.references] if is_spent(column)}
+    held = {
+        column: each for column, each in profile.types.items() if column in alignment.declared or column not in spent
+    }
+    # A list of nothing but stock numbers is matched on them.
+    return held if set(held.values()) - {"passthrough"} else profile.types
+
+
+def _feed(folder: Path, profile: Profile, roles: Sequence[str]) -> dict[str, Any]:
+    references = {
+        column.header: profile.references[column] for column in profile.sample.columns if column in profile.references
+    }
+    return {
+        "path": _path(folder, profile.sample.file or Path()),
+        "mode": "full",
+        **{role: profile.roles[role].header for role in roles if role in profile.roles},
+        **({"references": references} if references else {}),
+    }
+
+
+def _fields_of(entity: EntityType, known: Sequence[Profile], meanings: Meanings) -> list[Aligned]:
+    samples = {profile.name: profile.sample for profile in known}
+    fields = []
+    for name, settings in entity.fields.items():
+        mapped = (
+            samples[each].find(source.columns[name])
+            for each, source in entity.sources.items()
+            if name in source.columns
+        )
+        columns = [column for column in mapped if column] or [Column("", name, [])]
+        meanings.setdefault(columns[0], "")
+        fields.append(Aligned(settings.type, columns, name))
+    return fields
 
 
 def _path(folder: Path, file: Path) -> str:
