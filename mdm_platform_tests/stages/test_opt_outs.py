@@ -28,13 +28,14 @@ def run(engine, tmp_path):
     """Makes the next snapshot, and returns who has opted out. `deleted` rows are (source, key, survivor, value)."""
     numbers, known, previous = count(), set(), [lambda _: None]
 
-    def next_snapshot(*records, deleted=(), merged=None, **decisions):
+    def next_snapshot(*records, deleted=(), merged=None, handovers=(), **decisions):
         conventions = prepare(engine, ENTITY, records, **decisions)
         known.update(row["entity_id"] for row in records)
         engine.register(
             "id_registry", texts(["entity_id", "successor"], [(id_, (merged or {}).get(id_)) for id_ in known])
         )
         engine.register("deleted_records", texts(["source", "source_id", "survivor_id", "out"], deleted))
+        engine.register("handovers", texts(["source", "source_id", "old_holder", "new_holder"], handovers))
         track_opt_outs(engine, ENTITY, previous[-1])
         survive(engine, ENTITY, conventions=conventions, opt_outs="opt_outs", previous=previous[-1])
         previous.append(store(engine, tmp_path / str(next(numbers)), *STORED, "opt_outs", "crosswalk"))
@@ -83,6 +84,12 @@ def test_it_returns_with_a_retired_id(run):
     run(says("a:1", "Y"), says("b:1", "N"), says("c:1", "N", "F"))
     assert run(says("c:1", "N", "F")) == set()
     assert run(says("b:1", "N"), says("c:1", "N", "F")) == {"E"}
+
+
+def test_someone_else_who_is_given_its_key_neither_inherits_nor_lifts_it(run):
+    run(says("a:1", "Y"), says("b:1", "N"))
+    assert run(says("a:1", "N", "F"), says("b:1", "N"), handovers=[("a", "1", "0", "1")]) == {"E"}
+    assert run(says("a:1", "N"), says("b:1", "N"), handovers=[("a", "1", "1", "0")]) == set()
 
 
 def test_a_row_that_arrives_deleted_still_gives_it(run):

@@ -13,7 +13,8 @@ import pyarrow as pa
 
 from mdm_platform.config.entities import EntityType
 from mdm_platform.engines import Engine
-from mdm_platform.engines.sql import name, text
+from mdm_platform.engines.sql import name, names, text
+from mdm_platform.records import former_key_sql
 from mdm_platform.standardizers.fields import standardize_typed
 from mdm_platform.tables import TableFinder
 
@@ -96,22 +97,25 @@ from outranked group by entity_id, field, source, source_id
 
 
 def track_opt_outs(engine: Engine, entity: EntityType, previous: TableFinder) -> None:
-    """Creates `opt_outs`. Reads `standardized`, `deleted_records`, `crosswalk`, `id_registry` and `overrides`.
+    """Creates `opt_outs`.
 
+    Reads `standardized`, `deleted_records`, `handovers`, `crosswalk`, `id_registry` and `overrides`.
     The rows of a field that is no longer an opt-out are kept, in case it becomes one again.
     """
     stored, fields = previous("opt_outs"), entity.fields_of("opt_out")
     if stored:
-        engine.read("earlier_opt_outs", stored)
+        engine.read("stored_opt_outs", stored)
     else:
-        engine.register("earlier_opt_outs", OPT_OUTS.empty_table())
-    if not fields and not engine.count("earlier_opt_outs"):
+        engine.register("stored_opt_outs", OPT_OUTS.empty_table())
+    if not fields and not engine.count("stored_opt_outs"):
         engine.register("opt_outs", OPT_OUTS.empty_table())
         return
     if crosswalk := previous("crosswalk"):
-        engine.read("earlier_crosswalk", crosswalk)
+        engine.read("stored_crosswalk", crosswalk)
     else:
-        engine.view("earlier_crosswalk", "select * from crosswalk limit 0")
+        engine.view("stored_crosswalk", "select * from crosswalk limit 0")
+    engine.create("earlier_opt_outs", _with_holders("stored_opt_outs", OPT_OUTS.names))
+    engine.create("earlier_crosswalk", _with_holders("stored_crosswalk", ["entity_id", "source", "source_id"]))
     _read_live(engine, fields)
     _read_deleted(engine, entity, fields)
     engine.create("standing_opt_outs", _STANDING)
@@ -120,7 +124,20 @@ def track_opt_outs(engine: Engine, entity: EntityType, previous: TableFinder) ->
     engine.create(
         "opt_outs", _OPT_OUTS.format(placed=_PLACED, has_history=stored is not None, last_override=last_override)
     )
-    engine.drop("opt_out_answers", "standing_opt_outs", "opt_out_heirs")
+    engine.drop("opt_out_answers", "standing_opt_outs", "opt_out_heirs", "earlier_opt_outs", "earlier_crosswalk")
+
+
+def _with_holders(table: str, columns: list[str]) -> str:
+    """Renames the keys that have gone to another person, who must neither inherit an opt-out nor lift it."""
+    return f"""
+        select {names((column for column in columns if column != "source_id"), "stored")},
+            case when leaving.source is not null then {former_key_sql("stored.source_id", "leaving.old_holder")}
+                else coalesce(returning_to.source_id, stored.source_id) end as source_id
+        from {table} as stored
+        left join handovers as leaving on leaving.source = stored.source and leaving.source_id = stored.source_id
+        left join handovers as returning_to on returning_to.source = stored.source
+            and {former_key_sql("returning_to.source_id", "returning_to.new_holder")} = stored.source_id
+    """
 
 
 def _read_live(engine: Engine, fields: list[str]) -> None:
