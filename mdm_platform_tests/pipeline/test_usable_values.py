@@ -6,6 +6,7 @@ from pathlib import Path
 
 import duckdb
 
+from mdm_platform.connectors.editions import Edition
 from mdm_platform_tests.support.living import Living
 
 PAGE = (Path(__file__).parents[2] / "docs" / "hierarchies.md").read_text("utf-8")
@@ -42,12 +43,17 @@ def test_revenue_rolls_up_through_the_trees_of_two_sources(tmp_path):
         invoices=rows("number,customer,amount", "1,7,10", "2,8,5.50", "3,9,3"),
     )
     assert sorted(row["depth"] for row in living.table("hierarchy", entity="company")) == [0, 0, 1, 2]
-    with duckdb.connect(tmp_path / ".mdm" / "master.duckdb", read_only=True) as database:
+    with duckdb.connect() as database:
+        for name, table in Edition.current(living.store).tables().items():
+            database.execute(f"create view {name} as {table.query}")
         assert database.execute(ROLL_UP).fetchall() == [("Fernhill", Decimal("15.50")), ("Ironside", 3)]
 
 
 def test_people_of_one_name_and_address_share_a_household(tmp_path):
-    living = Living(tmp_path, HOUSEHOLDS.replace("kind: person", "kind: person\n    matching: {method: exact, always_link: [email]}"))
+    living = Living(
+        tmp_path,
+        HOUSEHOLDS.replace("kind: person", "kind: person\n    matching: {method: exact, always_link: [email]}"),
+    )
     people = rows(
         "id,First Name,Last Name,Email,Street,Zip",
         "1,Ann,Okafor,ann@postbox.net,14 Maple Street,97219",
@@ -74,7 +80,7 @@ def test_opt_outs_outlive_their_records_and_an_edited_map_is_a_change(tmp_path):
         "5,,Ann Lee,ann@postbox.net,true,",
     )
     living.run(crm=crm)
-    warnings = [check.name for check in living.store.snapshots.get().manifest.checks if not check.passed]
+    warnings = [check["name"] for check in living.store.snapshots.get().manifest.checks if check["status"] != "passed"]
     assert (published("tier")["Bo Ng"], warnings) == ("s", ["tier_mapped"])
 
     living.run(crm=crm[:3], accept=True)

@@ -5,6 +5,7 @@ import random
 import pytest
 
 from mdm_platform import tables
+from mdm_platform.pipeline.stages.hierarchy import HIERARCHY
 from mdm_platform.stages.hierarchy import build_hierarchy
 from mdm_platform_tests.support.golden import entity_type, prepare, record
 
@@ -76,6 +77,20 @@ def test_a_cycle_loses_its_stalest_link_and_never_a_stewards(engine):
 def test_a_steward_who_turns_a_link_round_is_not_asked_again(engine):
     assert build(engine, [firm("a:A", "B"), firm("a:B")], decided=[("a:B", "a:A")])[1] == {"A": None, "B": "A"}
     assert rows_of(engine, "hierarchy_conflicts") == []
+
+
+def test_each_check_counts_what_it_names(engine):
+    def failures():
+        checks = HIERARCHY.checks(entity_type({"note": "passthrough"}))
+        return {check.name for check in checks if engine.scalar(f"select {check.metric} from {check.rows}")}
+
+    build(engine, [*DISPUTED, firm("a:X", "Y"), firm("a:Y", "X"), firm("a:Z", "Gone")])
+    doubts = {"parents_agree", "no_cycles", "parents_exist"}
+    assert failures() == doubts
+    engine.create("hierarchy", "select * from hierarchy where entity_id <> 'Q'")
+    assert failures() == doubts | {"one_place_for_each_id", "children_follow_parents"}
+    build(engine, [firm("a:P"), firm("a:C", "P")])
+    assert failures() == set()
 
 
 @pytest.mark.parametrize("seed", range(3))

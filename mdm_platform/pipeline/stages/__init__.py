@@ -2,6 +2,7 @@
 
 from mdm_platform.pipeline.stages.clustering import CLUSTERING
 from mdm_platform.pipeline.stages.facts import REKEYING
+from mdm_platform.pipeline.stages.hierarchy import HIERARCHY
 from mdm_platform.pipeline.stages.history import HISTORY
 from mdm_platform.pipeline.stages.identity import IDENTITY
 from mdm_platform.pipeline.stages.linkage import LINKAGE
@@ -13,4 +14,4 @@ from mdm_platform.pipeline.stages.survivorship import SURVIVORSHIP
 __all__ = ["REKEYING", "STAGES"]
 
 #: The stages of an entity type, in order. A fact table has only `REKEYING`.
-STAGES = (STAGING, STANDARDIZATION, TRAINING, LINKAGE, CLUSTERING, IDENTITY, SURVIVORSHIP, HISTORY)
+STAGES = (STAGING, STANDARDIZATION, TRAINING, LINKAGE, CLUSTERING, IDENTITY, SURVIVORSHIP, HIERARCHY, HISTORY)
