@@ -60,7 +60,7 @@ def require_spark() -> None:
 
 
 def configuration(spark: Spark, limits: Limits) -> dict[str, str]:
-    master = spark.master or f"local[{limits.threads or '*'}]"
+    master = spark.conf.get("spark.master") or spark.master or f"local[{limits.threads or '*'}]"
     defaults = {**_DEFAULTS, "spark.master": master, "spark.driver.memory": f"{_heap_megabytes(limits)}m"}
     if master.startswith("local"):
         partitions = 4 * (limits.threads or os.cpu_count() or 1)
