@@ -1,24 +1,16 @@
 """Warehouses and buckets that a project reads from and publishes to. Credentials never belong here."""
 
-import re
 from datetime import date
 from typing import Annotated, Any, Literal, Self
 
-from pydantic import AfterValidator, NonNegativeInt, PositiveInt, StringConstraints, model_validator
+from pydantic import NonNegativeInt, PositiveInt, StringConstraints, model_validator
 
 from mdm_platform.config.base import Section
+from mdm_platform.config.databases import SqlDestination
+from mdm_platform.config.shapes import shaped
 
 _PROJECT = r"(?:[a-z0-9.-]+:)?[a-z][a-z0-9-]*"
 _DATASET = rf"(?:{_PROJECT}\.)?[A-Za-z0-9_]+"
-
-
-def shaped(pattern: str, advice: str) -> AfterValidator:
-    def check(value: str) -> str:
-        if not re.fullmatch(pattern, value):
-            raise ValueError(advice)
-        return value
-
-    return AfterValidator(check)
 
 
 ProjectId = Annotated[str, shaped(_PROJECT, "give the project's ID, such as acme-data, and not its name or number")]
@@ -87,6 +79,8 @@ class Publish(Section):
     """A BigQuery dataset."""
     gcs: BucketPath | None = None
     """A gs:// folder for Parquet files."""
+    sql: SqlDestination | None = None
+    """A schema in a SQL database or in Snowflake."""
     s3: S3Path | None = None
     """An s3:// folder for Parquet files."""
 

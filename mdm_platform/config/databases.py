@@ -3,17 +3,18 @@
 from datetime import date
 from typing import Annotated, Self
 
-from pydantic import NonNegativeInt, PositiveInt, StringConstraints, model_validator
+from pydantic import Field, NonNegativeInt, PositiveInt, StringConstraints, model_validator
 
 from mdm_platform.config.base import Section
-from mdm_platform.config.cloud import shaped
+from mdm_platform.config.shapes import shaped
 
-_PART = r'(?:"(?:[^"\n]|"")+"|[^".\n]+)'
+#: A name in double quotes, or one without dots.
+NAME_PART = r'(?:"(?:[^"\n]|"")+"|[^".\n]+)'
 
 Variable = Annotated[
     str, shaped(r"[A-Za-z_][A-Za-z0-9_]*", "name the environment variable that holds the URL, such as CRM_URL")
 ]
-TableName = Annotated[str, shaped(rf"{_PART}(?:\.{_PART}){{0,2}}", "write this as table or schema.table")]
+TableName = Annotated[str, shaped(rf"{NAME_PART}(?:\.{NAME_PART}){{0,2}}", "write this as table or schema.table")]
 Name = Annotated[str, StringConstraints(min_length=1)]
 
 
@@ -42,3 +43,12 @@ class SqlSource(Section):
         if self.since and not self.watermark:
             raise ValueError("`since` names the first day to read, so it needs `watermark`")
         return self
+
+
+class SqlDestination(Section):
+    """A schema in a SQL database or in Snowflake."""
+
+    url_env: Variable
+    """The environment variable that holds the database's SQLAlchemy URL."""
+    schema_name: Annotated[Name | None, Field(alias="schema")] = None
+    """It is created if it is missing. The default is the connection's own."""

@@ -10,6 +10,8 @@ import duckdb
 
 from mdm_platform.config.cloud import work_dataset
 from mdm_platform.config.project import Project
+from mdm_platform.connectors.databases import open_database
+from mdm_platform.connectors.databases.publishing import publish_schema
 from mdm_platform.connectors.duckdb_file import duckdb_resource, publish_file, views_point_elsewhere
 from mdm_platform.connectors.editions import Edition
 from mdm_platform.connectors.renames import Renames
@@ -75,6 +77,16 @@ class BigQueryDataset(Destination):
             return publish_dataset(dataset, work, store, edition, Renames.of(settings), settings.limits)
 
 
+class SqlSchema(Destination):
+    kind = "sql"
+
+    def _publish(self, resource: Any, store: Store, edition: Edition) -> dict[str, str]:
+        settings, sql = self.project.settings, self.project.settings.publish.sql
+        assert sql
+        with open_database(sql.url_env) as database:
+            return publish_schema(database, sql.schema_name, store, edition, Renames.of(settings), settings.limits)
+
+
 class BucketFolder(Destination):
     def _publish(self, resource: Any, store: Store, edition: Edition) -> dict[str, str]:
         from mdm_platform.connectors.buckets import open_bucket, split_uri
@@ -95,10 +107,11 @@ class S3Folder(BucketFolder):
 
 
 def destinations(project: Project) -> list[Destination]:
-    publish = project.settings.publish
+    publish, sql = project.settings.publish, project.settings.publish.sql
     places: list[tuple[type[Destination], str | None]] = [
         (DuckDBFile, str(project.root / Path(publish.duckdb).expanduser()) if publish.duckdb else None),
         (BigQueryDataset, publish.bigquery),
+        (SqlSchema, sql and f"${sql.url_env}" + (f" (schema {sql.schema_name})" if sql.schema_name else "")),
         (GcsFolder, publish.gcs),
         (S3Folder, publish.s3),
     ]

@@ -58,6 +58,8 @@ class Edition:
     @property
     def id(self) -> str:
         made = [self.owner, self.snapshot.created_at.isoformat(), self.erasure]
+        # After a rename in mdm.yaml, the same snapshot is read under other names.
+        made += filter(None, [self.snapshot.names_version])
         return f"{self.snapshot.number}-{digest_of(made, 12)}"
 
     def find(self, store: Store, edition_id: str | None) -> Self | None:
@@ -71,8 +73,8 @@ class Edition:
             for table in ENTITY_TABLES:
                 if folder := snapshot.find(entity, table):
                     tables[f"{entity}_{table}"] = _table(folder, is_facts=False)
-        for folder in sorted((snapshot.folder / FACTS).glob("[a-z]*")):
-            tables[f"{folder.name}_rekeyed"] = _table(folder, is_facts=True)
+        for facts in (table for table in snapshot.tables(FACTS) if not table.startswith("_")):
+            tables[f"{facts}_rekeyed"] = _table(snapshot.table(FACTS, facts), is_facts=True)
         return tables
 
 

@@ -1,10 +1,8 @@
 """Runs against emulators on loopback, or against the project in MDM_TEST_GCP_PROJECT and MDM_TEST_GCP_BUCKET."""
 
 import os
-import socket
 import subprocess
-import time
-from contextlib import ExitStack, contextmanager
+from contextlib import ExitStack
 from pathlib import Path
 
 import google.auth
@@ -15,43 +13,20 @@ from mdm_platform.config.cloud import Google
 from mdm_platform.connectors.google.access import bigquery_resource, storage_resource
 from mdm_platform_tests.support.cloud import Cloud
 from mdm_platform_tests.support.googlesql import Statements
+from mdm_platform_tests.support.servers import LOOPBACK, running, serving
 
 SCRIPTS = Path(__file__).parent / "emulators"
 PYTHON = Path(__file__).parents[2] / ".tools/gcp-emulators/bin/python"
-LOOPBACK = "127.0.0.1"
 
 
-@contextmanager
-def running(*arguments, **options):
+def python(*arguments):
     assert PYTHON.exists(), "Run `make test-gcp`, which installs the emulators."
-    with subprocess.Popen([PYTHON, "-P", *map(str, arguments)], text=True, **options) as process:
-        try:
-            yield process
-        finally:
-            process.kill()
-
-
-@contextmanager
-def serving(log, *arguments):
-    """Starts a server whose last argument is its port, and yields its address."""
-    with socket.create_server((LOOPBACK, 0)) as free:
-        port = free.getsockname()[1]
-    with log.open("w") as output, running(*arguments, port, stdout=output, stderr=output) as process:
-        deadline = time.monotonic() + 300
-        while not is_listening(port):
-            assert process.poll() is None and time.monotonic() < deadline, log.read_text()
-            time.sleep(0.2)
-        yield f"http://{LOOPBACK}:{port}"
-
-
-def is_listening(port):
-    with socket.socket() as probe:
-        return probe.connect_ex((LOOPBACK, port)) == 0
+    return [PYTHON, "-P", *arguments]
 
 
 @pytest.fixture(scope="session")
 def analyzer():
-    with running(SCRIPTS / "analyzer.py", stdin=subprocess.PIPE, stdout=subprocess.PIPE) as process:
+    with running(*python(SCRIPTS / "analyzer.py"), stdin=subprocess.PIPE, stdout=subprocess.PIPE) as process:
         yield process
 
 
@@ -70,7 +45,8 @@ def place(tmp_path_factory):
             "BIGQUERY_EMULATOR_HOST": [SCRIPTS / "bigquery.py", folder],
             "STORAGE_EMULATOR_HOST": [*storage, "--host", LOOPBACK, "--port"],
         }.items():
-            patch.setenv(variable, stack.enter_context(serving(folder / f"{variable}.log", *arguments)))
+            port = stack.enter_context(serving(folder / f"{variable}.log", *python(*arguments)))
+            patch.setenv(variable, f"http://{LOOPBACK}:{port}")
         yield "local", "landing"
 
 

@@ -2,12 +2,12 @@
 
 from mdm_platform.config.project import Project
 from mdm_platform.config.sources import Feed
-from mdm_platform.connectors.sources import bigquery, buckets
+from mdm_platform.connectors.sources import bigquery, buckets, databases
 from mdm_platform.connectors.sources.base import UNDATED, Delivery, Files, History, Reader, Rows
 
 __all__ = ["UNDATED", "Delivery", "Files", "History", "Reader", "Rows", "reader_of"]
 
-_KINDS = (bigquery.reader_of, buckets.reader_of)
+_KINDS = (bigquery.reader_of, buckets.reader_of, databases.reader_of)
 
 
 def reader_of(project: Project, feed: Feed) -> Reader | None:
