@@ -1,12 +1,20 @@
 """Splits and joins people's names for display, in the script and spelling in which they were written."""
 
 import re
+import unicodedata
 from typing import NamedTuple
 
 from mdm_platform.engines.sql import text
 from mdm_platform.standardizers.folding import UNSPACED, words
 from mdm_platform.standardizers.names import clean_person_name, spelling
+from mdm_platform.standardizers.vocabulary import terms
 
+FAMILY_FIRST = terms("written_names", "family_first")
+FAMILY_BEGINS = terms("written_names", "family_begins")
+
+_PATRONYMIC = re.compile(r"(?i)\w+(?:вич|ьич|вна|чна)")
+# Japanese and Chinese write a foreign name in its own order, with a dot between its parts.
+_FOREIGN_NAME = re.compile(rf"([{UNSPACED}]+?)[・·](?:([{UNSPACED}·]+)[・·])?([{UNSPACED}]+)")
 _UNSPACED_NAME = f"^[{UNSPACED}]+$"
 _ASIDE = re.compile(r'\([^()]*\)|\[[^\[\]]*\]|"[^"]*"|<[^<>]*>')
 _INITIALS = re.compile(r"(?:\w\.)+|[A-Z]")
@@ -25,7 +33,23 @@ class NameParts(NamedTuple):
 
 
 def split_name(full: str) -> NameParts:
-    """The written words that `clean_person_name` reads as each part. Titles and suffixes are in none."""
+    """Titles and suffixes are in no part."""
+    if foreign := _FOREIGN_NAME.fullmatch(full):
+        return NameParts(*foreign.groups())
+    parts = _as_cleaned(full)
+    if not (parts.given and parts.family) or f"{parts.family}," in full:
+        return parts
+    middle = (parts.middle or "").split()
+    if unicodedata.normalize("NFC", parts.given).lower() in FAMILY_FIRST:
+        return NameParts(" ".join([*middle, parts.family]), None, parts.given)
+    if len(middle) == 1 and _PATRONYMIC.fullmatch(parts.family) and not _PATRONYMIC.fullmatch(middle[0]):
+        return NameParts(middle[0], parts.family, parts.given)
+    cut = next((at for at, word in enumerate(middle) if "".join(words(word)) in FAMILY_BEGINS), len(middle))
+    return NameParts(parts.given, " ".join(middle[:cut]) or None, " ".join([*middle[cut:], parts.family]))
+
+
+def _as_cleaned(full: str) -> NameParts:
+    """The written words that `clean_person_name` reads as each part. For matching, the last word is the family name."""
     cleaned = clean_person_name(full, "") or {}
     if not cleaned.get("valid"):
         return NameParts(None, None, None)
@@ -54,7 +78,7 @@ def _claim(unclaimed: list[tuple[str, int, str]], reading: list[str]) -> tuple[s
 
 
 def _written_words(full: str, family: str) -> list[str]:
-    found = re.findall(r"[^\s,、，・·]+", _ASIDE.sub(" ", full))
+    found = re.findall(r"[^\s,、，]+", _ASIDE.sub(" ", full))
     if len(found) == 1 and re.match(_UNSPACED_NAME, whole := found[0]):
         for cut in range(1, len(whole)):
             if spelling(["".join(words(whole[:cut]))]) == family:

@@ -117,6 +117,12 @@ SPLITS = {
     "Анна Петрова": ("Анна Петрова", "Анна", "Петрова"),
     "王小明": ("王小明", "小明", "王"),
     "山田 太郎": ("山田 太郎", "太郎", "山田"),
+    "Петров Иван Ильич": ("Петров Иван Ильич", "Иван Ильич", "Петров"),
+    "Ana Garcia Vidal": ("Ana Garcia Vidal", "Ana", "Garcia Vidal"),
+    "María José Muñoz Vidal": ("María José Muñoz Vidal", "María José", "Muñoz Vidal"),
+    "Nguyen Van An": ("Nguyen Van An", "Van An", "Nguyen"),
+    "Lê Thị Lan": ("Lê Thị Lan", "Thị Lan", "Lê"),
+    "ジョン・スミス": ("ジョン・スミス", "ジョン", "スミス"),
     "Cher": ("Cher", "Cher", None),
     "ann@fernhill.com": ("ann@fernhill.com", None, None),
 }

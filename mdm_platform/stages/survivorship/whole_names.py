@@ -8,8 +8,15 @@ from mdm_platform.config.fields import Field, FieldType
 from mdm_platform.engines import Engine
 from mdm_platform.engines.sql import name, names
 from mdm_platform.stages.standardization.lookups import build_lookup
+from mdm_platform.standardizers.expressions import among
 from mdm_platform.standardizers.labels import wholes
-from mdm_platform.standardizers.written_names import in_spoken_order, join_name_sql, split_name
+from mdm_platform.standardizers.written_names import (
+    FAMILY_BEGINS,
+    FAMILY_FIRST,
+    in_spoken_order,
+    join_name_sql,
+    split_name,
+)
 
 _SPLIT = pa.schema([(column, pa.string()) for column in ("value", "spoken", "given", "middle", "family")])
 _NO_TEXT = "cast(null as varchar)"
@@ -60,6 +67,7 @@ def _split(engine: Engine, table: str, values: str, *, has_middle: bool) -> None
         select value, case
             when not regexp_matches(value, '^[A-Za-z]+(?:,| [A-Za-z][.]?| [A-Za-z]+)? [A-Za-z]+$') then null
             when given like '% %' or middle like '% %' or family like '% %' then null
+            when {among("given", FAMILY_FIRST)} or {among("middle", FAMILY_BEGINS)} then null
             when lower(replace(value, '.', '')) = concat_ws(' ', given, middle, family) and family is not null
                 then value
             when lower(value) = family || ', ' || given
