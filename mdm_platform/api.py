@@ -1,5 +1,6 @@
 """The Python API: a project's Dagster definitions, and its published tables."""
 
+from collections.abc import Sequence
 from datetime import datetime
 from os import PathLike
 from pathlib import Path
@@ -12,15 +13,17 @@ if TYPE_CHECKING:
     from dagster import Definitions
 
 
-def build_definitions(project: str | PathLike[str]) -> "Definitions":
+def build_definitions(project: str | PathLike[str], key_prefix: str | Sequence[str] | None = None) -> "Definitions":
     """The assets, checks, job, sensor and schedule of the project in that folder.
 
     Add them to your own code location with `Definitions.merge`, and let your assets depend on `snapshot`.
+    With a `key_prefix` for each, several projects fit in one location.
     """
     from mdm_platform.config.loading import load_project
     from mdm_platform.orchestration.building import project_definitions
+    from mdm_platform.orchestration.keys import Names
 
-    return project_definitions(load_project(Path(project)))
+    return project_definitions(load_project(Path(project)), Names.of(key_prefix))
 
 
 def read_table(

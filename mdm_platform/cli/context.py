@@ -14,10 +14,13 @@ if TYPE_CHECKING:
 
 def open_state(folder: Path) -> tuple["Project", "Store"]:
     from mdm_platform.config.loading import load_project
+    from mdm_platform.connectors.destinations import mend_default_file
     from mdm_platform.store import Store
 
     project = load_project(folder)
-    return project, Store.open(project)
+    store = Store.open(project)
+    mend_default_file(project, store)
+    return project, store
 
 
 def refresh_copies(project: "Project", store: "Store") -> None:

@@ -8,11 +8,14 @@ from importlib import import_module
 from filelock import Timeout
 
 from mdm_platform.cli.display import console
-from mdm_platform.cli.display.plans import show_plan
+from mdm_platform.cli.display.plans import fault_lines, show_plan
 from mdm_platform.cli.display.progress import Progress
 from mdm_platform.config.project import Project
-from mdm_platform.errors import CheckFailedError, RunHeldError
+from mdm_platform.errors import CheckFailedError, InputError, RunHeldError
+from mdm_platform.pipeline.recording import recorded_run
 from mdm_platform.pipeline.starting import writing
+from mdm_platform.pipeline.steps import project_steps, start_validator
+from mdm_platform.stewardship.gate import Acceptance, at_fault
 from mdm_platform.stewardship.plan import Plan
 from mdm_platform.store import Store
 from mdm_platform.store.loads import Load
@@ -29,23 +32,28 @@ class _Keeping(Progress):
         self.keep_loads()
 
 
-def load_and_run(project: Project, load: Loader, *, entity: str | None, full: bool, accept: bool) -> None:
+def load_and_run(project: Project, load: Loader, *, entity: str | None, full: bool, accept: Acceptance) -> None:
     """Wrong input, whether a file or a stage reveals it, leaves no load behind."""
     progress, store = _Keeping(project, entity), Store.open(project)
     _say_if_waiting(store)
-    with writing(project, store), store.loads.provisional() as keep:
+    with recorded_run(project, store) as record, writing(project, store), store.loads.provisional() as keep:
         progress.keep_loads = keep
+        start_validator(project_steps(project))
         with console.status("Loading"), ThreadPoolExecutor() as aside:
             aside.submit(_start_libraries, store)
             progress.loaded(load(project, store))
         from mdm_platform.orchestration.building import materialize
-        from mdm_platform.orchestration.resources import ProjectResource
+        from mdm_platform.orchestration.keys import Names
+        from mdm_platform.orchestration.session import Options, Session
 
         try:
             with _showing_hold(store), console.status("Resolving"):
-                materialize(ProjectResource(project, store, progress), full=full, accept=accept)
+                materialize(Session(project, Names(), Options(accept, full, load=False), progress, store, record))
         except CheckFailedError:
             keep()
+            raise
+        except InputError:
+            store.drafts.discard()
             raise
 
 
@@ -73,4 +81,6 @@ def _showing_hold(store: Store) -> Iterator[None]:
         if held := store.held.get():
             console.print()
             show_plan(Plan.model_validate(held.report), console)
+            for line in fault_lines(at_fault(store, held)):
+                console.print(line)
         raise

@@ -21,6 +21,9 @@ if TYPE_CHECKING:
     from mdm_platform.config.project import Project
 
 AcceptOption = Annotated[bool, typer.Option("--accept", help="Publish a result that the safety gate would hold.")]
+PlanOption = Annotated[
+    str | None, typer.Option("--plan", metavar="ID", help="With --accept: accept only the held plan with this ID.")
+]
 FullOption = Annotated[bool, typer.Option("--full", help="Rescore everything with the stored model.")]
 EngineOption = Annotated[
     Literal["duckdb", "spark"] | None, typer.Option("--engine", help="Overrides the engine in mdm.yaml.")
@@ -45,10 +48,12 @@ def resolve(
         str | None, typer.Option("--as-of", metavar="TIME", help="When the files were extracted.", show_default="now")
     ] = None,
     accept: AcceptOption = False,
+    plan: PlanOption = None,
     engine: EngineOption = None,
 ) -> None:
     """Turn files into golden records. Call it again with newer files of the same names, and the IDs last."""
-    _warm_up()
+    acceptance = _acceptance(accept, plan)
+    _collect_less_garbage()
     from mdm_platform.cli.materializing import load_and_run
     from mdm_platform.config.project import CONFIG_FILE
     from mdm_platform.pipeline.intake import load_extracts
@@ -66,7 +71,7 @@ def resolve(
             proposal = create_project(project, files, choices)
             console.print(f"Wrote {project / CONFIG_FILE} for entities of kind {proposal.kind}.")
         load = partial(load_extracts, files=files, as_of=time or now())
-        load_and_run(_open(project, engine), load, entity=entity, full=False, accept=accept)
+        load_and_run(_open(project, engine), load, entity=entity, full=False, accept=acceptance)
 
 
 def run(
@@ -74,21 +79,23 @@ def run(
     entity: EntityOption = None,
     full: FullOption = False,
     accept: AcceptOption = False,
+    plan: PlanOption = None,
     engine: EngineOption = None,
 ) -> None:
     """Load what is new, and materialize the Dagster assets."""
-    _warm_up()
+    acceptance = _acceptance(accept, plan)
+    _collect_less_garbage()
     from mdm_platform.cli.materializing import load_and_run
     from mdm_platform.pipeline.intake import load_new
 
-    load_and_run(_open(project, engine), load_new, entity=entity, full=full, accept=accept)
+    load_and_run(_open(project, engine), load_new, entity=entity, full=full, accept=acceptance)
 
 
 def plan(
     project: ProjectOption = HERE, entity: EntityOption = None, full: FullOption = False, engine: EngineOption = None
 ) -> None:
     """Show what `mdm run` would change. Nothing is stored."""
-    _warm_up()
+    _collect_less_garbage()
     from mdm_platform.cli.display.plans import show_plan
     from mdm_platform.cli.display.progress import Progress
     from mdm_platform.pipeline.starting import plan_project
@@ -110,7 +117,13 @@ def plan(
         output.print("The safety gate would hold this run:", *planned.reasons, sep="\n  ")
 
 
-def _warm_up() -> None:
+def _acceptance(accept: bool, plan: str | None) -> bool | str:
+    if plan is not None and not accept:
+        raise InputError("--plan names the plan to accept, so it needs --accept.")
+    return accept if plan is None else plan
+
+
+def _collect_less_garbage() -> None:
     # Imports make many objects and no garbage, so frequent collections, and the one at exit, only cost time.
     gc.set_threshold(50_000)
     atexit.register(gc.freeze)

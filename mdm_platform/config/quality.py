@@ -1,48 +1,70 @@
 """The limits of the built-in checks, and users' own expectations."""
 
-from datetime import date
+import tomllib
+from dataclasses import dataclass
+from datetime import date, datetime
+from importlib.resources import files
 from typing import Annotated, Any, Literal, Self
 
-from pydantic import Field, model_validator
+from pydantic import BeforeValidator, ConfigDict, Field, model_validator
 
-from mdm_platform.config.base import Names, Section, SettingError, Share, Slug, require_one_of
+from mdm_platform.config.base import Names, Section, SettingError, Share, Slug, listed, not_one_of, require_one_of
 
 Severity = Literal["error", "warning"]
+Table = Literal[
+    "records", "standardized", "pairs", "crosswalk", "golden", "golden_clean", "golden_history", "hierarchy"
+]
 
-_BOUNDS = ("min_value", "max_value")
-#: Each expectation, under its name in Great Expectations, with its arguments. One bound is enough.
-ARGUMENTS: dict[str, tuple[str, ...]] = {
-    "column_values_to_not_be_null": ("column",),
-    "column_values_to_be_null": ("column",),
-    "column_values_to_be_unique": ("column",),
-    "compound_columns_to_be_unique": ("column_list",),
-    "column_values_to_be_in_set": ("column", "value_set"),
-    "column_values_to_not_be_in_set": ("column", "value_set"),
-    "column_values_to_match_regex": ("column", "regex"),
-    "column_values_to_not_match_regex": ("column", "regex"),
-    "column_values_to_be_between": ("column", *_BOUNDS),
-    "column_value_lengths_to_be_between": ("column", *_BOUNDS),
-    "column_value_lengths_to_equal": ("column", "value"),
-    "rows_to_satisfy": ("condition",),
-    "table_row_count_to_be_between": _BOUNDS,
-    "column_min_to_be_between": ("column", *_BOUNDS),
-    "column_max_to_be_between": ("column", *_BOUNDS),
-    "column_mean_to_be_between": ("column", *_BOUNDS),
-    "column_median_to_be_between": ("column", *_BOUNDS),
-    "column_stdev_to_be_between": ("column", *_BOUNDS),
-    "column_sum_to_be_between": ("column", *_BOUNDS),
-    "column_unique_value_count_to_be_between": ("column", *_BOUNDS),
-    "column_proportion_of_unique_values_to_be_between": ("column", *_BOUNDS),
-    "column_proportion_of_non_null_values_to_be_between": ("column", *_BOUNDS),
+
+@dataclass(frozen=True)
+class Signature:
+    sees: str
+    """`each_row`, `all_rows`, `distinct_values` or `no_rows`."""
+    required: frozenset[str]
+    optional: frozenset[str]
+
+
+def _signature(sees: str, arguments: list[str]) -> Signature:
+    optional = {argument[:-1] for argument in arguments if argument.endswith("?")}
+    if sees != "no_rows":
+        optional |= {"row_condition", "condition_parser"}
+    return Signature(sees, frozenset(name for name in arguments if not name.endswith("?")), frozenset(optional))
+
+
+SIGNATURES = {
+    name: _signature(sees, arguments.split())
+    for sees, listing in tomllib.loads(files(__package__).joinpath("expectations.toml").read_text("utf-8")).items()
+    for name, arguments in listing.items()
 }
+
+#: Those that `quality.in_sql` can write, so long as they have no argument in `_PANDAS_ONLY`.
+IN_SQL = frozenset(
+    {
+        "rows_to_satisfy",
+        "compound_columns_to_be_unique",
+        "table_row_count_to_be_between",
+        "table_row_count_to_equal",
+        *(f"column_value_lengths_to_{test}" for test in ("be_between", "equal")),
+        *(f"column_values_to_be_{test}" for test in ("between", "unique")),
+        *(f"column_values_{to}_{test}" for to in ("to", "to_not") for test in ("be_null", "be_in_set", "match_regex")),
+        *(f"column_{figure}_to_be_between" for figure in ("min", "max", "mean", "median", "stdev", "sum")),
+        *(f"column_proportion_of_{values}_values_to_be_between" for values in ("unique", "non_null")),
+        "column_unique_value_count_to_be_between",
+    }
+)
+_PANDAS_ONLY = ("row_condition", "ignore_row_if")
+_BOUNDS = ("min_value", "max_value")
+_OURS = ("expect", "table", "severity", "name", "where")
 
 
 class Expectation(Section):
     """One of your own checks, with the name and arguments that it has in Great Expectations."""
 
-    expect: Annotated[str, Field(json_schema_extra={"enum": list(ARGUMENTS)})]
+    model_config = ConfigDict(extra="allow")
+
+    expect: Annotated[str, Field(json_schema_extra={"enum": list(SIGNATURES)})]
     """Such as `column_values_to_not_be_null`."""
-    table: Literal["records", "standardized", "pairs", "crosswalk", "golden"] = "golden"
+    table: Table = "golden"
     """The table to check."""
     severity: Severity = "error"
     """An error stops publication, and a warning is only reported."""
@@ -55,19 +77,40 @@ class Expectation(Section):
     column: str | None = None
     """The column to check."""
     column_list: Names | None = None
-    """The columns that are unique together."""
-    value_set: Names | None = None
+    """The columns to check together."""
+    value_set: Annotated[list[Any], BeforeValidator(listed, json_schema_input_type=Any)] | None = None
     """The values that are allowed, or forbidden."""
     regex: str | None = None
     """A regular expression, searched for anywhere in the value."""
     value: int | None = None
-    """The required length."""
-    min_value: float | date | None = None
-    """The lowest number or date allowed."""
-    max_value: float | date | None = None
-    """The highest number or date allowed."""
+    """The required length or count."""
+    min_value: float | date | datetime | None = None
+    """The lowest number, date or time allowed."""
+    max_value: float | date | datetime | None = None
+    """The highest number, date or time allowed."""
     condition: str | None = None
     """A SQL condition that each row must meet."""
+
+    @property
+    def arguments(self) -> dict[str, Any]:
+        """Those that were given, as Great Expectations names them."""
+        given = {name: value for name, value in self if name not in _OURS and value not in (None, [])}
+        return {name: value for name, value in given.items() if (name, value) != ("mostly", 1)}
+
+    @property
+    def columns(self) -> list[str]:
+        given = self.arguments
+        return self.column_list or [str(given[name]) for name in ("column", "column_A", "column_B") if name in given]
+
+    @property
+    def is_dated(self) -> bool:
+        return isinstance(self.min_value, date) or isinstance(self.max_value, date)
+
+    @property
+    def can_be_sql(self) -> bool:
+        if self.is_dated and self.expect != "column_values_to_be_between":
+            return False
+        return self.expect in IN_SQL and not self.arguments.keys() & _PANDAS_ONLY
 
     @model_validator(mode="before")
     @classmethod
@@ -78,21 +121,42 @@ class Expectation(Section):
 
     @model_validator(mode="after")
     def _arguments_fit(self) -> Self:
-        require_one_of(self.expect, ARGUMENTS, "an expectation", "expect")
-        wanted = set(ARGUMENTS[self.expect])
-        given = {name for names in ARGUMENTS.values() for name in names if getattr(self, name) not in (None, [])}
-        if extra := given - wanted:
-            raise SettingError(f"{self.expect} takes no '{min(extra)}'", min(extra), is_key=True)
-        if missing := wanted - given - set(_BOUNDS if given & set(_BOUNDS) else ()):
+        require_one_of(self.expect, SIGNATURES, "an expectation that Great Expectations runs on pandas", "expect")
+        signature, given = SIGNATURES[self.expect], set(self.arguments)
+        known = signature.required | signature.optional
+        for extra in sorted(given - known - {"mostly"}):
+            advice = not_one_of(extra, sorted([*known, *_OURS]), "").partition(". ")[2]
+            raise SettingError(f"{self.expect} takes no '{extra}'. {advice}", extra, is_key=True)
+        needs_bound = self.expect.endswith("_between") and "min_value" in known and not given.intersection(_BOUNDS)
+        if missing := signature.required - given or (needs_bound and set(_BOUNDS)):
             raise SettingError(f"{self.expect} needs '{min(missing)}'")
+        if self.expect == "rows_to_satisfy" and not self.can_be_sql:
+            raise SettingError("choose the rows with `where`", "row_condition", is_key=True)
         return self
 
     @model_validator(mode="after")
     def _bounds_fit(self) -> Self:
-        kinds = {type(bound) for bound in (self.min_value, self.max_value) if bound is not None}
-        if date in kinds and (len(kinds) > 1 or self.expect != "column_values_to_be_between"):
-            raise SettingError("the bounds must be numbers, or for column_values_to_be_between both dates")
+        takes_dates = self.expect in [f"column_{what}_to_be_between" for what in ("values", "min", "max")]
+        if self.is_dated and (not takes_dates or float in (type(self.min_value), type(self.max_value))):
+            raise SettingError("the bounds must be numbers, or for a column's values, minimum or maximum both dates")
         return self
+
+
+class Suite(Section):
+    """A suite that Great Expectations has saved as JSON."""
+
+    file: str
+    """Its path, from the project's folder."""
+    table: Table = "golden"
+    """The table to check."""
+    severity: Severity | None = None
+    """Overrides the severity of each expectation in the file."""
+    where: str | None = None
+    """A SQL condition that chooses the rows to check."""
+
+
+def _files_as_suites(value: Any) -> Any:
+    return [{"file": suite} if isinstance(suite, str) else suite for suite in listed(value)]
 
 
 class Quality(Section):
@@ -102,3 +166,7 @@ class Quality(Section):
     """A cluster whose members disagree more than this has run away, which stops publication."""
     expectations: list[Expectation] = []
     """Your own checks."""
+    suites: Annotated[
+        list[Suite], BeforeValidator(_files_as_suites, json_schema_input_type=str | list[str | Suite])
+    ] = []
+    """Suites of Great Expectations that you already have."""

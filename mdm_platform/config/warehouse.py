@@ -4,12 +4,15 @@ from typing import TYPE_CHECKING
 
 from mdm_platform.config.base import Place, SettingError
 from mdm_platform.config.entities import EntityType
+from mdm_platform.config.quality import Expectation
 
 if TYPE_CHECKING:
     from mdm_platform.config.project import Settings
 
 #: The field types that SQL alone can clean.
 IDENTIFIER_TYPES = ("email", "phone", "identifier")
+#: The tables in the warehouse that users' expectations can be about.
+CHECKED_TABLES = ("records", "standardized", "crosswalk")
 
 
 def check_warehouse(settings: "Settings") -> None:
@@ -19,6 +22,8 @@ def check_warehouse(settings: "Settings") -> None:
             if not settings.publish.bigquery:
                 raise SettingError("this needs a dataset in `publish.bigquery`", "entities", name, "in_warehouse")
             _check_matching(entity, ("entities", name))
+            _check_fields(entity, ("entities", name, "fields"))
+            _check_expectations(entity, ("entities", name, "quality", "expectations"))
             _check_sources(entity, ("entities", name, "sources"))
         for source_name, source in entity.sources.items():
             for column, target in source.references.items():
@@ -48,6 +53,31 @@ def _check_matching(entity: EntityType, place: Place) -> None:
                 raise SettingError(message, *place, "matching", "always_link", index)
 
 
+def _check_fields(entity: EntityType, place: Place) -> None:
+    for name, field in entity.fields.items():
+        for setting in ("clean", "map"):
+            if getattr(field, setting):
+                raise _unavailable(*place, name, setting)
+
+
+def _check_expectations(entity: EntityType, place: Place) -> None:
+    for index, expectation in enumerate(entity.quality.expectations):
+        if refusal := refusal_in_warehouse(expectation):
+            raise SettingError(refusal, *place, index)
+
+
+def refusal_in_warehouse(expectation: Expectation) -> str | None:
+    if expectation.table not in CHECKED_TABLES:
+        return f"an `in_warehouse` type has no {expectation.table}. Set `table` to one of: {', '.join(CHECKED_TABLES)}."
+    # BigQuery has no exact median among its aggregates.
+    if not expectation.can_be_sql or expectation.expect == "column_median_to_be_between":
+        return (
+            f"the records of an `in_warehouse` type stay in BigQuery, and this {expectation.expect} cannot run as SQL "
+            "there. Write it as `rows_to_satisfy`, or remove it."
+        )
+    return None
+
+
 def _check_sources(entity: EntityType, place: Place) -> None:
     for name, source in entity.sources.items():
         if not source.bigquery or not source.key:
@@ -59,6 +89,9 @@ def _check_sources(entity: EntityType, place: Place) -> None:
             "unique": source.unique,
             "query": source.query,
             "admission": source.admission == "steward",
+            "parent": source.parent,
+            "merged_into": source.merged_into,
+            "adopt_ids": source.adopt_ids,
         }
         for setting in filter(used.get, used):
             raise _unavailable(*place, name, setting)

@@ -1,27 +1,59 @@
-"""The names of the assets. Users' own assets depend on these."""
+"""The names of a project's assets and other definitions. Users' own assets depend on these."""
 
 import hashlib
 import re
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import Self
 
 from dagster import AssetKey
 
-LOADS = AssetKey("loads")
-SNAPSHOT = AssetKey("snapshot")
+from mdm_platform.errors import InputError
 
 #: Runs that write wait for each other in this pool.
 WRITER_POOL = "mdm_writer"
 
 
-def source_key(name: str) -> AssetKey:
-    return AssetKey(["sources", plain_name(name)])
+@dataclass(frozen=True)
+class Names:
+    """With a prefix, nothing of one project has the name of anything in another."""
 
+    prefix: tuple[str, ...] = ()
 
-def table_key(entity: str, table: str) -> AssetKey:
-    return AssetKey([entity, table])
+    @classmethod
+    def of(cls, key_prefix: str | Sequence[str] | None) -> Self:
+        parts = tuple(key_prefix.split("/") if isinstance(key_prefix, str) else key_prefix or ())
+        if not all(re.fullmatch(r"[A-Za-z0-9_]+", part) for part in parts):
+            raise InputError(
+                f"The key prefix {key_prefix!r} may hold only letters, digits and _, with / between parts."
+            )
+        return cls(parts)
 
+    def key(self, *path: str) -> AssetKey:
+        return AssetKey([*self.prefix, *path])
 
-def facts_key(name: str) -> AssetKey:
-    return AssetKey(["facts", f"{name}_rekeyed"])
+    def name(self, name: str) -> str:
+        """Of a job, sensor, schedule, group or resource."""
+        return "_".join([*self.prefix, name])
+
+    def source(self, name: str) -> AssetKey:
+        return self.key("sources", plain_name(name))
+
+    @property
+    def loads(self) -> AssetKey:
+        return self.key("loads")
+
+    @property
+    def snapshot(self) -> AssetKey:
+        return self.key("snapshot")
+
+    @property
+    def job(self) -> str:
+        return self.name("update_master")
+
+    @property
+    def resource(self) -> str:
+        return self.name("mdm")
 
 
 def plain_name(source: str) -> str:

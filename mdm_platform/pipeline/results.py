@@ -7,6 +7,7 @@ from mdm_platform.errors import CheckFailedError
 from mdm_platform.quality.checks import CheckResult
 from mdm_platform.stewardship.plan import Plan
 from mdm_platform.store import Snapshot
+from mdm_platform.store.drafts import Mark
 
 
 @dataclass(frozen=True)
@@ -29,7 +30,11 @@ class StageResult:
     def stored_in(cls, snapshot: Snapshot, entity: str, stage: str) -> Self:
         checks = [CheckResult.model_validate(check) for check in snapshot.manifest.checks]
         own = [check for check in checks if (check.entity, check.stage) == (entity, stage)]
-        return cls(entity, stage, snapshot.manifest.summaries[entity][stage], own, reused=True)
+        return cls(entity, stage, snapshot.manifest.summaries.get(entity, {}).get(stage, {}), own, reused=True)
+
+    @classmethod
+    def marked(cls, place: tuple[str, str], mark: Mark) -> Self:
+        return cls(*place, mark.summary, [CheckResult.model_validate(check) for check in mark.checks])
 
     @property
     def blocks(self) -> bool:

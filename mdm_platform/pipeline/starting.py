@@ -4,9 +4,11 @@ from collections.abc import Iterator
 from contextlib import closing, contextmanager
 
 from mdm_platform.config.project import Project
+from mdm_platform.pipeline.drafting import Turn
 from mdm_platform.pipeline.intake import load_new
 from mdm_platform.pipeline.results import Observer
 from mdm_platform.pipeline.run import Run, draft_base
+from mdm_platform.pipeline.steps import project_steps, start_validator
 from mdm_platform.stewardship import gate
 from mdm_platform.stewardship.erase import finish_erasures
 from mdm_platform.stewardship.plan import Plan
@@ -20,30 +22,29 @@ def writing(project: Project, store: Store) -> Iterator[None]:
     with store.writer_lock():
         store.sweep()
         finish_erasures(project, store)
-        stored_drafts(store).sweep(draft_base(store))
+        store.drafts.sweep(draft_base(store))
         yield
 
 
 @contextmanager
-def open_run(project: Project, store: Store, *, full: bool = False, keeps_draft: bool = True) -> Iterator[Run]:
+def open_run(
+    project: Project, store: Store, *, full: bool = False, keeps_draft: bool = True, turn: Turn | None = None
+) -> Iterator[Run]:
     """A run over the loads as they are now, less those of a held run that later extracts have replaced.
 
     Without `keeps_draft` it has a draft of its own, which ends with it.
     """
     with store.writer_lock(), store.scratch() as scratch:
         gate.withdraw_superseded(store)
-        drafts = stored_drafts(store) if keeps_draft else Drafts(scratch / "drafts")
-        with closing(Run(project.local, store, drafts, scratch, full=full)) as run:
+        drafts = store.drafts if keeps_draft else Drafts(scratch / "drafts")
+        with closing(Run(project.local, store, drafts, scratch, turn or Turn(), full=full)) as run:
             yield run
-
-
-def stored_drafts(store: Store) -> Drafts:
-    return Drafts(store.root / "drafts")
 
 
 def plan_project(project: Project, observer: Observer, *, full: bool = False) -> Plan | None:
     """What a run would change, or None if nothing is new. No load, model or hold is stored."""
     store = Store.open(project)
+    start_validator(project_steps(project.local))
     with writing(project, store), store.loads.provisional():
         load_new(project, store)
         with open_run(project, store, full=full, keeps_draft=False) as run:

@@ -2,17 +2,20 @@
 
 import re
 from collections import Counter
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass, field, replace
 
 from anyascii import anyascii
 
-from mdm_platform.config.project import Project, Settings
+from mdm_platform.config.project import Project
+from mdm_platform.errors import InputError
 from mdm_platform.pipeline.stage import Stage
 from mdm_platform.pipeline.stages import REKEYING, STAGES
 from mdm_platform.pipeline.stages.facts import FACT_CHECKS
+from mdm_platform.quality import validator
 from mdm_platform.quality.checks import Check
-from mdm_platform.quality.expectations import own_checks
+from mdm_platform.quality.expectations import OwnCheck, own_checks
+from mdm_platform.quality.on_pandas import may_need_validator
 from mdm_platform.stages.relations import fact_types, referenced_types
 from mdm_platform.tables import FACTS
 
@@ -24,7 +27,7 @@ class Step:
     place: tuple[str, str]
     """Where drafts and manifests list it: by entity type and stage, or under `FACTS` by the fact table's name."""
     stage: Stage = field(compare=False, repr=False)
-    checks: Sequence[Check] = field(compare=False, repr=False)
+    checks: Sequence[Check | OwnCheck] = field(compare=False, repr=False)
     makers: dict[str, "Step"] = field(compare=False, repr=False)
     """For each output of the subject's earlier stages, the step that makes it."""
     referenced: dict[str, dict[str, "Step"]] = field(compare=False, repr=False)
@@ -64,45 +67,68 @@ class Step:
                 waiting += step.upstream
         return found
 
+    def method(self, project: Project) -> list[object]:
+        """Changes whenever the same inputs might give another result, or another verdict."""
+        return [self.stage.code_version, self.stage.other_inputs(project, self.subject), self.checks]
+
     def published_name(self, table: str) -> str:
         return self.subject if self.is_facts else table
 
 
 def project_steps(project: Project) -> list[Step]:
     """Each entity type goes as far as it can before the next begins, so that its engine can stay open."""
-    settings = project.local.settings
+    settings = project.settings
+    waiting = {name: _checked_stages(project, name) for name in settings.entities}
     made: dict[str, dict[str, Step]] = {name: {} for name in settings.entities}
-    waiting = {name: [stage for stage in STAGES if stage.applies(entity)] for name, entity in settings.entities.items()}
     steps: list[Step] = []
     while any(waiting.values()):
-        ready = [step for name in waiting for step in _ready_steps(settings, name, waiting[name], made)]
-        assert ready, "Entity types that refer to each other wait for each other's stages."
-        steps += ready
+        before = len(steps)
+        for name, stages in waiting.items():
+            others = referenced_types(settings, name)
+            while stages and all(table in made[other] for other in others for table in stages[0][0].reads_referenced):
+                stage, checks = stages.pop(0)
+                referenced = _referenced(stage, others, made)
+                steps.append(Step(name, (name, stage.name), stage, checks, dict(made[name]), referenced))
+                made[name] |= dict.fromkeys(stage.outputs, steps[-1])
+        assert len(steps) > before, "Entity types that refer to each other wait for each other's stages."
     for name in settings.facts:
         referenced = _referenced(REKEYING, fact_types(settings, name), made)
         steps.append(Step(name, (FACTS, name), REKEYING, FACT_CHECKS, {}, referenced))
     return steps
 
 
-def _ready_steps(
-    settings: Settings, name: str, waiting: list[Stage], made: dict[str, dict[str, Step]]
-) -> Iterator[Step]:
-    """Takes stages from `waiting` until one needs another type's table that is not yet among those `made`."""
-    entity, others = settings.entities[name], referenced_types(settings, name)
-    while waiting and all(table in made[other] for other in others for table in waiting[0].reads_referenced):
-        stage = waiting.pop(0)
-        own = [check for table in stage.outputs for check in own_checks(entity.quality, table)]
-        checks = _with_plain_names([*stage.checks(entity), *own])
-        step = Step(name, (name, stage.name), stage, checks, dict(made[name]), _referenced(stage, others, made))
-        made[name] |= dict.fromkeys(stage.outputs, step)
-        yield step
+def start_validator(steps: Sequence[Step]) -> None:
+    """Great Expectations takes seconds to load, which it can do on another core while the stages work."""
+    checks = (check for step in steps for check in step.checks)
+    if any(isinstance(check, OwnCheck) and may_need_validator(check.expectation) for check in checks):
+        validator.start()
+
+
+def _checked_stages(project: Project, name: str) -> list[tuple[Stage, list[Check | OwnCheck]]]:
+    """An entity type's stages, each with our checks and then the user's."""
+    entity = project.settings.entities[name]
+    own = own_checks(project.root, entity.quality)
+    stages = [stage for stage in STAGES if stage.applies(entity)]
+    if entity.in_warehouse:
+        from mdm_platform.pipeline.warehouse.stages import WAREHOUSE_STAGES, as_warehouse_sql
+
+        stages = list(WAREHOUSE_STAGES)
+    for check in own:
+        if not any(check.expectation.table in stage.outputs for stage in stages):
+            raise InputError(f"{check.description} But {name} has no such table. Choose another with `table`.")
+    checked = []
+    for stage in stages:
+        asked = [check for check in own if check.expectation.table in stage.outputs]
+        checks = _with_plain_names([*stage.checks(entity), *asked])
+        checked.append((stage, list(map(as_warehouse_sql, checks)) if entity.in_warehouse else checks))
+    return checked
 
 
 def _referenced(stage: Stage, others: list[str], made: dict[str, dict[str, Step]]) -> dict[str, dict[str, Step]]:
     return {table: {other: made[other][table] for other in others} for table in stage.reads_referenced}
 
 
-def _with_plain_names(checks: list[Check]) -> list[Check]:
+def _with_plain_names(checks: list[Check | OwnCheck]) -> list[Check | OwnCheck]:
     """Dagster needs names that are ASCII and distinct, while fields may be named in any script."""
     seen: Counter[str] = Counter()
     renamed = []

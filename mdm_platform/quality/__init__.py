@@ -1,4 +1,4 @@
-"""Checks after every stage. SQL measures every row in the engine, and Great Expectations judges the measurements.
+"""Checks after every stage. Our invariants are SQL, and Great Expectations evaluates users' expectations on the rows.
 
 This module imports nothing, so that `validator` can be started before anything heavy is loaded.
 """

@@ -2,7 +2,7 @@
 
 import re
 from dataclasses import dataclass
-from typing import Literal
+from typing import Literal, NamedTuple
 
 from pydantic import BaseModel
 
@@ -33,7 +33,20 @@ class Check:
     """The metric is some record's own value, so it is judged and not reported."""
 
     def mentions(self, table: str) -> bool:
-        return re.search(rf"\b(from|join)\s+{table}\b", f"{self.metric} from {self.rows}", re.IGNORECASE) is not None
+        return reads_table(f"{self.metric} from {self.rows}", table)
+
+
+def reads_table(sql: str, table: str) -> bool:
+    return re.search(rf'\b(from|join)\s+"?{table}\b', sql, re.IGNORECASE) is not None
+
+
+class Finding(NamedTuple):
+    """The part of a `CheckResult` that evaluating the check gives."""
+
+    status: Status
+    observed: float | None = None
+    expected: str = ""
+    reason: str | None = None
 
 
 class CheckResult(BaseModel):

@@ -1,103 +1,108 @@
-"""Turns the expectations in mdm.yaml into checks whose metrics are SQL, so that they cover tables of any size.
+"""Users' own checks: the expectations in mdm.yaml, and those in the suites that it names."""
 
-As in Great Expectations, null values are passed over unless the expectation is about nulls.
-"""
-
+import json
 import re
-from datetime import date
+from dataclasses import dataclass
+from datetime import datetime
+from pathlib import Path
+from typing import Any
 
-from mdm_platform.config.quality import ARGUMENTS, Expectation, Quality
-from mdm_platform.engines.sql import name, names, text, texts
-from mdm_platform.quality.checks import Check
+from pydantic import ValidationError
 
-_AGGREGATES = {
-    "table_row_count_to_be_between": "count(*)",
-    "column_min_to_be_between": "min({number})",
-    "column_max_to_be_between": "max({number})",
-    "column_mean_to_be_between": "avg({number})",
-    "column_median_to_be_between": "median({number})",
-    "column_stdev_to_be_between": "stddev_samp({number})",
-    "column_sum_to_be_between": "sum({number})",
-    "column_unique_value_count_to_be_between": "count(distinct {column})",
-    "column_proportion_of_unique_values_to_be_between": "count(distinct {column}) / nullif(count({column}), 0)",
-    "column_proportion_of_non_null_values_to_be_between": "count({column}) / nullif(count(*), 0)",
-}
-_PICK_ONE_VALUE = ("column_min_to_be_between", "column_max_to_be_between", "column_median_to_be_between")
-_ABOUT_EVERY_ROW = ("column_values_to_not_be_null", "column_values_to_be_null", "rows_to_satisfy")
+from mdm_platform.config.project import CONFIG_FILE
+from mdm_platform.config.quality import Expectation, Quality, Severity, Suite
+from mdm_platform.errors import InputError
+from mdm_platform.quality.checks import reads_table
+
+#: Arguments in a saved suite that say nothing about the data.
+_PRESENTATION = ("batch_id", "catch_exceptions", "description", "include_config", "meta", "notes", "result_format")
+_LONGEST_ARGUMENT = 120
 
 
-def own_checks(quality: Quality, table: str) -> list[Check]:
-    return [
-        _check(expectation, position)
-        for position, expectation in enumerate(quality.expectations, start=1)
-        if expectation.table == table
-    ]
+@dataclass(frozen=True)
+class OwnCheck:
+    name: str
+    expectation: Expectation
+    origin: str
+    """The file that holds it."""
+
+    @property
+    def severity(self) -> Severity:
+        return self.expectation.severity
+
+    @property
+    def rows(self) -> str:
+        """SQL to follow `from`. The line break ends any comment in the user's condition."""
+        return f"{self.expectation.table} where ({self.expectation.where or 'true'}\n)"
+
+    @property
+    def description(self) -> str:
+        expectation = self.expectation
+        arguments = expectation.arguments | {"where": expectation.where}
+        given = ", ".join(f"{name}={_shortened(value)}" for name, value in arguments.items() if value is not None)
+        return f"{self.origin} expects {expectation.expect}({given}) in {expectation.table}."
+
+    def mentions(self, table: str) -> bool:
+        return reads_table(f"from {self.rows} {self.expectation.condition}", table)
 
 
-def _check(expectation: Expectation, position: int) -> Check:
-    label = expectation.name or _default_name(expectation)
-    # A scan of its own, so that one mistake in mdm.yaml does not crash the other checks.
-    rows = f"(select * from {expectation.table} where ({expectation.where or 'true'}\n)) as expectation_{position}"
-    column = name(expectation.column or "")
-    if aggregate := _AGGREGATES.get(expectation.expect):
-        metric = aggregate.format(column=column, number=f"try_cast({column} as double)")
-        at_least, at_most = expectation.min_value, expectation.max_value
-        assert not isinstance(at_least, date) and not isinstance(at_most, date)
-    else:
-        rows, metric = _verdicts(expectation, rows), "coalesce(avg(case when passes then 1 else 0 end), 1)"
-        at_least, at_most = expectation.mostly, None
-    personal = expectation.expect in _PICK_ONE_VALUE
-    description = _description(expectation)
-    failure = f"{description} It found {{found}}."
-    return Check(label, description, failure, rows, metric, at_least, at_most, expectation.severity, personal=personal)
+def own_checks(root: Path, quality: Quality) -> list[OwnCheck]:
+    """`root` is the project's folder."""
+    found = [(expectation, CONFIG_FILE) for expectation in quality.expectations]
+    found += [(expectation, suite.file) for suite in quality.suites for expectation in _read_suite(root, suite)]
+    return [OwnCheck(expectation.name or _default_name(expectation), expectation, file) for expectation, file in found]
 
 
-def _verdicts(expectation: Expectation, rows: str) -> str:
-    """One row, with the column `passes`, for each row that the expectation is about."""
-    columns = expectation.column_list or [expectation.column or ""]
-    filled = " or ".join(f"{name(column)} is not null" for column in columns)
-    considered = "true" if expectation.expect in _ABOUT_EVERY_ROW else filled
-    return f"(select {_condition(expectation, columns)} as passes from {rows} where {considered}) as verdicts"
+def bound_type(expectation: Expectation) -> str:
+    """The SQL type in which values are compared with the bounds."""
+    if isinstance(expectation.min_value, datetime) or isinstance(expectation.max_value, datetime):
+        return "timestamp"
+    return "date" if expectation.is_dated else "double"
 
 
-def _condition(expectation: Expectation, columns: list[str]) -> str:
-    column = names(columns)
-    as_text = f"cast({column} as varchar)"
-    negation = "not " if "_to_not_" in expectation.expect else ""
-    match expectation.expect.replace("_to_not_", "_to_"):
-        case "column_values_to_be_null":
-            return f"{column} is {negation}null"
-        case "column_values_to_be_unique" | "compound_columns_to_be_unique":
-            return f"count(*) over (partition by {column}) = 1"
-        case "column_values_to_be_in_set":
-            return f"{as_text} {negation}in ({texts(expectation.value_set or [])})"
-        case "column_values_to_match_regex":
-            return f"{negation}regexp_matches({as_text}, {text(expectation.regex or '')})"
-        case "column_values_to_be_between":
-            dated = isinstance(expectation.min_value, date) or isinstance(expectation.max_value, date)
-            return _between(f"try_cast({column} as {'date' if dated else 'double'})", expectation)
-        case "column_value_lengths_to_be_between":
-            return _between(f"length({column})", expectation)
-        case "column_value_lengths_to_equal":
-            return f"length({column}) = {expectation.value}"
-        case _:
-            return f"({expectation.condition}\n)"
+def as_text(value: object) -> str:
+    """A member of a set, as a column of text would hold it."""
+    return str(value).lower() if isinstance(value, bool) else str(value)
 
 
-def _between(value: str, expectation: Expectation) -> str:
-    return " and ".join(
-        f"{value} {operator} cast({text(str(bound))} as {'date' if isinstance(bound, date) else 'double'})"
-        for operator, bound in ((">=", expectation.min_value), ("<=", expectation.max_value))
-        if bound is not None
-    )
+def _read_suite(root: Path, suite: Suite) -> list[Expectation]:
+    try:
+        saved = json.loads((root / suite.file).read_bytes())
+        listed = [_settings_of(entry, saved.get("suite_parameters") or {}) for entry in saved["expectations"]]
+    except OSError as error:
+        raise InputError(f"{CONFIG_FILE} names the suite {suite.file}: {error.strerror}. Correct its path.") from None
+    except LookupError as error:
+        raise InputError(f"The suite {suite.file} lacks {error}. Save it again with Great Expectations.") from None
+    except (ValueError, TypeError, AttributeError):
+        raise InputError(f"{suite.file} is not a suite. Give the JSON file that Great Expectations saves.") from None
+    ours = suite.model_dump(exclude={"file"}, exclude_none=True)
+    expectations = []
+    for number, settings in enumerate(listed, start=1):
+        try:
+            expectations.append(Expectation.model_validate(settings | ours))
+        except ValidationError as error:
+            mistake = error.errors()[0]
+            cause = mistake.get("ctx", {}).get("error") or f"{mistake['loc'][0]}: {mistake['msg']}"
+            raise InputError(f"{suite.file}, expectation {number}: {cause}", file=suite.file) from None
+    return expectations
+
+
+def _settings_of(entry: dict[str, Any], parameters: dict[str, Any]) -> dict[str, Any]:
+    """Suites that were saved before version 1 have `expectation_type` and no severity."""
+    arguments = {
+        name: parameters[value["$PARAMETER"]] if isinstance(value, dict) and "$PARAMETER" in value else value
+        for name, value in entry["kwargs"].items()
+        if name not in _PRESENTATION and value is not None
+    }
+    severity = "error" if entry.get("severity", "critical") == "critical" else "warning"
+    return arguments | {"expect": entry.get("expectation_type") or entry["type"], "severity": severity}
 
 
 def _default_name(expectation: Expectation) -> str:
-    subject = expectation.column or "_".join(expectation.column_list or [])
-    return re.sub(r"^(column|compound_columns)", lambda _: subject, expectation.expect)
+    subject = "_".join(expectation.columns)
+    return re.sub(r"^(column_pair|column|compound_columns|multicolumn)", lambda _: subject, expectation.expect)
 
 
-def _description(expectation: Expectation) -> str:
-    arguments = {argument: getattr(expectation, argument) for argument in (*ARGUMENTS[expectation.expect], "where")}
-    given = ", ".join(f"{argument}={value}" for argument, value in arguments.items() if value is not None)
-    return f"mdm.yaml expects {expectation.expect}({given}) in {expectation.table}."
+def _shortened(value: object) -> str:
+    written = str(value)
+    return written if len(written) <= _LONGEST_ARGUMENT else f"{written[:_LONGEST_ARGUMENT]}..."

@@ -1,76 +1,82 @@
-"""Measures a suite of checks, and has the measurements judged."""
+"""Evaluates a stage's checks: ours in SQL, and users' own in Great Expectations."""
 
 from collections import defaultdict
 from collections.abc import Sequence
+from pathlib import Path
 
 import duckdb
 
 from mdm_platform.engines import Engine
 from mdm_platform.errors import QueryError
-from mdm_platform.quality.checks import Check, CheckResult, Status, figure
+from mdm_platform.quality.checks import Check, CheckResult, Finding, figure
+from mdm_platform.quality.expectations import OwnCheck
+from mdm_platform.quality.in_sql import sql_check
+from mdm_platform.quality.on_pandas import evaluate, is_left_to_sql
 
 _EXAMPLES = 5
+_MISTAKES = (duckdb.ProgrammingError, duckdb.DataError, QueryError)
 
 
-def run_checks(engine: Engine, checks: Sequence[Check], *, entity: str, stage: str) -> list[CheckResult]:
-    observed, crashes = _measure(engine, checks)
-    results = []
+def run_checks(
+    engine: Engine, checks: Sequence[Check | OwnCheck], scratch: Path, *, entity: str, stage: str
+) -> list[CheckResult]:
+    """A mistake in one check crashes that check alone. `scratch` takes the rows on their way to Great Expectations."""
+    findings: dict[str, Finding] = {}
+    scans = defaultdict(list)
     for check in checks:
-        found = observed.get(check.name)
-        status: Status = "crashed" if check.name in crashes else "passed" if _is_within(check, found) else "failed"
-        shown = None if check.personal else found
-        failure = check.failure.replace("{found}", "no figure to show" if shown is None else figure(shown))
-        results.append(
-            CheckResult(
-                entity=entity,
-                stage=stage,
-                name=check.name,
-                description=check.description,
-                severity=check.severity,
-                status=status,
-                observed=shown,
-                expected=_expected(check),
-                reason=failure if status == "failed" else crashes.get(check.name),
-            )
+        if isinstance(check, OwnCheck) and not is_left_to_sql(engine, check.expectation):
+            try:
+                findings[check.name] = evaluate(engine, check, scratch)
+            except _MISTAKES as error:
+                findings[check.name] = Finding("crashed", reason=_without_values(error))
+        else:
+            measured = sql_check(check) if isinstance(check, OwnCheck) else check
+            scans[measured.rows].append(measured)
+    for sharing in scans.values():
+        findings |= zip((check.name for check in sharing), _scan(engine, sharing), strict=True)
+    return [
+        CheckResult(
+            entity=entity,
+            stage=stage,
+            name=check.name,
+            description=check.description,
+            severity=check.severity,
+            **findings[check.name]._asdict(),
         )
-    return results
+        for check in checks
+    ]
 
 
-def _is_within(check: Check, found: float | None) -> bool:
-    if found is None:
-        return False
-    return (check.at_least is None or found >= check.at_least) and (check.at_most is None or found <= check.at_most)
-
-
-def offenders(engine: Engine, check: Check) -> list[str]:
+def offenders(engine: Engine, check: Check | OwnCheck) -> list[str]:
     """A few of the records that break a check, as `SOURCE:ID`."""
-    if check.example is None:
+    if isinstance(check, OwnCheck) or check.example is None:
         return []
     rows = engine.rows(f"select source, source_id from ({check.example}) order by 1, 2 limit {_EXAMPLES}")
     return [f"{row['source']}:{row['source_id']}" for row in rows]
 
 
-def _measure(engine: Engine, checks: Sequence[Check]) -> tuple[dict[str, float | None], dict[str, str]]:
+def _scan(engine: Engine, checks: list[Check]) -> list[Finding]:
     """Checks over the same rows share one scan."""
-    scans = defaultdict(list)
-    for check in checks:
-        scans[check.rows].append(check)
-    observed: dict[str, float | None] = {}
-    crashes: dict[str, str] = {}
-    for rows, sharing in scans.items():
-        metrics = ", ".join(f"cast({check.metric} as double) as metric_{i}" for i, check in enumerate(sharing))
-        try:
-            if all(check.is_zero and engine.scalar(check.is_zero) for check in sharing):
-                observed.update({check.name: 0.0 for check in sharing})
-                continue
-            [row] = engine.rows(f"select {metrics} from {rows}")
-            observed.update(zip((check.name for check in sharing), row.values(), strict=True))
-        except (duckdb.ProgrammingError, duckdb.DataError, QueryError) as error:
-            crashes.update({check.name: _without_values(error) for check in sharing})
-    return observed, crashes
+    metrics = ", ".join(f"cast({check.metric} as double) as metric_{i}" for i, check in enumerate(checks))
+    try:
+        if all(check.is_zero and engine.scalar(check.is_zero) for check in checks):
+            return [_judge(check, 0.0) for check in checks]
+        [row] = engine.rows(f"select {metrics} from {checks[0].rows}")
+    except _MISTAKES as error:
+        return [Finding("crashed", reason=_without_values(error))] * len(checks)
+    return [_judge(check, found) for check, found in zip(checks, row.values(), strict=True)]
 
 
-def _without_values(error: duckdb.Error | QueryError) -> str:
+def _judge(check: Check, found: float | None) -> Finding:
+    shown, expected = None if check.personal else found, _expected(check)
+    if found is None:
+        return Finding("failed", None, expected, f"There is no value to measure. {check.description}")
+    if (check.at_least is None or found >= check.at_least) and (check.at_most is None or found <= check.at_most):
+        return Finding("passed", shown, expected)
+    return Finding("failed", shown, expected, check.failure.replace("{found}", "" if shown is None else figure(shown)))
+
+
+def _without_values(error: Exception) -> str:
     """An error found before any row was read quotes only SQL. Any other may quote the data."""
     if isinstance(error, QueryError):
         return str(error)

@@ -1,4 +1,4 @@
-"""Hands measurements to Great Expectations.
+"""Hands rows to Great Expectations.
 
 It takes seconds to import, so it lives in a process of its own, which starts up while the first stages work.
 """
@@ -8,14 +8,11 @@ import json
 import subprocess
 import sys
 import threading
-from collections.abc import Mapping
+from contextlib import suppress
 from functools import cache
+from typing import Any
 
 from mdm_platform.errors import MdmError
-from mdm_platform.quality.checks import Status
-
-#: What was observed, and its lowest and highest allowed values.
-Measurement = tuple[float | None, float | None, float | None]
 
 _PROGRAM = """
 import gc, sys
@@ -38,29 +35,30 @@ def start() -> subprocess.Popen[bytes]:
         [sys.executable, "-P", "-c", _PROGRAM],
         stdin=subprocess.PIPE,
         stdout=subprocess.PIPE,
-        bufsize=0,
         start_new_session=True,
     )
     atexit.register(_stop, worker)
     return worker
 
 
-def validate(measurements: Mapping[str, Measurement]) -> dict[str, Status]:
+def validate(request: dict[str, Any]) -> dict[str, Any]:
+    """`worker.answer` describes the request and the answer."""
     with _one_at_a_time:
         worker = start()
         try:
-            return _ask(worker, measurements)
+            return _ask(worker, request)
         except BaseException:
-            # An answer that is still on its way must not be taken for the next suite's.
+            # An answer that is still on its way must not be taken for the next one's.
             _stop(worker)
             start.cache_clear()
             raise
 
 
-def _ask(worker: subprocess.Popen[bytes], measurements: Mapping[str, Measurement]) -> dict[str, Status]:
+def _ask(worker: subprocess.Popen[bytes], request: dict[str, Any]) -> dict[str, Any]:
     assert worker.stdin and worker.stdout
     try:
-        worker.stdin.write(json.dumps(measurements).encode() + b"\n")
+        worker.stdin.write(json.dumps(request, default=str).encode() + b"\n")
+        worker.stdin.flush()
         return dict(json.loads(worker.stdout.readline()))
     except (BrokenPipeError, json.JSONDecodeError):
         raise MdmError("Great Expectations stopped before it answered, so nothing was published. Run again.") from None
@@ -68,4 +66,5 @@ def _ask(worker: subprocess.Popen[bytes], measurements: Mapping[str, Measurement
 
 def _stop(worker: subprocess.Popen[bytes]) -> None:
     worker.kill()
-    worker.wait()
+    with suppress(BrokenPipeError, ValueError):
+        worker.communicate()

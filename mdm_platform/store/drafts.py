@@ -3,6 +3,7 @@
 There is one draft at a time, and it is personal data. Whoever uses it holds the writer lock.
 """
 
+from collections.abc import Callable
 from datetime import datetime, timedelta
 from pathlib import Path
 from typing import Any
@@ -26,7 +27,9 @@ class Header(BaseModel):
     time: datetime
     """When that run began, which is the snapshot's time if that run publishes."""
     pinned: dict[str, Any]
-    """The inputs that can change without the writer lock, as they were when the draft's first stage ran."""
+    """The inputs that can change without the writer lock, such as the last decision."""
+    pinned_by: str | None
+    """The run that pinned them for its first stage."""
 
 
 class Mark(BaseModel):
@@ -55,6 +58,19 @@ class Drafts:
         except (FileNotFoundError, ValidationError):
             return None
 
+    def next_header(
+        self, base: str, run: str, time: datetime, pin: Callable[[], dict[str, Any]], *, continues: bool
+    ) -> Header:
+        """The header under which a run is to work. One that `continues` the draft keeps the inputs that it has."""
+        self.sweep(base)
+        earlier = self.header()
+        if earlier is None:
+            return Header(base=base, run=run, time=time, pinned=pin(), pinned_by=None if continues else run)
+        header = earlier if earlier.run == run else earlier.model_copy(update={"run": run, "time": time})
+        if earlier.pinned_by == run or (continues and (earlier.run == run or self._has_marks())):
+            return header
+        return header.model_copy(update={"pinned": pin(), "pinned_by": None if continues else run})
+
     def write_header(self, header: Header) -> None:
         self.folder.mkdir(parents=True, exist_ok=True)
         files.write_text(self.folder / _HEADER, header.model_dump_json())
@@ -62,9 +78,6 @@ class Drafts:
     def stage_folder(self, owner: str, stage: str) -> Path:
         """Holds a folder for each of the stage's outputs."""
         return self.folder / owner / stage
-
-    def has_marks(self) -> bool:
-        return any(self.folder.glob(f"*/*/{_MARK}"))
 
     def mark(self, owner: str, stage: str) -> Mark | None:
         """None if the stage never ended, or if any of its files has since been lost or cut short."""
@@ -77,9 +90,10 @@ class Drafts:
 
     def write_mark(self, owner: str, stage: str, mark: Mark) -> None:
         folder = self.stage_folder(owner, stage)
-        written = [path for path in folder.rglob("*") if path.is_file()]
+        written = [path for path in folder.rglob("*") if path.is_file() and path != folder / _MARK]
         for file in written:
             files.flush(file)
+        folder.mkdir(parents=True, exist_ok=True)
         sizes = {file.relative_to(folder).as_posix(): file.stat().st_size for file in written}
         files.write_text(folder / _MARK, mark.model_copy(update={"sizes": sizes}).model_dump_json())
 
@@ -97,3 +111,6 @@ class Drafts:
     def discard(self) -> None:
         files.remove(self.folder / _HEADER)
         files.remove(self.folder)
+
+    def _has_marks(self) -> bool:
+        return any(self.folder.glob(f"*/*/{_MARK}"))

@@ -20,6 +20,7 @@ class Progress(Observer):
         """A run covers every entity type. `entity` narrows only what is shown."""
         self._project = project
         self._shown = [project.entity_name(entity)] if entity else [*project.local.settings.entities, FACTS]
+        self._in_warehouse = project.settings.entities.keys() - project.local.settings.entities.keys()
         self._results: list[StageResult] = []
 
     def loaded(self, loads: Iterable[Load]) -> None:
@@ -30,15 +31,18 @@ class Progress(Observer):
             self._line(True, "loading", load.name, ", ".join(filter(None, counts)))
 
     def stage_finished(self, result: StageResult) -> None:
-        if result.reused or result.entity not in self._shown:
+        if result.reused or result.entity not in {*self._shown, *self._in_warehouse}:
             return
-        self._results.append(result)
         step, subject = ("re-keying", result.stage) if result.entity == FACTS else (result.stage, result.entity)
         passed = f"{sum(check.passed for check in result.checks)}/{len(result.checks)} checks"
         rows = f"{result.summary['rows']:>11,} rows" if "rows" in result.summary else ""
         took = "  resumed" if result.resumed else f"{result.summary['seconds']:>7.1f} s"
         detail = f"{rows:16}{took}  {passed if result.checks else ''}".rstrip()
         self._line(not result.blocks, step, subject, detail)
+        if result.entity in self._in_warehouse:
+            _show_warnings([result])
+        else:
+            self._results.append(result)
 
     def note(self, sentence: str) -> None:
         console.print(sentence)
@@ -59,8 +63,7 @@ class Progress(Observer):
             console.print(Text.assemble(f"  {command}  ", (f"# {purpose}", "dim")))
 
     def show_warnings(self) -> None:
-        for check in (check for result in self._results for check in result.checks if not check.passed):
-            console.print(Text.assemble(("Warning: ", "yellow"), str(check)))
+        _show_warnings(self._results)
 
     def _next_steps(self) -> list[tuple[str, str]]:
         folder = _short(self._project.root)
@@ -76,6 +79,11 @@ class Progress(Observer):
     def _line(self, good: bool, step: str, subject: str, detail: str) -> None:
         mark = ("ok    ", "green") if good else ("failed", "bold red")
         console.print(Text.assemble(mark, f" {step:16}{subject:14}", (detail, "dim")))
+
+
+def _show_warnings(results: Iterable[StageResult]) -> None:
+    for check in (check for result in results for check in result.checks if not check.passed and not check.blocks):
+        console.print(Text.assemble(("Warning: ", "yellow"), str(check)))
 
 
 def _entity_lines(entity: str, stages: dict[str, dict[str, Any]]) -> Iterator[str]:

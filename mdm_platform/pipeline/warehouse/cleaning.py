@@ -9,8 +9,8 @@ from mdm_platform.standardizers import placeholders
 from mdm_platform.standardizers.emails import email_sql, role_sql
 from mdm_platform.standardizers.expressions import among, extract, without
 from mdm_platform.standardizers.fields import own_placeholders
+from mdm_platform.standardizers.identifiers import identifier_sql
 from mdm_platform.standardizers.phones import phone_sql, phone_valid_sql
-from mdm_platform.standardizers.text import identifier_sql
 
 _NAME_TYPES = ("person_name", "family_name", "organization_name", "title")
 _BETWEEN_WORDS = r"[^\p{L}\p{N},]+"

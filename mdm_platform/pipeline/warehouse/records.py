@@ -46,6 +46,9 @@ def stage_records(
         order_by=["_created_at", "_first_snapshot", "source", "source_id"],
         column="_rid",
     )
+    engine.create("staged", "select count(*) as live_keys from latest where not _deleted")
+    engine.create("pending", "select _rid from records limit 0")
+    engine.create("keyless", f"select {keyless} as rows_without_key")
     return {"records": engine.count("records"), "rows_without_key": keyless}
 
 

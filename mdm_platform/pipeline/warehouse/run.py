@@ -1,40 +1,33 @@
-"""One run in the warehouse. Its state is the tables that it publishes, and its snapshots have their own numbers."""
+"""A run of one entity type in the warehouse. Its draft's tables are in the work dataset, and only its marks here."""
 
 import logging
-from dataclasses import dataclass
-from functools import cached_property
+from collections.abc import Iterator
+from contextlib import contextmanager
+from dataclasses import replace
 from importlib.metadata import version
-from typing import Any
+from pathlib import Path
+from typing import Any, NoReturn
 
-from mdm_platform import tables
-from mdm_platform.config.project import Project
-from mdm_platform.connectors.editions import ENTITY_TABLES
-from mdm_platform.connectors.google.publication import Publication
+from mdm_platform.config.project import CONFIG_FILE, Project
 from mdm_platform.connectors.google.relations import Relation
 from mdm_platform.digests import digest_of
-from mdm_platform.engines.bigquery.dataset import Dataset
 from mdm_platform.engines.bigquery.engine import BigQueryEngine
 from mdm_platform.engines.bigquery.jobs import Jobs
-from mdm_platform.errors import InputError, RunHeldError
-from mdm_platform.pipeline.warehouse.cleaning import standardize
-from mdm_platform.pipeline.warehouse.records import stage_records
-from mdm_platform.stages import identity
-from mdm_platform.stages.components import connected_components
-from mdm_platform.stages.linkage.exact import exact_links
+from mdm_platform.errors import RunHeldError
+from mdm_platform.pipeline.drafting import Drafting, Turn
+from mdm_platform.pipeline.inputs import Inputs
+from mdm_platform.pipeline.results import StageResult
+from mdm_platform.pipeline.stage import Context
+from mdm_platform.pipeline.steps import Step, project_steps
+from mdm_platform.pipeline.warehouse.published import Published, open_datasets
+from mdm_platform.pipeline.warehouse.stages import WarehouseContext
 from mdm_platform.stewardship.plan import SourceChanges
 from mdm_platform.stewardship.plan.limits import too_many_changes
-from mdm_platform.store import Store
+from mdm_platform.store import Pins, Store
+from mdm_platform.store.drafts import Drafts, Mark
+from mdm_platform.times import now
 
 logger = logging.getLogger(__name__)
-
-_CLUSTERS = """
-select r._rid, coalesce(c.component, r._rid) as cluster from records as r left join components as c on c.node = r._rid
-"""
-
-_CROSSWALK = """
-select c.source, c.source_id, c.entity_id, c.cluster_key, r._first_snapshot as first_snapshot
-from crosswalk as c join records as r on r._rid = c._rid
-"""
 
 _SOURCE_CHANGES = """
 select p.source, count(*) as records,
@@ -45,112 +38,137 @@ group by p.source
 """
 
 
-@dataclass(frozen=True)
-class WarehouseRun:
-    """The caller holds the writer lock."""
+def marks_of(store: Store, name: str) -> tuple[Drafts, Drafts]:
+    """The marks of the draft, and those of what was last published. They hold counts alone."""
+    return Drafts(store.root / "warehouse" / name / "draft"), Drafts(store.root / "warehouse" / name / "published")
 
-    project: Project
-    store: Store
-    name: str
-    jobs: Jobs
 
-    def resolve(self, *, accept: bool = False, full: bool = False) -> dict[str, Any]:
-        """Returns a summary, which holds counts alone."""
-        settings, published = self.project.settings, self._table("crosswalk")
-        inputs = self._inputs()
-        if not full and (content := self._publication.content_of(published)) and inputs in (content.edition or ""):
-            logger.info("%s: nothing is new, and snapshot %d is still current", self.name, content.snapshot)
-            return {"snapshot": content.snapshot, "new": False}
-        parent = self._publication.edition_of(published)
-        work = Dataset.open(self.jobs, f"{settings.publish.bigquery}_work", self.store.id, self._dataset.jobs.location)
-        with self.store.scratch() as scratch:
-            engine = BigQueryEngine(work, scratch, work=self.name, inputs=f"{inputs} {parent}")
-            if full:
-                engine.discard()
-            snapshot = self._read_previous(engine) + 1
-            summary = self._build(engine, snapshot)
-        if not accept:
-            self._enforce_gate(engine)
-        self._publish(engine, snapshot, f"{snapshot}-{inputs}")
-        engine.discard()
-        logger.info("%s: published snapshot %d, with %d entities", self.name, snapshot, summary["entities"])
-        steps = {"steps_computed": engine.computed, "steps_resumed": engine.resumed}
-        return {"snapshot": snapshot, "new": True, **summary, **steps}
+@contextmanager
+def open_warehouse_run(
+    project: Project, store: Store, name: str, jobs: Jobs, *, full: bool = False, turn: Turn | None = None
+) -> Iterator["WarehouseRun"]:
+    with store.writer_lock(), store.scratch() as scratch:
+        yield WarehouseRun(project, store, name, jobs, scratch, turn or Turn(), full=full)
 
-    @cached_property
-    def _dataset(self) -> Dataset:
-        settings = self.project.settings
-        assert settings.publish.bigquery
-        return Dataset.open(self.jobs, settings.publish.bigquery, self.store.id, settings.google.location)
 
-    @cached_property
-    def _publication(self) -> Publication:
-        return Publication(self._dataset, f"warehouse:{self.name}", [self._table(table) for table in identity.STORED])
+class WarehouseRun(Drafting):
+    def __init__(
+        self, project: Project, store: Store, name: str, jobs: Jobs, scratch: Path, turn: Turn, *, full: bool
+    ) -> None:
+        self._project, self._store, self._name, self._scratch = project, store, name, scratch
+        entity = project.settings.entities[name]
+        dataset, work = open_datasets(project, store, jobs)
+        self._published = Published(project, store, name, dataset)
+        self._relations = {
+            key: Relation(jobs, source.bigquery) for key, source in entity.sources.items() if source.bigquery
+        }
+        drafts, self._published_marks = marks_of(store, name)
+        base = digest_of(self._published.edition, 16)
+        header = drafts.next_header(base, turn.run, now(), self._source_states, continues=turn.continues)
+        shaping = entity.model_dump(mode="json", exclude={"quality"})
+        data = digest_of([version("mdm-platform"), project.settings.region, shaping, header.pinned], 16)
+        described = {step: [data, step.method(project)] for step in project_steps(project) if step.subject == name}
+        self._inputs = digest_of(list(described.values()), 16)
+        self._engine = BigQueryEngine(work, scratch, work=name, inputs=f"{data} {base}")
+        self._has_previous = False
+        super().__init__(drafts, header, turn, described, full=full)
+        edition = self._published.content and self._published.content.edition
+        self.is_needed = full or self._was_begun_in_full() or self._inputs not in (edition or "")
 
-    @cached_property
-    def _relations(self) -> dict[str, Relation]:
-        sources = self.project.settings.entities[self.name].sources
-        return {name: Relation(self.jobs, source.bigquery) for name, source in sources.items() if source.bigquery}
-
-    def _table(self, table: str) -> str:
-        return f"{self.name}_{table}"
-
-    def _inputs(self) -> str:
-        settings = self.project.settings
-        states = [relation.state for relation in self._relations.values()]
-        described = [version("mdm-platform"), settings.region, settings.entities[self.name].model_dump_json(), states]
-        return digest_of(described, 16)
-
-    def _read_previous(self, engine: BigQueryEngine) -> int:
-        """Make the `previous_*` tables, and return their snapshot. A type that was resolved locally keeps its IDs."""
-        contents = {table: self._publication.content_of(self._table(table)) for table in identity.CARRIED}
-        if found := [content for content in contents.values() if content]:
-            if lost := [self._table(table) for table, content in contents.items() if not content]:
-                raise InputError(f"Lasting IDs need {', '.join(lost)}, which is gone. Restore it by time travel.")
-            for table in identity.CARRIED:
-                engine.create_native(f"previous_{table}", f"select * from {self._dataset.path(self._table(table))}")
-            return found[0].snapshot
-        local = next((s for s in reversed(self.store.snapshots.all()) if s.has(self.name, "id_registry")), None)
-        for table, schema in identity.CARRIED.items():
-            if local:
-                engine.read(f"previous_{table}", local.table(self.name, table))
-            else:
-                engine.register(f"previous_{table}", schema.empty_table())
-        engine.create(
-            "previous_crosswalk", f"select *, {local.number if local else 0} as first_snapshot from previous_crosswalk"
-        )
-        return local.number if local else 0
-
-    def _build(self, engine: BigQueryEngine, snapshot: int) -> dict[str, Any]:
-        entity = self.project.settings.entities[self.name]
-        summary: dict[str, Any] = {**stage_records(engine, entity, self._relations, snapshot)}
-        logger.info("%s: %d records, and %d rows left out for want of a key", self.name, *summary.values())
-        standardize(engine, entity, self.project.settings.region)
-        summary["generic_values"] = exact_links(engine, entity)
-        engine.create("edges", "select left_rid as a, right_rid as b from exact_links")
-        summary["rounds"] = connected_components(engine, "edges", "components")
-        engine.create("clusters", _CLUSTERS)
-        engine.register("primaries", tables.PRIMARIES.empty_table())
-        engine.register("moved", tables.RECORD_KEYS.empty_table())
-        return summary | identity.follow_ids(engine, self.name, snapshot)
-
-    def _enforce_gate(self, engine: BigQueryEngine) -> None:
+    def enforce_gate(self) -> None:
+        if not self.is_needed:
+            return
+        self.require_finished()
         reasons: list[str] = []
-        for row in engine.rows(_SOURCE_CHANGES):
+        for row in self._with_tables("changes").rows(_SOURCE_CHANGES):
+            source = row["source"]
             changes = SourceChanges(
                 before=row["records"], added=0, edited=0, deleted=row["deleted"], reidentified=row["reidentified"]
             )
-            reasons += too_many_changes(self.project.settings.gate, row["source"], changes)
+            if source in self._relations:
+                reasons += map(str, too_many_changes(self._project.settings.gate, source, changes))
+            else:
+                reasons.append(
+                    f"{source}: this source has left {CONFIG_FILE}. If it has a new name, set `renamed_from`."
+                )
         if reasons:
             advice = "Publish it with --accept, or repair the sources."
-            raise RunHeldError("\n".join([f"The run of {self.name} in the warehouse was held.", *reasons, advice]))
+            raise RunHeldError("\n".join([f"The run of {self._name} in the warehouse was held.", *reasons, advice]))
 
-    def _publish(self, engine: BigQueryEngine, snapshot: int, edition: str) -> None:
-        publication = self._publication
-        engine.create("crosswalk", _CROSSWALK)
-        for table in identity.STORED:
-            publication.replace(self._table(table), engine.columns(table), engine.path(table), snapshot)
-        # From when the type was resolved locally. They would no longer agree with the crosswalk.
-        local_only = [self._table(table) for table in ENTITY_TABLES if table not in identity.STORED]
-        publication.abandoned += [table for table in local_only if table in publication.held]
-        publication.commit(snapshot, edition)
+    def publish(self) -> dict[str, Any]:
+        """Call `enforce_gate` first, unless the result is accepted. Returns a summary, which holds counts alone."""
+        snapshot = self._published.snapshot
+        if not self.is_needed:
+            logger.info("%s: nothing is new, and snapshot %d is still current", self._name, snapshot)
+            self._drafts.discard()
+            return {"snapshot": snapshot, "new": False}
+        self.require_finished()
+        marks = {step: mark for step in self.steps if (mark := self._mark(step))}
+        engine = self._with_tables("records", *self.steps[-1].stage.outputs)
+        self._published.replace(engine, self._inputs)
+        for step, mark in marks.items():
+            self._published_marks.write_mark(*step.place, mark)
+        self._drafts.discard()
+        engine.discard()
+        summary = {key: value for mark in marks.values() for key, value in mark.summary.items()}
+        logger.info("%s: published snapshot %d, with %d entities", self._name, snapshot + 1, summary["entities"])
+        counts = {key: value for key, value in summary.items() if key not in ("rows", "columns", "seconds")}
+        steps = {"steps_computed": engine.computed, "steps_resumed": engine.resumed}
+        return {"snapshot": snapshot + 1, "new": True, **counts, **steps}
+
+    def close(self) -> None:
+        """The engine holds only names."""
+
+    def _source_states(self) -> dict[str, Any]:
+        return {name: digest_of(relation.state) for name, relation in self._relations.items()}
+
+    def _is_stale(self, step: Step) -> bool:
+        return self.is_needed
+
+    def _mark(self, step: Step) -> Mark | None:
+        """Tables in the work dataset expire."""
+        mark = super()._mark(step)
+        return mark if mark and all(map(self._engine.holds, mark.warehouse_tables.values())) else None
+
+    def _published_result(self, step: Step) -> StageResult:
+        mark = self._published_marks.mark(*step.place)
+        return replace(StageResult.marked(step.place, mark) if mark else StageResult(*step.place, {}, []), reused=True)
+
+    def _with_tables(self, *tables: str) -> BigQueryEngine:
+        if not self._has_previous:
+            self._published.give_previous(self._engine)
+            self._has_previous = True
+        for mark in filter(None, map(self._mark, self.steps)):
+            for table in mark.warehouse_tables.keys() & tables:
+                self._engine.attach(table, mark.warehouse_tables[table])
+        return self._engine
+
+    def _context(self, step: Step) -> Context:
+        if self._full and not step.upstream:
+            self._engine.discard()
+            self._has_previous = False
+        settings = self._store.catalogue.with_first_names(self._project.settings)
+        return WarehouseContext(
+            project=replace(self._project, settings=settings),
+            store=self._store,
+            inputs=Inputs(settings, {}, {}, Pins(), {}),
+            name=self._name,
+            engine=self._with_tables(*step.reads),
+            scratch=self._scratch,
+            snapshot=self._published.snapshot + 1,
+            time=self._time,
+            previous=_not_local,
+            reusable=_not_local,
+            previous_summaries={},
+            summaries=self._summaries_before(step),
+            folder=_not_local,
+            referenced=_not_local,
+            relations=self._relations,
+        )
+
+    def _keep_outputs(self, step: Step, context: Context) -> dict[str, str]:
+        return {table: self._engine.stored_name(table) for table in step.stage.outputs}
+
+
+def _not_local(table: str) -> NoReturn:
+    raise NotImplementedError(f"{table} stays in the warehouse, and has no folder.")
