@@ -56,7 +56,7 @@ def _check_matching(entity: EntityType, place: Place) -> None:
 def _check_fields(entity: EntityType, place: Place) -> None:
     for name, field in entity.fields.items():
         for setting in ("clean", "map"):
-            if getattr(field, setting):
+            if getattr(field, setting) is not None:
                 raise _unavailable(*place, name, setting)
 
 

@@ -16,7 +16,6 @@ from mdm_platform.pipeline.publishing import publish
 from mdm_platform.pipeline.results import Outcome, StageResult
 from mdm_platform.pipeline.stage import MODEL, Context, Stage
 from mdm_platform.pipeline.steps import Step, project_steps
-from mdm_platform.stewardship.decisions import register_rulings
 from mdm_platform.stewardship.gate import Acceptance
 from mdm_platform.stewardship.plan import Plan, make_plan
 from mdm_platform.store import Store, files
@@ -123,9 +122,6 @@ class Run(Drafting):
         for table in set(step.reads) - self._in_engine - {MODEL}:
             if (folder := self._folder(step.makers[table], table)).exists():
                 self._engine.read(table, folder)
-        if step.stage.reads_decisions and "decided_pairs" not in self._in_engine:
-            register_rulings(self._engine, self._store, self._project, step.subject, self.inputs.pins.last_decision)
-            self._in_engine.add("decided_pairs")
         self._in_engine |= {*step.reads, *step.stage.outputs}
         return self._engine
 

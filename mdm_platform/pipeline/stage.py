@@ -55,7 +55,7 @@ class Context:
     folder: Callable[[str], Path]
     """Where the draft keeps one of the stage's inputs or outputs. A stage may write an output there itself."""
     referenced: Callable[[str], dict[str, Path]]
-    """For a table in `reads_referenced`, its folder in each entity type that this one refers to."""
+    """For a table in `reads_referenced`, its folder in each entity type that this one refers to and that has it."""
 
     @property
     def settings(self) -> Settings:
@@ -86,12 +86,10 @@ class Stage:
     """Outputs of the earlier stages, for the stage or its checks. Without any, it starts from the loads."""
     reads_referenced: tuple[str, ...] = ()
     """Published outputs of the entity types that this one refers to."""
-    reads_decisions: bool = False
-    """It is also given the tables of `register_rulings`."""
     publishes: tuple[str, ...] = ()
     """Outputs that the snapshot keeps. Erasure must be able to clean them: see `tables`."""
     hands_on: tuple[str, ...] = ()
-    """Outputs that only later stages and checks need, which end with the draft."""
+    """Outputs that only later stages and checks need, which end with the draft. One may be left unmade."""
     checks: Callable[[EntityType], Sequence[Check]] = lambda _: ()
     """A broken invariant is an error, and poor data is a warning."""
     code: tuple[ModuleType, ...] = ()

@@ -11,8 +11,8 @@ from mdm_platform.connectors.google.access import bigquery_resource, open_jobs
 from mdm_platform.engines.bigquery import engine as bigquery_engine
 from mdm_platform.engines.bigquery.dataset import Dataset
 from mdm_platform.engines.bigquery.jobs import Jobs
-from mdm_platform.errors import InputError
-from mdm_platform.pipeline.warehouse.run import WarehouseRun
+from mdm_platform.errors import CheckFailedError, InputError
+from mdm_platform.pipeline.warehouse.run import open_warehouse_run
 from mdm_platform_tests.support.contacts import contacts
 from mdm_platform_tests.support.runs import run_project
 
@@ -22,8 +22,13 @@ FAMILIES = ["Abbott", "Baker", "Çelik", "Dunn", "Evans", "Fox", "Gray", "Hall",
 
 def resolve(cloud, **options):
     google = cloud.project.settings.google
-    with open_jobs(bigquery_resource(google), google) as jobs:
-        return WarehouseRun(cloud.project, cloud.store, "contact", jobs).resolve(**options)
+    with (
+        open_jobs(bigquery_resource(google), google) as jobs,
+        open_warehouse_run(cloud.project, cloud.store, "contact", jobs, **options) as run,
+    ):
+        stages = {result.stage: result for result in run.stages()}
+        run.enforce_gate()
+        return run.publish() | {"stages": stages}
 
 
 def visits(seed, count):
@@ -121,9 +126,14 @@ def test_an_interrupted_run_resumes_at_its_round(cloud, monkeypatch, caplog):
     with caplog.at_level(logging.INFO, "mdm_platform"):
         summary = resolve(cloud)
 
-    assert (summary["steps_resumed"], summary["entities"]) == (len(computed), 2)
+    assert [name for name, stage in summary["stages"].items() if not stage.resumed] == ["clustering", "identity"]
+    assert (summary["steps_resumed"], summary["entities"]) == (
+        len([name for name in computed if "_cc_" in name]) + 1,
+        2,
+    )
     assert "Kept cc_names_1" in caplog.text and "round 2" in caplog.text
-    assert resolve(cloud) == {"snapshot": 1, "new": False}
+    again = resolve(cloud)
+    assert (again["snapshot"], again["new"], again["stages"]["identity"].summary["entities"]) == (1, False, 2)
 
 
 def test_ids_move_into_the_warehouse_and_the_gate_guards_them_there(cloud):
@@ -141,6 +151,42 @@ def test_ids_move_into_the_warehouse_and_the_gate_guards_them_there(cloud):
     assert dict(row[1:3] for row in cloud.rows(CROSSWALK)) == {"0": before["0"], "1": before["5"], "5": before["5"]}
     assert cloud.rows("select * from {master}.contact_golden") == []
     assert "is resolved in BigQuery" in cloud.mdm("export", "golden").err
+
+
+def test_checks_run_in_the_warehouse_and_a_failed_one_stops_publication(cloud):
+    simple(cloud, "('1', 'Ann Lee', 'ann@acme.com'), ('2', 'Bo Wu', 'bo at acme'), (null, 'Cy Ng', '')")
+    on_records = {"table": "records", "column": "email"}
+    sound = [
+        on_records | {"expect": "column_values_to_be_unique"},
+        on_records | {"expect": "column_value_lengths_to_be_between", "min_value": 5},
+        on_records | {"expect": "column_values_to_not_be_in_set", "value_set": ["x"], "where": "source = 'crm'"},
+        on_records | {"expect": "column_mean_to_be_between", "column": "source_id", "max_value": 1},
+        {"expect": "table_row_count_to_equal", "table": "crosswalk", "value": 3},
+    ]
+
+    def expect(*expectations):
+        entity = contacts(crm={"bigquery": f"{cloud.sources}.crm"}) | {"in_warehouse": True}
+        cloud.configure(entities={"contact": entity | {"quality": {"expectations": expectations}}})
+
+    expect(on_records | {"expect": "column_values_to_match_regex", "regex": "@"})
+    with pytest.raises(CheckFailedError, match=r"A share of 0\.5 of the rows"):
+        resolve(cloud)
+    assert cloud.tables(cloud.master) == set()
+    expect(*sound)
+    checks = [check for stage in resolve(cloud)["stages"].values() for check in stage.checks]
+    assert {check.name for check in checks if not check.passed} == {"no_rejects", "email_valid_share"}
+    assert {"keys_unique", "rows_conserved", "one_id_for_each_cluster"} < {check.name for check in checks}
+
+
+def test_a_renamed_type_and_source_keep_their_ids(cloud):
+    simple(cloud, "('1', 'Ann Lee', 'ann@acme.com')")
+    resolve(cloud)
+    before = dict(row[1:3] for row in cloud.rows(CROSSWALK))
+    entity = contacts(sales={"bigquery": f"{cloud.sources}.crm", "renamed_from": "crm"})
+    cloud.configure(entities={"person": entity | {"in_warehouse": True, "renamed_from": "contact"}})
+    cloud.run()
+    renamed = cloud.rows(CROSSWALK.replace("contact", "person"))
+    assert dict(row[1:3] for row in renamed) == before and {row[0] for row in renamed} == {"sales"}
 
 
 def test_a_repeated_key_needs_a_version(cloud):

@@ -93,6 +93,10 @@ def _entity_lines(entity: str, stages: dict[str, dict[str, Any]]) -> Iterator[st
     yield f"  IDs: {_counted(events) or 'no change'}."
     if staging["pending"]:
         yield f"  {staging['pending']:,} records wait for a steward."
+    if reused := staging.get("reused_keys"):
+        yield f"  {reused:,} keys now belong to someone else, and count as new records."
+    if duplicates := identity.get("duplicates"):
+        yield f"  {duplicates:,} records repeat another of their own source. `mdm export duplicates` lists them."
     if reason := linkage["trained_because"]:
         yield f"  Trained a new model, because {reason}."
         yield from (f"    {note}" for note in linkage["training_notes"] + stages["clustering"].get("case_notes", []))

@@ -12,19 +12,19 @@ from mdm_platform.engines.bigquery.engine import BigQueryEngine
 from mdm_platform.engines.bigquery.schemas import quoted
 from mdm_platform.engines.sql import name, names, text
 from mdm_platform.errors import InputError
-from mdm_platform.stages.linkage.exact import referenced_sources
+from mdm_platform.stages.staging import content_hash, source_values, value_columns
 from mdm_platform.stages.staging.intake import require_columns
 from mdm_platform.stages.staging.keys import declared_key, is_deleted
-from mdm_platform.tables import referring_column
 
-_NO_TEXT = "cast(null as varchar)"
+#: Its columns start with an underscore, so that none has the name of a field.
+_AGES = "select source as _source, source_id as _source_id, first_snapshot as _snapshot from previous_crosswalk"
 
 
 def stage_records(
     engine: BigQueryEngine, entity: EntityType, relations: Mapping[str, Relation], snapshot: int
 ) -> dict[str, int]:
     """Reads `previous_crosswalk`, whose `first_snapshot` gives an age to records that have no time of creation."""
-    values = [*entity.fields, *(referring_column(target) for target in referenced_sources(entity))]
+    values = value_columns(entity)
     selects, keyless = [], 0
     for number, (source_name, source) in enumerate(entity.sources.items()):
         table = f"source_{number}"
@@ -34,13 +34,13 @@ def stage_records(
         selects.append(_latest_rows(table, source_name, source, cells, values))
     engine.create("latest", " union all ".join(selects))
     _refuse_conflicts(engine)
-    content = " || chr(31) || ".join(f"coalesce(l.{name(value)}, chr(1))" for value in values)
     engine.number(
         "records",
         f"""
         select l.source, l.source_id, coalesce(l._created_at, timestamp '9999-01-01') as _created_at, l._updated_at,
-            coalesce(p.first_snapshot, {snapshot}) as _first_snapshot, md5({content}) as _hash, {names(values, "l")}
-        from latest as l left join previous_crosswalk as p on p.source = l.source and p.source_id = l.source_id
+            coalesce(p._snapshot, {snapshot}) as _first_snapshot, {content_hash(values)} as _hash,
+            {names(values, "l")}
+        from latest as l left join ({_AGES}) as p on p._source = l.source and p._source_id = l.source_id
         where not l._deleted
         """,
         order_by=["_created_at", "_first_snapshot", "source", "source_id"],
@@ -86,10 +86,7 @@ def _as_texts(schema: Iterable[SchemaField], path: str = "_row", prefix: str = "
 
 def _latest_rows(table: str, source_name: str, source: Source, cells: Mapping[str, str], values: list[str]) -> str:
     """One row for each key, unless rows of its highest version differ."""
-    held = {field: cells[column] for field, column in source.columns.items()}
-    for column, target in source.references.items():
-        referring = referring_column(target)
-        held[referring] = f"coalesce({held.get(referring, _NO_TEXT)}, {cells[column]})"
+    held = zip(values, source_values(source, cells, values), strict=True)
     key = declared_key([cells[column] for column in source.key])
     place = "1"
     if source.version:
@@ -99,7 +96,7 @@ def _latest_rows(table: str, source_name: str, source: Source, cells: Mapping[st
     return f"""
         select distinct {text(source_name)} as source, {key} as source_id, {deleted} as _deleted,
             _created_at, coalesce(_updated_at, _created_at) as _updated_at,
-            {", ".join(f"{held.get(value, _NO_TEXT)} as {name(value)}" for value in values)}
+            {", ".join(f"{cell} as {name(value)}" for value, cell in held)}
         from (select *, {place} as _place from {table} where {key} is not null) where _place = 1"""
 
 

@@ -69,7 +69,7 @@ def _cluster(context: Context) -> Summary:
 def _identify(context: Context) -> Summary:
     context.engine.register("primaries", tables.PRIMARIES.empty_table())
     context.engine.register("moved", tables.RECORD_KEYS.empty_table())
-    return identity.follow_ids(context.engine, context.name, context.snapshot)
+    return identity.follow_ids(context.engine, context.name, context.snapshot, context.entity)
 
 
 def _in_warehouse(name: str, run: Callable[[Context], Summary], reads: tuple[str, ...], *outputs: str) -> Stage:
