@@ -2,8 +2,6 @@
 
 import atexit
 import gc
-from collections.abc import Iterator
-from contextlib import contextmanager
 from dataclasses import replace
 from functools import partial
 from pathlib import Path
@@ -12,7 +10,15 @@ from typing import TYPE_CHECKING, Annotated, Literal
 import typer
 
 from mdm_platform.cli.display import console, output
-from mdm_platform.cli.init import FieldOption, KeyOption, KindOption, RegionOption, UniqueOption, choices_from
+from mdm_platform.cli.init import (
+    FieldOption,
+    KeyOption,
+    KindOption,
+    RegionOption,
+    UniqueOption,
+    choices_from,
+    settings_for,
+)
 from mdm_platform.cli.options import HERE, EntityOption, ProjectOption, parse_time
 from mdm_platform.errors import InputError
 from mdm_platform.times import now
@@ -55,21 +61,13 @@ def resolve(
     acceptance = _acceptance(accept, plan)
     _collect_less_garbage()
     from mdm_platform.cli.materializing import load_and_run
-    from mdm_platform.config.project import CONFIG_FILE
     from mdm_platform.pipeline.intake import load_extracts
-    from mdm_platform.profiling import add_sources, create_project
     from mdm_platform.store.files import lock
 
     choices = choices_from(kind, key, field, unique, region)
     time = parse_time(as_of) if as_of else None
     # Two commands at once would each write mdm.yaml without the other's sources.
-    with lock(project / ".mdm" / "resolve.lock"), _settings_undone_on_wrong_input(project):
-        if (project / CONFIG_FILE).exists():
-            for note in add_sources(_open(project), files, choices, entity):
-                console.print(note)
-        else:
-            proposal = create_project(project, files, choices)
-            console.print(f"Wrote {project / CONFIG_FILE} for entities of kind {proposal.kind}.")
+    with lock(project / ".mdm" / "resolve.lock"), settings_for(project, files, choices, entity):
         load = partial(load_extracts, files=files, as_of=time or now())
         load_and_run(_open(project, engine), load, entity=entity, full=False, accept=acceptance)
 
@@ -137,25 +135,3 @@ def _open(folder: Path, engine: str | None = None) -> "Project":
     if (engine or project.settings.engine) == "spark":
         require_spark()
     return replace(project, settings=project.settings.model_copy(update={"engine": engine})) if engine else project
-
-
-@contextmanager
-def _settings_undone_on_wrong_input(folder: Path) -> Iterator[None]:
-    """Settings that were inferred from wrong input would overrule the options of the next attempt."""
-    from mdm_platform.config.project import CONFIG_FILE
-    from mdm_platform.profiling.projects import SCHEMA_FILE
-    from mdm_platform.store.files import write_text
-
-    settings = folder / CONFIG_FILE
-    before = settings.read_bytes() if settings.is_file() else None
-    try:
-        yield
-    except InputError:
-        if settings.is_file() and before is None:
-            settings.unlink()
-            (folder / SCHEMA_FILE).unlink(missing_ok=True)
-            console.print(f"Removed {settings} again. To edit it before a run, write it with `mdm init`.")
-        elif before is not None and settings.read_bytes() != before:
-            write_text(settings, before.decode())
-            console.print(f"Put {settings} back as it was.")
-        raise
