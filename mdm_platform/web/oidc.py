@@ -77,11 +77,11 @@ class Provider:
         self, attempt: str, callback: str, answer: Mapping[str, str]
     ) -> tuple[str, Literal["reader", "steward"]]:
         """The name and role of whoever came back from the provider with these query parameters."""
+        if "code" not in answer:
+            raise SignInError("Your company's sign-in did not let you through. Try again, or ask its administrator.")
         state = answer.get("state", "").encode(errors="replace")
         if not attempt or not hmac.compare_digest(state, _derived(attempt, "state").encode()):
             raise SignInError("That sign-in took too long, or began in another browser. Try again.")
-        if "code" not in answer:
-            raise SignInError("Your company's sign-in did not let you through. Try again, or ask its administrator.")
         with _explained():
             verifier = _derived(attempt, "code_verifier")
             token = await self._client.fetch_access_token(callback, code=answer["code"], code_verifier=verifier)
