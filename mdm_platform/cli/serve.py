@@ -46,7 +46,11 @@ def serve(
     server = _Server(project.resolve(), entity, host, allow_host or [], allow_origin or [])
     # Mistakes in the settings are found here, once, and not by every worker.
     app = server.app()
-    with _listen(host, port) as listener:
+    is_dealt = workers > 1 and sys.platform == "linux"
+    if is_dealt:
+        # A port that is to be shared would also be shared with another server that has it already.
+        _listen(host, port).close()
+    with _listen(host, port, is_dealt) as listener:
         port = listener.getsockname()[1]
         address = f"http://{f'[{host}]' if ':' in host else host}:{port}"
         console.print(f"Serving {address} (the API is described at {address}/docs). Press Ctrl+C to stop.")
@@ -60,11 +64,8 @@ def serve(
             config = configure(
                 partial(server.app, Path(folder)), factory=True, workers=workers, timeout_worker_healthcheck=120
             )
-            if sys.platform == "linux":
-                listener.close()
-                Multiprocess(config, [cast(socket.socket, _OwnListener(host, port))]).run()
-            else:
-                Multiprocess(config, [listener]).run()
+            own = [cast(socket.socket, _OwnListener(host, port))] if is_dealt else []
+            Multiprocess(config, [listener, *own]).run()
 
 
 @dataclass(frozen=True)
@@ -100,7 +101,7 @@ class _Server:
 class _OwnListener:
     """Arrives in each worker as a socket of its own on the one port, among which Linux deals connections evenly.
 
-    From a shared socket, the first worker to wake takes every waiting connection, and clients then keep theirs.
+    From the common socket alone, the first worker to wake would take every waiting connection and keep it.
     """
 
     host: str

@@ -56,6 +56,9 @@ def _write_lookups(engine: DuckDBEngine, basis: Basis, folder: Path) -> None:
         "former_ids": "select entity_id, successor from id_registry where status <> 'live' order by entity_id",
         "duplicates": _DUPLICATES,
     }
+    if basis.snapshot.has(basis.name, "golden_clean"):
+        basis.read(engine, "golden_clean")
+        queries["golden_clean"] = "select entity_id, * exclude (entity_id) from golden_clean order by entity_id"
     for file, sql in queries.items():
         write_rows(engine, sql, folder / file)
 

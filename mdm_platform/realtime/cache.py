@@ -14,7 +14,7 @@ from mdm_platform.store import Store, files
 Opened = TypeVar("Opened")
 
 #: Raised when the files change.
-_FORMAT = 2
+_FORMAT = 3
 
 
 def open_cached(store: Store, basis: Basis, read: Callable[[Path], Opened]) -> Opened:

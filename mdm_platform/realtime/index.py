@@ -88,6 +88,10 @@ class Index:
         """In the order given, without those that are not live."""
         return self._lookups.golden(entity_ids)
 
+    def golden_clean(self, entity_id: str) -> Row | None:
+        """None for an ID that is not live, and in a snapshot of the first release."""
+        return self._lookups.golden_clean(entity_id)
+
     def records(self, entity_id: str, limit: int | None = None) -> list[Row]:
         """Oldest first."""
         return self._lookups.records(entity_id, limit)

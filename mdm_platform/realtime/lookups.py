@@ -24,6 +24,7 @@ class Lookups:
         self._keys = Rows(folder / "record_keys")
         self._folded_keys = Rows(folder / "folded_keys")
         self._golden = Rows(folder / "golden")
+        self._golden_clean = Rows(folder / "golden_clean") if (folder / "golden_clean").exists() else None
         self._lineage = Rows(folder / "lineage")
         self._former_ids = Rows(folder / "former_ids")
         self._duplicates = Rows(folder / "duplicates")
@@ -66,6 +67,9 @@ class Lookups:
 
     def golden(self, entity_ids: Iterable[str]) -> list[Row]:
         return [row for entity_id in entity_ids for row in self._golden.find(entity_id).to_pylist()]
+
+    def golden_clean(self, entity_id: str) -> Row | None:
+        return next(iter(self._golden_clean.find(entity_id).to_pylist()), None) if self._golden_clean else None
 
     def records(self, entity_id: str, limit: int | None) -> list[Row]:
         return list(self.stored.find(entity_id).slice(0, limit).to_pylist())

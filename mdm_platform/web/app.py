@@ -14,6 +14,7 @@ from starlette.exceptions import HTTPException
 
 from mdm_platform.config.project import Project
 from mdm_platform.errors import InputError, MdmError
+from mdm_platform.stewardship.decisions.conflicts import ConflictError
 from mdm_platform.stewardship.decisions.contradictions import ContradictionError
 from mdm_platform.web.access import Access
 from mdm_platform.web.api import audit, changes, decisions, lookups, metrics, operations, reconciliation, review
@@ -87,6 +88,8 @@ def _answer_failure(request: Request, error: Exception) -> Response:
         status, headers, body["detail"] = error.status_code, error.headers, error.detail
     elif isinstance(error, ContradictionError):
         status, body["decisions"] = 409, error.decisions
+    elif isinstance(error, ConflictError):
+        status, body["decisions"], body["conflict"] = 409, error.decisions, True
     elif isinstance(error, RequestValidationError):
         status, body["detail"] = 422, explain_invalid(error.errors())
     body["detail"] = str(body["detail"]).encode(errors="replace").decode()

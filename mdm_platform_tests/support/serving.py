@@ -30,9 +30,9 @@ def eventually(attempt):
 
 
 @contextmanager
-def served(folder, log, env=None, command=(sys.executable, "-m", "mdm_platform")):
+def served(folder, log, env=None, command=(sys.executable, "-m", "mdm_platform"), options=()):
     """Yields the address of a real server on a free loopback port."""
-    arguments = [*command, "serve", "--port", "0"]
+    arguments = [*command, "serve", "--port", "0", *options]
     with (
         log.open("w") as output,
         subprocess.Popen(arguments, cwd=folder, stdout=output, stderr=output, env=env) as server,

@@ -80,6 +80,21 @@ def test_a_run_that_fails_says_why_on_the_runs_page(project):
     assert "crm.csv" in client.get("/runs").text
 
 
+def test_workers_share_a_port_sessions_and_metrics_and_stop_with_the_server(project, tmp_path):
+    log, env = tmp_path / "server.log", {**os.environ, "MDM_TOKENS": f"desk:steward:{TOKEN}"}
+    with served(project.folder, log, env, options=["--workers", "2"]) as address:
+        eventually(lambda: log.read_text().count("Application startup complete") == 2)
+        options = {"timeout": PATIENCE_SECONDS, "trust_env": False}
+        cookies = httpx.post(f"{address}/sign-in", data={"token": TOKEN}, **options).cookies
+        # Each request has a connection of its own, so both workers are all but sure to get some.
+        for _ in range(20):
+            httpx.get(f"{address}/api/v1/records/crm/0-a", cookies=cookies, **options).raise_for_status()
+        counted = '_count{method="GET",route="/api/v1/records/{source}/{source_id:path}",status="200"} 20\n'
+        eventually(lambda: counted in httpx.get(f"{address}/metrics", cookies=cookies, **options).text)
+    with pytest.raises(httpx.ConnectError):
+        httpx.get(f"{address}/health", **options)
+
+
 def test_a_port_in_use_is_an_input_error(resolved):
     with socket.create_server(("127.0.0.1", 0)) as taken:
         result = mdm("serve", "--port", str(taken.getsockname()[1]), "--project", resolved.folder)

@@ -38,6 +38,8 @@ def test_a_consumer_that_missed_snapshots_learns_of_values_merges_and_erasures(c
     assert by_id[ids["crm:1-a"]]["merged_into"] == ids["crm:0-a"]
     updated, erased = by_id[ids["crm:2-a"]], by_id[ids["crm:3-a"]]
     assert (updated["change"], updated["fields"], updated["golden"]["phone"]) == ("updated", ["phone"], "415 555 0100")
+    entity = client.get(f"/api/v1/entities/{ids['crm:2-a']}").json()
+    assert updated["golden_clean"]["phone"] == entity["golden_clean"]["phone"] == "+14155550100"
     assert (erased["change"], erased["golden"], reached) == ("erased", None, 3)
     assert client.get("/api/v1/changes?since=3").json() == {"changes": [], "next": None, "snapshot": 3}
     assert client.get("/api/v1/changes?since=4").status_code == 400

@@ -32,6 +32,7 @@ class Change(Body):
     merged_into: str | None
     golden: dict[str, Any] | None
     """Its golden record as it is now. Null if the ID is no longer live."""
+    golden_clean: dict[str, Any] | None
 
 
 class Changes(BaseModel):
@@ -107,5 +108,6 @@ def _kept(kept: dict[int, Snapshot], number: int) -> Snapshot:
 
 def _change(view: View, number: int, entity_name: str, row: dict[str, Any]) -> Change:
     index = view.indexes.get(entity_name)
-    golden = index.golden([row["entity_id"]]) if index else []
-    return Change(snapshot=number, entity_type=entity_name, golden=golden[0] if golden else None, **row)
+    golden = next(iter(index.golden([row["entity_id"]])), None) if index else None
+    clean = index.golden_clean(row["entity_id"]) if index else None
+    return Change(snapshot=number, entity_type=entity_name, golden=golden, golden_clean=clean, **row)

@@ -51,6 +51,8 @@ class Entity(Body):
     entity_type: str
     snapshot: int
     golden: dict[str, Any]
+    golden_clean: dict[str, Any] | None
+    """The same values, typed and each in one format. Null until a run of this release has published."""
     records: list[SourceRecord]
     lineage: list[Origin]
 
@@ -150,6 +152,7 @@ def _entity(view: View, entity_name: str, entity_id: str) -> Entity:
         entity_type=entity_name,
         snapshot=view.version.snapshot,
         golden=index.golden([entity_id])[0],
+        golden_clean=index.golden_clean(entity_id),
         records=[
             SourceRecord(source=row["source"], source_id=row["source_id"], values=_values(view, entity_name, row))
             for row in index.records(entity_id)

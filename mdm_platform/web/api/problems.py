@@ -11,6 +11,8 @@ class Problem(BaseModel):
     detail: str
     decisions: list[int] | None = None
     """With status 409, the decisions that a new one contradicts."""
+    conflict: bool = False
+    """They are a colleague's, and were made after `Last-Decision-Seen`."""
 
 
 PROBLEMS: dict[int | str, dict[str, Any]] = {"4XX": {"model": Problem, "description": "The cause, and the remedy"}}
