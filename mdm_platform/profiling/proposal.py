@@ -31,10 +31,6 @@ class Proposal:
     no_key: dict[str, str] = field(default_factory=dict)
     """For each source or fact table without a key, the reason."""
 
-    @property
-    def kind(self) -> str:
-        return " and ".join(entity["kind"] for entity in self.entities.values())
-
 
 def propose(
     folder: Path,

@@ -27,6 +27,7 @@ _NAMES = ("name", "person_name", "given_name", "family_name", "organization_name
 _ENOUGH = 20
 
 is_code = re.compile(r"(?=.*\d)[\w./#:{}+|-]{1,64}").fullmatch
+_has_numbered_path = re.compile(r"\.\w+/.*\d").search
 _is_guid = re.compile(r"\{?[0-9a-fA-F]{8}(?:-?[0-9a-fA-F]{4}){3}-?[0-9a-fA-F]{12}\}?").fullmatch
 
 
@@ -96,13 +97,15 @@ def holds_objects(column: Column) -> bool:
 
 def holds_subscriptions(column: Column) -> bool:
     """Statuses such as "unsubscribed". A yes or no among them could mean either."""
-    said = (value.endswith(tuple(_SUBSCRIPTIONS)) for value in column.distinct)
-    return any(said) and len(column.distinct) <= 10 and not column.share(lambda value: clean("boolean", value))
+    if len(column.distinct) > 10 or not any(value.endswith(tuple(_SUBSCRIPTIONS)) for value in column.distinct):
+        return False
+    return bears_out("opt_out", column) and not column.share(lambda value: clean("boolean", value))
 
 
 def links_to_one_site(column: Column) -> bool:
     """As each record's own address in the system that exported it does."""
-    return len(column.distinct) > 1 and len({clean("website", value) for value in column.examples}) == 1
+    is_numbered = len(column.distinct) > 1 and column.share(_has_numbered_path) >= 0.9
+    return is_numbered and len({clean("website", value) for value in column.examples}) == 1
 
 
 def _holds_countries(column: Column) -> bool:
