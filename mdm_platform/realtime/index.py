@@ -15,6 +15,7 @@ from mdm_platform.realtime.prepared import Engines
 from mdm_platform.realtime.results import Duplicate, Found, Match, Receipt, Score
 from mdm_platform.realtime.search import Strength, Typed
 from mdm_platform.realtime.submissions import accept
+from mdm_platform.realtime.waiting import Waiting
 from mdm_platform.records import Record
 from mdm_platform.store import Snapshot, Store
 from mdm_platform.times import now
@@ -30,6 +31,7 @@ class Index:
         self._store, self._basis = store, basis
         self._engines = Engines()
         self._lookups = Lookups(folder)
+        self._waiting = Waiting(basis, folder) if basis.can_match else None
         with self._engines.borrow() as engine:
             self._matching = Matcher(engine, store, basis, folder, self._lookups) if basis.can_match else None
 
@@ -63,6 +65,11 @@ class Index:
         return Receipt(
             source, stored.source_id, self._match(arrival, limit, other_than=Record(source, stored.source_id))
         )
+
+    def waiting_alike(self, record: Record, limit: int = 3) -> list[Match]:
+        """The other pending records that a pending one resembles, best first. They have no `entity_id`."""
+        with self._engines.borrow() as engine:
+            return self._waiting.alike(engine, record, limit) if self._waiting else []
 
     def compare(self, left: Record, right: Record) -> Score | None:
         """The model's score for any two published records. None where there are only exact rules."""
