@@ -7,7 +7,10 @@ from pathlib import Path
 import duckdb
 
 from mdm_platform.connectors.editions import Edition
+from mdm_platform.pipeline.stages.standardization import STANDARDIZATION
+from mdm_platform_tests.support.golden import entity_type, prepare, record
 from mdm_platform_tests.support.living import Living
+from mdm_platform_tests.support.standardized import standardize
 
 PAGE = (Path(__file__).parents[2] / "docs" / "hierarchies.md").read_text("utf-8")
 COMPANIES, HOUSEHOLDS = re.findall(r"^```yaml\n(.*?)^```", PAGE, re.M | re.S)
@@ -92,3 +95,12 @@ def test_opt_outs_outlive_their_records_and_an_edited_map_is_a_change(tmp_path):
     assert published("tier") == {"Ann Lee": "Gold", "Bo Ng": "Silver", "Cy Roy": None}
     assert published("out") == {"Ann Lee": True, "Bo Ng": True, "Cy Roy": False}
     assert [(row["change"], row["fields"]) for row in living.table("golden_changes")] == [("updated", ["tier"])]
+
+
+def test_values_that_cannot_be_cleaned_or_formatted_are_counted_in_warnings(engine):
+    entity = entity_type({"phone": "phone", "cents": {"type": "number", "clean": "cast(value as integer)"}})
+    prepare(engine, entity, [record("a:1", phone="503-244-7180", cents="$5"), record("a:2", phone="+49 30 901820")])
+    checks = {check.name: check for check in STANDARDIZATION.checks(entity)}
+    assert engine.count(checks["phone_country_known"].rows) == 0
+    standardize(engine, entity, None)
+    assert [engine.count(checks[name].rows) for name in ("phone_country_known", "cents_cleaned")] == [1, 1]

@@ -56,8 +56,19 @@ def _checks(entity: EntityType) -> list[Check]:
         for field, settings in entity.fields.items()
         if settings.clean is not None
     ]
+    countryless = [
+        Check(
+            f"{field}_country_known",
+            f"The country of every valid number of '{field}' is known.",
+            f"Records whose '{field}' has no country, and so no E.164 form in golden_clean: {{found}}. "
+            "Give a region, with --region or in mdm.yaml.",
+            f"standardized where {name(f'{field}__valid')} and {name(f'{field}__prefix')} is null",
+            severity="warning",
+        )
+        for field in entity.fields_of("phone")
+    ]
     conserved = each_record_once("rows_conserved", "Every record is standardized exactly once.", "standardized")
-    return [conserved, *shares, *unmapped, *failures]
+    return [conserved, *shares, *unmapped, *failures, *countryless]
 
 
 STANDARDIZATION = Stage(
