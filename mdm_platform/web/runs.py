@@ -6,60 +6,58 @@ import sys
 from pathlib import Path
 from threading import Lock, Thread
 from typing import Literal
+from uuid import uuid4
 
-from mdm_platform.store import Snapshot, Store
-from mdm_platform.web.access import TOKENS_VARIABLE
+from mdm_platform.pipeline.recording import KEY_VARIABLE, STARTED_BY_VARIABLE
+from mdm_platform.store import Store
+from mdm_platform.store.runs import Runs as RunLog
+from mdm_platform.web.access import SECRET_VARIABLES
 
 Action = Literal["run", "accept", "discard"]
 
 _COMMANDS: dict[Action, list[str]] = {"run": ["run"], "accept": ["run", "--accept"], "discard": ["rollback", "--held"]}
-_MESSAGE_LENGTH = 4000
 
 
 class Runs:
     def __init__(self, project_folder: Path, store: Store) -> None:
-        self._store = store
+        self._log = RunLog(store.database)
         self._folder = project_folder
         self._busy = Lock()
-        self._failure: tuple[Snapshot | None, str] | None = None
-        self.finished = 0
+        self.plans_shown: dict[str, str] = {}
+        """For each caller's name, the held plan that this server last showed them."""
 
     @property
     def running(self) -> bool:
+        """A command that this server started has not ended. The log of runs knows of all others."""
         return self._busy.locked()
 
-    @property
-    def failure(self) -> str | None:
-        """What the last command said if it failed, until some other run publishes."""
-        failed = self._failure
-        return failed[1] if failed and failed[0] == self._store.snapshots.current() else None
-
-    def start(self, action: Action) -> bool:
-        """False if the last command has not ended."""
+    def start(self, action: Action, who: str, plan: str | None = None) -> bool:
+        """False if the last command has not ended. To accept or discard, name the held plan."""
         if not self._busy.acquire(blocking=False):
             return False
-        self._failure = None
-        Thread(target=self._run, args=[_COMMANDS[action]], daemon=True).start()
+        arguments = [*_COMMANDS[action], *([f"--plan={plan}"] if plan else [])]
+        Thread(target=self._run, args=[arguments, f"{who}, on the server"], daemon=True).start()
         return True
 
-    def _run(self, arguments: list[str]) -> None:
+    def _run(self, arguments: list[str], started_by: str) -> None:
+        key = uuid4().hex
+        environment = {name: value for name, value in os.environ.items() if name not in SECRET_VARIABLES}
         try:
-            held = self._store.held.get()
             result = subprocess.run(
                 [sys.executable, "-P", "-m", "mdm_platform", *arguments, "--project", self._folder],
                 stdin=subprocess.DEVNULL,
                 capture_output=True,
-                env={key: value for key, value in os.environ.items() if key != TOKENS_VARIABLE},
+                env=environment | {KEY_VARIABLE: key, STARTED_BY_VARIABLE: started_by},
             )
-            was_held = self._store.held.get() not in (None, held)
-            if result.returncode and not was_held:
-                said = result.stderr.decode(errors="replace").rpartition("\nError: ")[2].strip()
-                self._fail(said[-_MESSAGE_LENGTH:] or f"The run ended with code {result.returncode}.")
+            if result.returncode:
+                self._log.fail_unrecorded(key, started_by, _cause(result))
         except OSError as error:
-            self._fail(f"The run could not start: {error.strerror}.")
+            self._log.fail_unrecorded(key, started_by, f"The run could not start: {error.strerror}.")
         finally:
-            self.finished += 1
             self._busy.release()
 
-    def _fail(self, message: str) -> None:
-        self._failure = self._store.snapshots.current(), message
+
+def _cause(result: subprocess.CompletedProcess[bytes]) -> str:
+    """Only an expected error is kept, since a traceback may quote the data."""
+    _, found, message = ("\n" + result.stderr.decode(errors="replace")).rpartition("\nError: ")
+    return message.strip() if found else f"The run ended with code {result.returncode}. `mdm run` shows why."

@@ -8,6 +8,7 @@ from mdm_platform.config.base import not_one_of
 from mdm_platform.config.project import Settings
 from mdm_platform.errors import InputError
 from mdm_platform.realtime import Index
+from mdm_platform.realtime.basis import Basis
 from mdm_platform.realtime.lookups import Row
 from mdm_platform.records import Record
 from mdm_platform.store import Snapshot, Store
@@ -29,7 +30,8 @@ class View:
         self.settings = Settings.model_validate(snapshot.manifest.pins.settings)
         names = [name for name in self.settings.entities if snapshot.has(name, "golden")]
         self.indexes = {name: Index.open(store, snapshot, name) for name in names}
-        self.background = {name: Background(snapshot, name) for name in names}
+        self.background = {name: Background(snapshot, name, self.settings.entities[name]) for name in names}
+        self.bases = {name: Basis.of(store, snapshot, name) for name in names}
         self._owners = {source: name for source, name in self.settings.owners.items() if name in names}
 
     def type_of(self, source: str) -> str:

@@ -3,11 +3,14 @@ import re
 
 import pytest
 
+from mdm_platform.config.entities import EntityType
 from mdm_platform.web.pages.differences import mark
+from mdm_platform.web.pages.editing import name_in_step
+from mdm_platform.web.pages.sentences import weighed
 from mdm_platform_tests.support.stewarded import MARKUP, person
 
 ODD = "crm:odd/1 ?#"
-PAGES = ["/", "/search", "/review", "/review?skip=999", "/pending", "/decisions", "/runs", "/docs"]
+PAGES = ["/", "/search", "/review", "/pending", "/hierarchy", "/decisions", "/audit", "/runs", "/docs"]
 
 
 @pytest.mark.parametrize("path", PAGES)
@@ -35,7 +38,7 @@ def test_markup_is_escaped_wherever_a_value_is_shown(client, ids):
 
 def test_the_entity_page_shows_origins_duplicates_and_colleagues(reader, ids):
     page = reader.get(f"/entities/{ids['crm:29-a']}").text
-    assert "unanimous" in page
+    assert "agrees with every other record" in page
     assert f"/entities/{ids['shop:29-twin']}" in page
     assert person(5)["Name"] in page.partition(f"Others at {person(29)['Company']}")[2]
     assert person(6)["Name"] not in page
@@ -60,3 +63,41 @@ def test_only_real_differences_are_marked(left, right, marked):
     sides = mark(left, right)
     assert [piece for side in sides for piece, differs in side if differs] == marked
     assert ["".join(piece for piece, _ in side) for side in sides] == [left, right]
+
+
+@pytest.mark.parametrize(
+    ("before", "typed", "follows"),
+    [
+        (("Ann", "Berg", "Dr. Ann M. Berg"), {"family": "O'Neil"}, {"full": "Dr. Ann M. O'Neil"}),
+        (("Ann", "Berg", "BERG, ANN"), {"given": "Anna"}, {"full": "BERG, Anna"}),
+        (("Ann", "Berg", ""), {"given": "Anna"}, {"full": "Anna Berg"}),
+        (("Ann", "Berg", "Ann Berg"), {"full": "Ruiz, María José"}, {"given": "María José", "family": "Ruiz"}),
+        (("Ann", "Berg", "Ann Berg"), {"full": ""}, {}),
+        (("Ann", "Berg", "Ann Berg"), {"full": "Eva Lund", "given": "Evy"}, {}),
+    ],
+)
+def test_a_names_other_parts_follow_the_one_that_is_typed(before, typed, follows):
+    fields = {"given": "given_name", "family": "family_name", "full": "person_name"}
+    sources = {"crm": {"path": "crm.csv", "columns": {field: field for field in fields}}}
+    entity = EntityType.model_validate({"kind": "person", "fields": fields, "sources": sources})
+    before = dict(zip(fields, before, strict=True))
+    assert name_in_step(entity, before | typed, before) == follows
+
+
+def test_evidence_is_told_weightiest_first_and_without_trifles():
+    pieces = [
+        ("Given name", "nickname", 3),
+        ("Area", "same city", 0.4),
+        ("Email", "same", 18),
+        ("Phone", "different", -2),
+    ]
+    assert weighed(pieces) == (
+        "The same email and the given name (nickname) speak for a match, and the phone (different) against."
+    )
+
+
+def test_the_api_previews_a_decision_and_records_nothing(client):
+    body = {"kind": "move", "record": "shop:3-a", "to": "new"}
+    after = client.post("/api/v1/decisions/preview", json=body).json()["after"]
+    assert sorted(len(entity["records"]) for entity in after) == [1, 3]
+    assert client.get("/api/v1/decisions").json()["decisions"] == []

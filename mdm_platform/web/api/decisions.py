@@ -1,21 +1,45 @@
 """Routes for stewards' decisions. The pages use them too."""
 
 from abc import abstractmethod
+from collections.abc import Iterable
 from typing import Annotated, Literal
 
-from fastapi import APIRouter, Query
+from fastapi import APIRouter, Depends, Header, Query
 from pydantic import BaseModel, Field
 
 from mdm_platform.records import Record
 from mdm_platform.stewardship.decisions.desk import Desk
+from mdm_platform.stewardship.decisions.holders import Holders
 from mdm_platform.stewardship.decisions.journal import LoggedDecision, present
+from mdm_platform.stewardship.decisions.log import standing
+from mdm_platform.stewardship.preview import Preview, preview
 from mdm_platform.store.decisions import LogRow
 from mdm_platform.web.api.problems import Body, Text
-from mdm_platform.web.needs import TheDesk, TheMaster
+from mdm_platform.web.master import Master
+from mdm_platform.web.needs import Steward, TheMaster, TheView
+from mdm_platform.web.view import View
 
 router = APIRouter(prefix="/decisions", tags=["Decisions"])
 
 RecordName = Annotated[Text, Field(description="A record, as SOURCE:ID.")]
+_MOST_AT_ONCE = 1000
+
+
+def _desk(
+    master: TheMaster,
+    steward: Steward,
+    idempotency_key: Annotated[
+        str | None, Header(max_length=100, description="A request that repeats a key records nothing new.")
+    ] = None,
+    last_decision_seen: Annotated[
+        int | None,
+        Header(ge=0, description="With it, overruling another steward's later decision gives 409 with `conflict`."),
+    ] = None,
+) -> Desk:
+    return Desk(master.project, master.store, steward.name, seen=last_decision_seen, request_id=idempotency_key)
+
+
+TheDesk = Annotated[Desk, Depends(_desk)]
 
 
 class Reason(Body):
@@ -73,17 +97,82 @@ class OverrideRequest(Request):
         return desk.override(self.entity, self.field, self.value, until_changed=self.until_changed, why=self.reason)
 
 
+class ParentRequest(Request):
+    kind: Literal["parent"]
+    entity: Text
+    """An entity ID, or a record of that entity."""
+    parent: Text | None = None
+    """Named in the same way. Null makes the entity a root."""
+
+    def decide(self, desk: Desk) -> LogRow:
+        return desk.set_parent(self.entity, self.parent, why=self.reason)
+
+
+class Overrides(Reason):
+    entity: Text
+    values: Annotated[dict[Text, Text | None], Field(min_length=1)]
+    """By field. Null or an empty text blanks the cell."""
+    until_changed: bool = False
+
+
+class Admissions(Reason):
+    records: Annotated[list[RecordName], Field(min_length=1, max_length=_MOST_AT_ONCE)]
+
+
+class Undos(Reason):
+    ids: Annotated[list[int], Field(min_length=1, max_length=_MOST_AT_ONCE)]
+
+
 class Journal(BaseModel):
     decisions: list[LoggedDecision]
 
+    @classmethod
+    def of(cls, rows: Iterable[LogRow]) -> "Journal":
+        return cls(decisions=[present(row) for row in rows])
+
+
+#: The decisions that change which records are together, or whose values win.
+Regrouping = Annotated[PairRequest | MoveRequest | PrimaryRequest, Field(discriminator="kind")]
+AnyRequest = Annotated[
+    PairRequest | MoveRequest | PrimaryRequest | OverrideRequest | ParentRequest, Field(discriminator="kind")
+]
+
+
+def try_out(master: Master, view: View, who: str, request: Request) -> Preview:
+    """Refuses what recording it would refuse."""
+    row = request.decide(Desk(master.project, master.store, who, dry_run=True))
+    (written,) = standing([row])
+    basis = view.bases[view.type_of(written.decision.record.source)]
+    basis.require_matching()
+    (entry,) = Holders.published(view.snapshot, basis.name).resolve([written])
+    return preview(master.store, basis, master.rulings(basis.name), entry)
+
 
 @router.post("", status_code=201, summary="Record a decision")
-def decide(
-    request: Annotated[PairRequest | MoveRequest | PrimaryRequest | OverrideRequest, Field(discriminator="kind")],
-    desk: TheDesk,
-) -> LoggedDecision:
+def decide(request: AnyRequest, desk: TheDesk) -> LoggedDecision:
     """The next run applies it. One that contradicts other decisions gives 409, and names them."""
     return present(request.decide(desk))
+
+
+@router.post("/preview", summary="Show what a decision would do, and record nothing")
+def preview_decision(request: Regrouping, master: TheMaster, view: TheView, steward: Steward) -> Preview:
+    return try_out(master, view, steward.name, request)
+
+
+@router.post("/overrides", status_code=201, summary="Override several fields of an entity, all or none")
+def override_fields(request: Overrides, desk: TheDesk) -> Journal:
+    entity, values = request.entity, request.values
+    return Journal.of(desk.override_fields(entity, values, until_changed=request.until_changed, why=request.reason))
+
+
+@router.post("/admissions", status_code=201, summary="Let pending records in, for the next run to match")
+def admit(request: Admissions, desk: TheDesk) -> Journal:
+    return Journal.of(desk.admit([Record.parse(record) for record in request.records], why=request.reason))
+
+
+@router.post("/undo", status_code=201, summary="Undo several decisions, all or none")
+def undo_all(request: Undos, desk: TheDesk) -> Journal:
+    return Journal.of(desk.undo(request.ids, why=request.reason))
 
 
 @router.post("/{number}/undo", status_code=201, summary="Undo a decision")

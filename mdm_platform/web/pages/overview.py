@@ -7,9 +7,11 @@ from fastapi import APIRouter, Request, Response
 
 from mdm_platform.quality.checks import CheckResult
 from mdm_platform.realtime.lookups import Row
-from mdm_platform.stewardship.plan import Plan
 from mdm_platform.store.loads import Load
+from mdm_platform.tables import FACTS
+from mdm_platform.web.api.operations import Reader, show_hold
 from mdm_platform.web.captions import Caption, captions
+from mdm_platform.web.health import HELD, concerns
 from mdm_platform.web.needs import TheMaster, TheView
 from mdm_platform.web.pages.rendering import render
 from mdm_platform.web.view import View
@@ -17,7 +19,7 @@ from mdm_platform.web.view import View
 router = APIRouter()
 
 _EVENTS_SHOWN = 5
-_SNAPSHOTS_SHOWN = 20
+_RUNS_SHOWN = 20
 
 
 @dataclass(frozen=True)
@@ -37,15 +39,30 @@ def overview(request: Request, view: TheView, master: TheMaster) -> Response:
     pinned = set(manifest.pins.loads)
     last_loads: dict[str, Load] = {load.name: load for load in master.store.loads.all() if load.id in pinned}
     types = master.remember("overview", view.version, lambda: [_summarize(view, name) for name in view.indexes])
-    return render(request, "overview.html", manifest=manifest, types=types, last_loads=last_loads)
+    return render(
+        request,
+        "overview.html",
+        manifest=manifest,
+        concerns=concerns(master, view),
+        types=types,
+        facts=manifest.summaries.get(FACTS, {}),
+        last_loads=last_loads,
+    )
 
 
 @router.get("/runs")
-def runs(request: Request, master: TheMaster) -> Response:
-    held = master.store.held.get()
-    plan = Plan.model_validate(held.report) if held else None
-    snapshots = [snapshot.manifest for snapshot in master.store.snapshots.all()[: -_SNAPSHOTS_SHOWN - 1 : -1]]
-    return render(request, "runs.html", held=held, plan=plan, snapshots=snapshots)
+def runs(request: Request, master: TheMaster, caller: Reader) -> Response:
+    snapshots = [snapshot.manifest for snapshot in master.store.snapshots.all()[: -_RUNS_SHOWN - 1 : -1]]
+    return render(
+        request,
+        "runs.html",
+        concerns=[
+            one for one in concerns(master, master.view(block=False)) if one.level != "warning" and one.link != HELD
+        ],
+        hold=show_hold(master, caller),
+        runs=master.run_log.recent(_RUNS_SHOWN),
+        snapshots=snapshots,
+    )
 
 
 @router.get("/activity")

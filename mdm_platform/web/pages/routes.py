@@ -2,8 +2,19 @@
 
 from fastapi import APIRouter
 
-from mdm_platform.web.pages import entity, lists, overview, review
+from mdm_platform.web.pages import (
+    audit,
+    decisions,
+    editing,
+    entity,
+    hierarchy,
+    outcome,
+    overview,
+    pending,
+    review,
+    search,
+)
 
 router = APIRouter()
-for page in (overview, entity, review, lists):
+for page in (overview, search, entity, editing, hierarchy, review, outcome, pending, decisions, audit):
     router.include_router(page.router)

@@ -1,24 +1,35 @@
-// Keeps the top bar current, and moves the page to a new snapshot when that will not disturb the steward.
+// Keeps the top bar current, and shows the page anew after a run or an erasure, unless that would lose the steward's work.
 
+import { request } from "./server.js";
+
+const POLL_MS = 1500;
 const bar = document.getElementById("activity");
 const versionOf = () => bar.firstElementChild.dataset.version;
 const shownVersion = versionOf();
 let shownBar = "";
 
 function busy() {
-  const typing = document.activeElement.matches("input, select, textarea") && document.activeElement.value;
-  // A pair under review stays put, or a key meant for it could decide another.
-  return typing || document.querySelector("dialog[open], [data-steady]");
+  const inputs = [...document.querySelectorAll("input:not([type=hidden], dialog input)")];
+  const edited = inputs.some((one) => (one.type === "checkbox" ? one.checked !== one.defaultChecked : one.value !== one.defaultValue));
+  return edited || document.querySelector("dialog[open], select option:checked:not(:first-child, [selected])");
+}
+
+// A pair under review is shown again by its own address, or a key meant for it could decide the next one.
+function refresh() {
+  const address = document.querySelector("[data-back]")?.dataset.back;
+  if (address && new URL(address, location).href !== location.href) location.replace(address);
+  else location.reload();
 }
 
 async function poll() {
-  const response = document.hidden ? null : await fetch("/activity", { redirect: "manual" }).catch(() => null);
-  if (response?.ok) {
-    const html = await response.text();
-    if (html !== shownBar) bar.innerHTML = shownBar = html;
-    if (versionOf() !== shownVersion && !busy()) return location.reload();
+  const html = document.hidden ? "" : await request("/activity").then((response) => response.text()).catch(() => "");
+  if (html && html !== shownBar) bar.innerHTML = shownBar = html;
+  if (versionOf() !== shownVersion) {
+    if (!busy()) return refresh();
+    document.getElementById("stale").hidden = false;
   }
-  setTimeout(poll, 1500);
+  setTimeout(poll, POLL_MS);
 }
 
-setTimeout(poll, 1500);
+document.querySelector("#stale button").addEventListener("click", refresh);
+setTimeout(poll, POLL_MS);

@@ -9,7 +9,8 @@ function moveFocus(step) {
 
 document.addEventListener("keydown", (event) => {
   if (event.ctrlKey || event.metaKey || event.altKey || document.querySelector("dialog[open]")) return;
-  if (event.target.matches("input, select, textarea")) {
+  // Only a field for text keeps letters to itself. They work as usual after a choice in a list or a tick.
+  if (event.target.matches("textarea, input:not([type=radio], [type=checkbox])")) {
     // Enter in a note must not choose the form's first button, which may be a merge.
     if (event.key === "Escape" || (event.key === "Enter" && "note" in event.target.dataset)) {
       event.preventDefault();
