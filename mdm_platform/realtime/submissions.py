@@ -3,8 +3,9 @@
 A stored submission that a run refused would block every run, so whatever loading could object to is refused here.
 """
 
+from bisect import bisect_right
 from collections import defaultdict
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from uuid import uuid4
 
 import pyarrow as pa
@@ -21,11 +22,9 @@ from mdm_platform.stages.staging.intake import Intake
 from mdm_platform.stages.staging.keys import is_deleted, key_rows
 from mdm_platform.stages.standardization.conventions import decide_conventions
 from mdm_platform.store import Store, files
-from mdm_platform.store.loads import Load
+from mdm_platform.store.loads import SUBMITTED, Load
 from mdm_platform.store.submissions import Submission
 from mdm_platform.times import iso_time, now
-
-_ORIGIN = "submitted records"
 
 
 def accept(store: Store, basis: Basis, name: str, record: Mapping[str, object], who: str) -> Submission:
@@ -46,24 +45,35 @@ def accept(store: Store, basis: Basis, name: str, record: Mapping[str, object], 
 
 
 def load_submissions(project: Project, store: Store) -> list[Load]:
-    """Make a load of changes for each source with waiting records. The caller holds the writer lock."""
+    """Load the waiting records, each as of when it was submitted. The caller holds the writer lock."""
     owners, waiting = project.settings.owners, defaultdict(list)
     for submission in store.submissions.waiting():
         if submission.source in owners:
             waiting[submission.source].append(submission)
-    loads = []
-    for name, submissions in waiting.items():
-        source = project.settings.entities[owners[name]].sources[name]
-        latest = {submission.source_id: submission for submission in submissions}
-        batch = _batch([_under_current_settings(source, submission) for submission in latest.values()])
-        # A submitted record has the columns that the query would have given it.
-        feed = source.model_copy(update={"query": None})
-        load = load_batches(
-            store, name, feed, [batch], now(), origin=_ORIGIN, complete=False, settings=project.settings
-        )
-        store.loads.note_submissions(load, [submission.id for submission in submissions])
-        loads.append(load)
-    return loads
+    return [
+        _load(project, store, name, batch)
+        for name, submissions in waiting.items()
+        for batch in _between_deliveries(submissions, store.loads.in_force(name))
+    ]
+
+
+def _between_deliveries(submissions: Sequence[Submission], loads: Sequence[Load]) -> list[list[Submission]]:
+    """A load has one time, so records that came before a file and after it cannot share one."""
+    times, batches = sorted(load.current_at for load in loads), defaultdict(list)
+    for submission in submissions:
+        batches[bisect_right(times, submission.submitted_at)].append(submission)
+    return list(batches.values())
+
+
+def _load(project: Project, store: Store, name: str, submissions: Sequence[Submission]) -> Load:
+    source = project.settings.entities[project.entity_of(name)].sources[name]
+    latest = {submission.source_id: submission for submission in submissions}
+    batch = _batch([_under_current_settings(source, submission) for submission in latest.values()])
+    # A submitted record has the columns that the query would have given it.
+    feed, as_of = source.model_copy(update={"query": None}), max(one.submitted_at for one in submissions)
+    load = load_batches(store, name, feed, [batch], as_of, origin=SUBMITTED, complete=False, settings=project.settings)
+    store.loads.note_submissions(load, [submission.id for submission in submissions])
+    return load
 
 
 def _content_columns(store: Store, name: str, source: Source) -> list[str]:
@@ -111,7 +121,7 @@ def _checked_key(
     engine: DuckDBEngine, store: Store, name: str, source: Source, cells: Cells, key_columns: list[str]
 ) -> str:
     intake = Intake(engine)
-    intake.add(_ORIGIN, as_texts([_batch([cells])]), [])
+    intake.add(SUBMITTED, as_texts([_batch([cells])]), [])
     key_rows(intake, source, key_columns)
     fields = {field: intake.cell(column) for field, column in source.columns.items()}
     (row,) = engine.rows(f"""

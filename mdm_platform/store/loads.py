@@ -6,10 +6,12 @@
 - `clues`: hashes of a rejected row's cells, which tell the record that it stands for.
 """
 
+from bisect import bisect_right
 from collections import defaultdict
 from collections.abc import Callable, Collection, Iterable, Iterator, Sequence
 from contextlib import AbstractContextManager, contextmanager
 from datetime import datetime
+from itertools import accumulate
 from pathlib import Path
 from threading import local
 from typing import Any
@@ -28,14 +30,26 @@ SUBMITTED = "submitted records"
 
 
 class Stamp(BaseModel):
-    """Tells a file from its other versions without reading it."""
+    """A file, object or table as it was when it was loaded."""
 
     model_config = ConfigDict(frozen=True)
 
     path: str
-    """Relative to the state folder."""
+    """An address, or for a local file the path from the state folder."""
     size: int
     modified_ns: int
+
+
+class FileVersion(BaseModel):
+    """What a local file is known by."""
+
+    model_config = ConfigDict(frozen=True)
+
+    place: str
+    """Its path within the project, or its absolute path if it lies outside."""
+    digest: str | None = None
+    signature: str | None = None
+    """Its size and times. While they are the same, it need not be hashed again."""
 
 
 class Details(BaseModel):
@@ -44,7 +58,13 @@ class Details(BaseModel):
     origin: str
     """The files' names, or what else the rows came from."""
     stamps: list[Stamp] = []
+    files: list[FileVersion] = []
+    """One for each stamp, if those are of local files. Loads of format 1 have none."""
     file_hash: str | None = None
+    replaces: list[int] = []
+    """The loads of its files' earlier versions, which do not count while it does."""
+    current_at: datetime | None = None
+    """The latest moment that its rows can describe, where `as_of` is only the date in a path."""
     settings: dict[str, Any]
     """Those of the feed's settings that shaped the rows."""
     columns: list[str]
@@ -85,6 +105,10 @@ class Load(NewLoad):
     def is_submitted(self) -> bool:
         return self.details.origin == SUBMITTED
 
+    @property
+    def current_at(self) -> datetime:
+        return self.details.current_at or self.as_of
+
     def table(self, name: str) -> Path:
         return checksums.intact(self.folder, name)
 
@@ -116,7 +140,7 @@ class Loads:
             rows = connection.execute(query).mappings().all()
         stored = [self._stored(row) for row in rows]
         provisional = [load for load in self._provisional.loads if name in (None, load.name)]
-        return sorted([*stored, *provisional], key=lambda load: (load.as_of, load.id))
+        return _in_order([*stored, *provisional])
 
     def in_force(self, name: str | None = None) -> list[Load]:
         """The loads that make one feed's rows, or every feed's, each feed's in order.
@@ -125,12 +149,18 @@ class Loads:
         once a late load comes between the two.
         """
         feeds: dict[str, list[Load]] = defaultdict(list)
-        for load in (load for load in self.all(name) if not load.withdrawn):
+        known = self.all(name)
+        replaced = _replaced(known)
+        for load in (load for load in known if not load.withdrawn and load.id not in replaced):
             loads = feeds[load.name]
             loads[:] = [other for other in loads if other.as_of < load.as_of or not _is_read_again(other, load)]
             if not loads or loads[-1].details.part != load.details.part or load.complete > loads[-1].complete:
                 loads.append(load)
         return [load for loads in feeds.values() for load in loads]
+
+    def replaced(self) -> set[int]:
+        """The loads whose files have since been loaded in another version, or under other settings."""
+        return _replaced(self.all())
 
     def add(self, new: NewLoad) -> Load:
         """Takes over the new load's folder."""
@@ -149,6 +179,15 @@ class Loads:
         listed: sa.BindParameter[list[int]] = sa.bindparam("ids", list(ids), literal_execute=True)
         note = schema.submissions.update().where(schema.submissions.c.id.in_(listed)).values(load_id=load.id)
         if load in self._provisional.loads:
+            self._provisional.notes.append(note)
+        else:
+            self._commit([], [note])
+
+    def note_files(self, load: Load, versions: Sequence[FileVersion]) -> None:
+        """Record that a stored load's files are still the same, though their places or times are not."""
+        details = load.details.model_copy(update={"files": list(versions)}).model_dump(mode="json")
+        note = _ROWS.update().where(_ROWS.c.id == load.id).values(details=details)
+        if self._provisional.folder:
             self._provisional.notes.append(note)
         else:
             self._commit([], [note])
@@ -198,12 +237,34 @@ class Loads:
         with self._database.begin() as connection:
             for built, load in zip(loads, stored, strict=True):
                 catalogue_of(connection).note_layout(connection, load.name)
-                connection.execute(_ROWS.insert().values(load.model_dump(exclude={"folder"})))
+                row = load.model_dump(exclude={"folder"}) | {"details": load.details.model_dump(mode="json")}
+                connection.execute(_ROWS.insert().values(row))
                 files.remove(load.folder)
                 files.move_into_place(built.folder, load.folder)
             for note in notes:
                 connection.execute(note)
         return stored
+
+
+def _in_order(loads: Sequence[Load]) -> list[Load]:
+    """By `as_of`, except that submitted records go just before the first delivery that can know of them."""
+    ordered = sorted(loads, key=lambda load: (load.as_of, load.id))
+    places = {load.id: (load.as_of, float(load.id), load.as_of) for load in ordered}
+    for name in {load.name for load in ordered if load.is_submitted}:
+        own = [load for load in ordered if load.name == name]
+        delivered = [load for load in own if not load.is_submitted and not load.withdrawn]
+        known_until = list(accumulate((load.current_at for load in delivered), max))
+        for load in (load for load in own if load.is_submitted):
+            position = bisect_right(known_until, load.as_of)
+            if position < len(delivered) and (following := delivered[position]).as_of <= load.as_of:
+                places[load.id] = (following.as_of, following.id - 0.5, load.as_of)
+            elif position and (preceding := delivered[position - 1]).as_of > load.as_of:
+                places[load.id] = (preceding.as_of, preceding.id + 0.25, load.as_of)
+    return sorted(ordered, key=lambda load: places[load.id])
+
+
+def _replaced(loads: Iterable[Load]) -> set[int]:
+    return {number for load in loads if not load.withdrawn for number in load.details.replaces}
 
 
 def _is_read_again(earlier: Load, later: Load) -> bool:

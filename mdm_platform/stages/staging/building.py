@@ -1,6 +1,7 @@
 """Turns gathered rows into a stored load."""
 
 import secrets
+from collections.abc import Sequence
 from dataclasses import dataclass
 from datetime import datetime
 from functools import cached_property
@@ -13,11 +14,11 @@ from mdm_platform.digests import digest_of
 from mdm_platform.engines import Engine
 from mdm_platform.errors import InputError
 from mdm_platform.stages.staging.intake import Intake
-from mdm_platform.stages.staging.keys import key_rows, settle_keys
+from mdm_platform.stages.staging.keys import key_rows, refuse_repeated_extract, settle_keys
 from mdm_platform.stages.staging.rejects import list_rejects
 from mdm_platform.stages.staging.spellings import respell_keys
 from mdm_platform.store import Store, files
-from mdm_platform.store.loads import Details, Load, NewLoad, Stamp
+from mdm_platform.store.loads import Details, FileVersion, Load, NewLoad, Stamp
 
 
 def reading_of(feed: Feed) -> dict[str, Any]:
@@ -26,11 +27,18 @@ def reading_of(feed: Feed) -> dict[str, Any]:
     return feed.model_dump(mode="json", include=shaping, exclude_defaults=True)
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, kw_only=True)
 class Origin:
+    """Where a load's rows come from. `Details` describes the rest."""
+
     label: str
+    shown: str
+    """How messages name it."""
     stamps: list[Stamp]
-    file_hash: str | None
+    file_hash: str | None = None
+    files: Sequence[FileVersion] = ()
+    replaces: Sequence[Load] = ()
+    current_at: datetime | None = None
 
 
 @dataclass(frozen=True)
@@ -64,8 +72,10 @@ class Building:
         """Record that the rows of the load before came again."""
         before = self.before
         assert before
-        details = before.details.model_copy(update=self._provenance())
-        if (before.as_of, before.complete, before.details) == (self.as_of, self.complete, details):
+        details = before.details.model_copy(update=self._provenance(before.details.part))
+        # Looking at the same file again changes only how its times are noted.
+        is_alike = before.details.model_copy(update={"files": details.files}) == details
+        if is_alike and (before.as_of, before.complete) == (self.as_of, self.complete):
             return before
         files.share(before.folder, self.scratch / "repeat")
         changes = {
@@ -86,7 +96,9 @@ class Building:
         accepted = engine.count("accepted")
         if not accepted and engine.count("intake") > 1:
             reason = engine.scalar("select min(_fault) from keyed")
-            raise InputError(f"Every row of {self.origin.label} is unusable: {reason}. Check the file and mdm.yaml.")
+            raise InputError(f"Every row of {self.origin.shown} is unusable: {reason}. Check the file and mdm.yaml.")
+        if self.complete:
+            refuse_repeated_extract(intake, self.feed)
         settle_keys(intake, self.feed, self.name, region)
         cells = "".join(f", {value} as {cell}" for cell, value in self._stored_cells(intake).items())
         erased = self._is_erased(intake)
@@ -102,7 +114,7 @@ class Building:
             return self.repeat()
         row_count, erased_rows = engine.count("stored"), engine.scalar(f"select count(*) from settled where {erased}")
         details = Details(
-            **self._provenance(),
+            **self._provenance(part),
             columns=intake.columns,
             key_columns=key_columns,
             has_varied_keys=has_varied_keys,
@@ -125,9 +137,17 @@ class Building:
             )
         )
 
-    def _provenance(self) -> dict[str, Any]:
-        label, stamps, file_hash = self.origin.label, self.origin.stamps, self.origin.file_hash
-        return {"origin": label, "stamps": stamps, "file_hash": file_hash, "settings": reading_of(self.feed)}
+    def _provenance(self, part: int) -> dict[str, Any]:
+        origin = self.origin
+        return {
+            "origin": origin.label,
+            "stamps": origin.stamps,
+            "files": list(origin.files),
+            "file_hash": origin.file_hash,
+            "replaces": sorted(load.id for load in origin.replaces if load.details.part != part),
+            "current_at": origin.current_at,
+            "settings": reading_of(self.feed),
+        }
 
     def _content_columns(self, intake: Intake) -> list[str]:
         """The columns that a derived key is made from. They stay those of the first load, so that a column

@@ -19,14 +19,17 @@ class Intake:
 
     def __init__(self, engine: DuckDBEngine) -> None:
         self.engine = engine
+        #: As messages name them, and as `rejects` does.
         self.files: list[str] = []
+        self.labels: list[str] = []
         self.columns: list[str] = []
         self.malformed: list[tuple[int, Malformed]] = []
         engine.create("intake", "select 0::integer as _file, 0::bigint as _line limit 0")
 
-    def add(self, file: str, pieces: Iterable[Piece], needed: Sequence[str]) -> None:
+    def add(self, file: str, pieces: Iterable[Piece], needed: Sequence[str], label: str | None = None) -> None:
         number = len(self.files)
         self.files.append(file)
+        self.labels.append(label or file)
         seen: dict[str, None] = {}
         for batch in _gathered(self._batches(number, pieces)):
             seen.update(dict.fromkeys(batch.schema.names[:-1]))

@@ -64,6 +64,23 @@ def key_rows(intake: Intake, feed: Feed, key_columns: Sequence[str]) -> None:
     )
 
 
+def refuse_repeated_extract(intake: Intake, feed: Feed) -> None:
+    """The parts of a full extract have different keys. Two extracts taken for one would undo the later's deletions."""
+    if len(intake.files) < 2 or feed.query or feed.version:
+        return
+    (keys,) = intake.engine.rows("""
+        select count(*) as total, count(*) filter (where first <> last) as shared,
+            min([first, last]) filter (where first <> last) as files
+        from (select min(_file) as first, max(_file) as last from accepted group by _key)
+    """)
+    if keys["total"] > keys["shared"] > keys["total"] / 2:
+        one, other = (intake.files[number] for number in keys["files"])
+        raise InputError(
+            f"{one} and {other} have one date, as parts of one extract do, but mostly the same records. "
+            "Remove one, or give each its time, as in 20250105T0800. Nothing was loaded."
+        )
+
+
 def settle_keys(intake: Intake, feed: Feed, name: str, region: str | None) -> None:
     """Creates `settled` from `accepted`, with `_version` and one row for each key."""
     engine = intake.engine
@@ -133,14 +150,14 @@ def _refuse_conflicts(intake: Intake, feed: Feed) -> None:
     keys = [repr(row["_key"][:100]) for row in conflicts]
     places = [f"({place(*row['first'])}, {place(*row['last'])})" for row in conflicts]
     shown = "; ".join(map(" ".join, zip(keys, places, strict=True)))
-    more = conflicts[0]["total"] - len(conflicts)
+    more, files = conflicts[0]["total"] - len(conflicts), ", ".join(intake.files[:_KEYS_SHOWN])
     remedy = (
         f"Their version ({feed.version}) is the same too. Correct the rows."
         if feed.version
         else "Correct the rows, choose another `key`, or name in `version` the column that tells the latest row."
     )
     raise InputError(
-        f"In {', '.join(intake.files)}, the key {', '.join(feed.key)} is repeated with different values: {shown}"
+        f"In {files}, the key {', '.join(feed.key)} is repeated with different values: {shown}"
         f"{f' and {more:,} more' if more else ''}. {remedy} Nothing was loaded.",
         keys=keys,
     )

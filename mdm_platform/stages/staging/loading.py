@@ -1,23 +1,33 @@
 """Makes loads. Nothing is stored unless the whole load is sound."""
 
-import hashlib
 import os
 from collections.abc import Iterable, Iterator, Sequence
-from datetime import datetime
+from contextlib import contextmanager
+from datetime import UTC, datetime, time, timedelta
+from itertools import takewhile
 from pathlib import Path
 
 import pyarrow as pa
 
 from mdm_platform.config.project import Settings
-from mdm_platform.config.sources import Feed
+from mdm_platform.config.sources import Facts, Feed
 from mdm_platform.connectors.files import Piece, as_texts, read_file
 from mdm_platform.engines import DuckDBEngine
 from mdm_platform.errors import InputError
-from mdm_platform.stages.staging.building import Building, Origin
+from mdm_platform.stages.staging.building import Building, Origin, reading_of
+from mdm_platform.stages.staging.file_names import date_in_path
+from mdm_platform.stages.staging.file_versions import FileHistory, LocalFile, joint_hash
 from mdm_platform.stages.staging.intake import Intake, require_columns
 from mdm_platform.stages.staging.query import run_query
 from mdm_platform.store import Store
 from mdm_platform.store.loads import Load, Stamp
+from mdm_platform.times import now
+
+#: No time zone is further ahead of UTC, nor is a date without a time longer.
+_DAY = timedelta(days=1)
+
+#: A file's name in messages, its name in `rejects`, and its rows.
+_Part = tuple[str, str, Iterable[Piece]]
 
 
 def load_files(
@@ -30,24 +40,41 @@ def load_files(
     settings: Settings,
     complete: bool | None = None,
     stamps: Sequence[Stamp] = (),
+    root: Path | None = None,
+    is_dated: bool = False,
 ) -> Load:
     """Load files as one. It is `complete` if it is a full extract, which by default the feed's mode tells.
 
-    Downloaded files are known by the `stamps` of their originals.
+    Local files are known by their places under `root`, the project's folder, and downloaded ones by the `stamps` of
+    their originals. If `as_of` is the date in their paths, they take the place of the loads made from those paths.
     """
     complete = feed.mode == "full" if complete is None else complete
-    stamps = list(stamps) or [stamp_of(store, file) for file in files]
-    origin = Origin(", ".join(file.name for file in files), stamps, _hash_of(files))
-    with store.writer_lock(), store.scratch() as scratch:
+    with naming_origin(name, feed, str(files[0])):
+        local = [LocalFile.at(file, root) for file in files]
+    shown = local[0].place + (f" and {len(files) - 1:,} more" if len(files) > 1 else "")
+    with naming_origin(name, feed, local[0].place), store.writer_lock(), store.scratch() as scratch:
+        known = store.loads.all(name)
+        _refuse_the_future(shown, as_of, known)
+        is_dated = all(date_in_path(stamp.path) for stamp in stamps) if stamps else is_dated
+        versions = [file.version() for file in local]
+        origin = Origin(
+            label=", ".join(file.name for file in files),
+            shown=shown,
+            stamps=list(stamps) or [file.stamp(store) for file in local],
+            file_hash=joint_hash(version.digest for version in versions),
+            files=[] if stamps else versions,
+            replaces=_replaced_objects(known, stamps, is_dated)
+            if stamps
+            else _replaced(store, feed, known, local, is_dated),
+            current_at=_current_at(as_of, local) if is_dated else None,
+        )
         building = Building(store, name, feed, as_of, complete, origin, scratch)
         if building.is_same_file() and building.before:
-            require_columns(origin.label, building.before.details.columns, feed.needed_columns)
+            require_columns(shown, building.before.details.columns, feed.needed_columns)
             return building.repeat()
-        expected = [] if feed.query else feed.needed_columns
-        labels = _labels(files)
         parts = [
-            (label, _read_unchanged(store, file, feed, expected, settings.region))
-            for label, file in zip(labels, files, strict=True)
+            (file.place, label, _read_unchanged(file, feed, settings.region))
+            for label, file in zip(_labels(files), local, strict=True)
         ]
         return _load(building, parts, settings)
 
@@ -66,59 +93,101 @@ def load_batches(
 ) -> Load:
     """Load Arrow batches of any types. `origin` stands for the file in messages and rejects."""
     complete = feed.mode == "full" if complete is None else complete
-    with store.writer_lock(), store.scratch() as scratch:
-        building = Building(store, name, feed, as_of, complete, Origin(origin, list(stamps), None), scratch)
-        return _load(building, [(origin, as_texts(batches))], settings)
+    with naming_origin(name, feed, None), store.writer_lock(), store.scratch() as scratch:
+        described = Origin(label=origin, shown=origin, stamps=list(stamps))
+        building = Building(store, name, feed, as_of, complete, described, scratch)
+        return _load(building, [(origin, origin, as_texts(batches))], settings)
 
 
-def stamp_of(store: Store, file: Path) -> Stamp:
+@contextmanager
+def naming_origin(name: str, feed: Feed, file: str | None) -> Iterator[None]:
+    """Make an error say which source it is about."""
     try:
-        status = file.stat()
-    except OSError as error:
-        raise InputError(f"Cannot read {file}: {error.strerror}. Check the path.") from None
-    return Stamp(path=os.path.relpath(file.resolve(), store.root), size=status.st_size, modified_ns=status.st_mtime_ns)
+        yield
+    except InputError as error:
+        error.message = f"{'Fact table' if isinstance(feed, Facts) else 'Source'} '{name}': {error.message}"
+        error.args, error.source, error.file = (error.message,), name, error.file or file
+        raise
 
 
-def _load(building: Building, parts: Sequence[tuple[str, Iterable[Piece]]], settings: Settings) -> Load:
+def future_problem(shown: str, as_of: datetime) -> str | None:
+    if as_of <= now() + _DAY:
+        return None
+    return (
+        f"{shown} is dated {as_of:%Y-%m-%d}, which is in the future, so no later delivery would count. "
+        "Correct the date. Nothing was loaded."
+    )
+
+
+def _refuse_the_future(shown: str, as_of: datetime, known: Sequence[Load]) -> None:
+    if problem := future_problem(shown, as_of):
+        raise InputError(problem)
+    for load in known:
+        if not load.withdrawn and load.as_of > now() + _DAY:
+            raise InputError(
+                f"{shown} would not count, since load {load.id} ({load.details.origin}) is dated "
+                f"{load.as_of:%Y-%m-%d}, which is in the future. Drop that with `mdm loads --withdraw {load.id}`."
+            )
+
+
+def _replaced(
+    store: Store, feed: Feed, known: Sequence[Load], files: Sequence[LocalFile], is_dated: bool
+) -> list[Load]:
+    """The loads whose every file comes again: corrected under its date, or unchanged but under other settings."""
+    history, reading = FileHistory(store, known, files), reading_of(feed)
+
+    def is_read_again(load: Load) -> bool:
+        own = filter(None, history.files_of(load))
+        return load.details.settings != reading and all(history.is_unchanged(file, load) for file in own)
+
+    covered = [load for load in known if load.details.stamps and all(history.files_of(load))]
+    if is_dated:
+        return covered
+    # An undated file may have had this content before it had another, and that delivery still counts.
+    return list(takewhile(is_read_again, sorted(covered, key=lambda load: -load.id)))
+
+
+def _replaced_objects(known: Sequence[Load], stamps: Sequence[Stamp], is_dated: bool) -> list[Load]:
+    paths = {stamp.path for stamp in stamps if is_dated}
+    return [load for load in known if load.details.stamps and paths.issuperset(old.path for old in load.details.stamps)]
+
+
+def _current_at(as_of: datetime, files: Sequence[LocalFile]) -> datetime:
+    """A date alone stands for its whole day, but no file knows of what came after it was written."""
+    written = datetime.fromtimestamp(max(file.status.st_mtime for file in files), UTC).replace(tzinfo=None)
+    return max(min(written, as_of + _DAY if as_of.time() == time() else as_of), as_of - _DAY)
+
+
+def _load(building: Building, parts: Sequence[_Part], settings: Settings) -> Load:
     feed, limits = building.feed, settings.limits
     with DuckDBEngine(building.scratch / "intake", limits) as engine:
         intake = Intake(engine)
         if feed.query:
             with DuckDBEngine(building.scratch / "query", limits) as sealed:
                 file = Intake(sealed)
-                for label, pieces in parts:
-                    file.add(label, pieces, [])
-                intake.files, intake.malformed = file.files, file.malformed
-                label = f"the query's result for {building.origin.label}"
-                intake.add(label, run_query(building.name, feed.query, file), feed.needed_columns)
+                for shown, label, pieces in parts:
+                    file.add(shown, pieces, [], label)
+                intake.files, intake.labels, intake.malformed = file.files, file.labels, file.malformed
+                shown, label = (f"the query's result for {it}" for it in (building.origin.shown, building.origin.label))
+                intake.add(shown, run_query(building.name, feed.query, file), feed.needed_columns, label)
         else:
-            for label, pieces in parts:
-                intake.add(label, pieces, feed.needed_columns)
+            for shown, label, pieces in parts:
+                intake.add(shown, pieces, feed.needed_columns, label)
         return building.store_rows(intake, settings.region)
 
 
-def _read_unchanged(
-    store: Store, file: Path, feed: Feed, expected: Sequence[str], region: str | None
-) -> Iterator[Piece]:
-    stamp = stamp_of(store, file)
-    yield from read_file(file, feed, expected=expected, region=region)
-    if stamp_of(store, file) != stamp:
-        raise InputError(f"{file} changed while it was read. Run again once it is fully written.")
+def _read_unchanged(file: LocalFile, feed: Feed, region: str | None) -> Iterator[Piece]:
+    try:
+        yield from read_file(file.path, feed, expected=[] if feed.query else feed.needed_columns, region=region)
+        after = LocalFile.at(file.path, None).status
+        if (after.st_size, after.st_mtime_ns) != (file.status.st_size, file.status.st_mtime_ns):
+            raise InputError(f"{file.place} changed while it was read. Run again once it is fully written.")
+    except InputError as error:
+        error.file = file.place
+        raise
 
 
 def _labels(files: Sequence[Path]) -> list[str]:
     """The files' names, with as much of their folders as tells them apart."""
     shared = os.path.commonpath([file.absolute().parent for file in files])
     return [file.absolute().relative_to(shared).as_posix() for file in files]
-
-
-def _hash_of(files: Sequence[Path]) -> str | None:
-    """None if a file cannot be opened, which its reader then explains."""
-    whole = hashlib.sha256()
-    try:
-        for file in files:
-            with file.open("rb") as opened:
-                whole.update(hashlib.file_digest(opened, "sha256").digest())
-    except OSError:
-        return None
-    return whole.hexdigest()

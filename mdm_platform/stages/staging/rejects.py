@@ -50,7 +50,7 @@ def list_rejects(intake: Intake, malformed: Sequence[tuple[int, Malformed]], fee
         )
         """,
     )
-    engine.view("rejects", f"select [{texts(intake.files)}][_file + 1] as file, _line as line, reason from rejected")
+    engine.view("rejects", f"select [{texts(intake.labels)}][_file + 1] as file, _line as line, reason from rejected")
     engine.create(
         "clues",
         f"""

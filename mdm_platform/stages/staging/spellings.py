@@ -16,17 +16,19 @@ from mdm_platform.store.loads import Load
 #: Each of the three further characters of a Salesforce ID tells which of five characters are capitals.
 _CASE_CODES = "ABCDEFGHIJKLMNOPQRSTUVWXYZ012345"
 _SHORT_ID = "[0-9A-Za-z]{15}"
-_WRAPPING = """^="|^'|"$|[.]00+$"""
+_WRAPPING = """^="|^'|"$|[.]0+$"""
+#: Data frames write a column of references so if it has gaps. A key column has none, and its 2.0 may not be its 2.
+_ONE_ZERO = ".*[.]0(?:[|].*)?"
 #: How BigQuery's NUMERIC is written.
 _PADDING = ".000000000"
 
 
 def plain(key: str) -> str:
     """SQL for a text that all the spellings of a key share."""
-    unwrapped = f"regexp_replace({without(key, _WRAPPING)}, '[.]00+[|]', '|', 'g')"
+    unwrapped = f"regexp_replace({without(key, _WRAPPING)}, '[.]0+[|]', '|', 'g')"
     return f"""case
         when length({key}) = 18 and substring({key}, 16, 3) = {_case_codes(key)} then substring({key}, 1, 15)
-        when {key} like '%.00%' or {key} like '="%"' or {key} like '''%' then {unwrapped}
+        when {key} like '%.0%' or {key} like '="%"' or {key} like '''%' then {unwrapped}
         else {key} end"""
 
 
@@ -34,18 +36,18 @@ def spellings_sql(key: str) -> list[str]:
     """SQL for the usual spellings of a key, for where only digests of keys can be compared. Some may be null."""
     short = plain(key)
     long = f"case when {matches(key, _SHORT_ID)} then {key} || {_case_codes(key)} end"
-    return [key, short, long, f"{key} || {text(_PADDING)}"]
+    return [key, short, long, f"{short} || {text(_PADDING)}"]
 
 
 def spellings_of(key: str) -> set[str]:
     """The usual spellings of a key, itself among them."""
     is_long = len(key) == 18 and key == _with_case_codes(key[:15])
-    short = key[:15] if is_long else re.sub(r"[.]00+(?=[|])", "", re.sub(_WRAPPING, "", key))
+    short = key[:15] if is_long else re.sub(r"[.]0+(?=[|])", "", re.sub(_WRAPPING, "", key))
     found = {key, short}
     if re.fullmatch(_SHORT_ID, short):
         found.add(_with_case_codes(short))
     if re.fullmatch("-?[0-9]+", short):
-        found |= {short + _PADDING, f'="{short}"', f"'{short}"}
+        found |= {short + _PADDING, f"{short}.0", f'="{short}"', f"'{short}"}
     return found
 
 
@@ -61,9 +63,10 @@ def respell_keys(engine: Engine, earlier: Sequence[Load]) -> bool:
         return is_varied
     engine.create(
         "keyed",
-        """
+        f"""
         select keyed.* replace (coalesce(_respelt.leads_to, keyed._key) as _key)
         from keyed left join _respelt on _respelt.written = keyed._key
+            and not ({matches("written", _ONE_ZERO)} or {matches("leads_to", _ONE_ZERO)})
         """,
     )
     return True
