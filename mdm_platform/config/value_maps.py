@@ -18,6 +18,12 @@ _HEADER = ("value", "standard")
 _REMEDY = "Save it as CSV with the two columns `value` and `standard`."
 
 
+def map_files(settings: Settings) -> tuple[str, ...]:
+    """The files that `with_maps` would read, as mdm.yaml names them."""
+    fields = (field for entity in settings.entities.values() for field in entity.fields.values())
+    return tuple(sorted({field.map for field in fields if isinstance(field.map, str)}))
+
+
 def with_maps(settings: Settings, folder: Path) -> Settings:
     """Puts each map file's contents in place of its name, so that a change to them is a change of settings."""
     entities = {}
