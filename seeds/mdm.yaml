@@ -20,6 +20,7 @@ entities:
       state: region
       zip: postcode
       job_title: passthrough
+      no_email: opt_out  # true if any of a person's records has opted out
     groups:
       # The newest address wins whole, and `addresses` lists them all.
       addresses:
@@ -43,6 +44,7 @@ entities:
           state: State
           zip: Zip
           job_title: Job Title
+          no_email: Email Opt Out
         references:
           Account ID: crm_accounts  # gives each golden contact a company_entity_id
       billing:
@@ -101,6 +103,8 @@ entities:
         path: landing/crm_accounts
         mode: full
         key: Account ID
+        parent: Parent ID  # gives the table `hierarchy`
+        merged_into: Merged Into  # the CRM has merged A-2069 into A-2014, and its contact follows
         columns:
           name: Account Name
           website: Website

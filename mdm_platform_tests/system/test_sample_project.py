@@ -66,6 +66,27 @@ def test_every_order_has_the_id_of_its_billing_record(project):
     assert [row["entity_id"] for row in orders] == [ids.get(("billing", row["customer_no"])) for row in orders]
 
 
+def test_the_hierarchy_joins_what_two_records_of_one_company_say(project):
+    ids = ids_of(project, "company")
+    rows = read_table(project, "hierarchy", entity="company", snapshot=1).to_pylist()
+    [row] = [row for row in rows if row["entity_id"] == ids["crm_accounts", "A-2003"]]
+    above = [ids["crm_accounts", key] for key in ("A-2053", "A-2014")]
+    assert [row["parent_entity_id"], row["ultimate_parent_entity_id"], row["depth"]] == [*above, 2]
+
+
+def golden_contact(project, key):
+    rows = read_table(project, "golden_clean", entity="contact", snapshot=1).to_pylist()
+    return {row["entity_id"]: row for row in rows}[ids_of(project, "contact")["crm", key]]
+
+
+def test_an_opt_out_holds_against_a_newer_duplicate(project):
+    assert [golden_contact(project, key)["no_email"] for key in ("1109", "1116", "1004")] == [True, True, False]
+
+
+def test_a_contact_of_a_merged_away_account_belongs_to_the_winner(project):
+    assert golden_contact(project, "1004")["company_entity_id"] == ids_of(project, "company")["crm_accounts", "A-2014"]
+
+
 def test_contacts_follow_a_merge_of_their_companies_although_no_contact_changed(project):
     def employers(snapshot):
         rows = read_table(project, "golden", entity="contact", snapshot=snapshot).to_pylist()
