@@ -103,6 +103,8 @@ def _of_things(sample: Sample, meanings: Meanings, kind: Kind) -> Types:
 
 def _of_thing(column: Column, meaning: str, kind: Kind, held: set[str], uses_unknown: bool) -> FieldType:
     role = role_of(meaning)
+    if meaning == "number/pack" and kind != "product":
+        return "passthrough"
     if meaning == "organization_name/maker":
         return "organization_name" if kind == "product" else "category"
     if role == "organization_name" and kind == "product":

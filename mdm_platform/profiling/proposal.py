@@ -85,9 +85,15 @@ def _entity_type(folder: Path, profiles: list[Profile], alignment: Alignment, ch
         }
     return {
         "kind": profiles[0].kind,
-        "fields": {name: aligned.type for name, aligned in fields.items()},
+        "fields": {name: _field(aligned, alignment) for name, aligned in fields.items()},
         "sources": sources,
     }
+
+
+def _field(aligned: Aligned, alignment: Alignment) -> str | dict[str, str]:
+    """A box of ten is not the box of a hundred, however much else they have in common."""
+    is_pack = aligned.type == "number" and all(alignment.meanings[each] == "number/pack" for each in aligned.columns)
+    return {"type": aligned.type, "compare": "veto"} if is_pack else aligned.type
 
 
 def _held(profile: Profile, profiles: list[Profile], alignment: Alignment) -> Types:

@@ -23,7 +23,7 @@ def summary_of(proposal: Proposal) -> Iterator[str]:
         yield f"Entity type {name}" + ("" if name == entity["kind"] else f", of kind {entity['kind']}")
         for source_name, source in entity["sources"].items():
             yield from _feed(source_name, source, proposal)
-            yield from _columns({header: entity["fields"][field] for field, header in source["columns"].items()})
+            yield from _columns({header: _type(entity["fields"][field]) for field, header in source["columns"].items()})
     if proposal.facts:
         yield "Fact tables, whose rows get entity IDs"
     for name, facts in proposal.facts.items():
@@ -42,6 +42,10 @@ def _feed(name: str, feed: Mapping[str, Any], proposal: Proposal) -> Iterator[st
 
 def _references(references: Mapping[str, str]) -> str:
     return "; ".join(f"{header} refers to {source}" for header, source in references.items())
+
+
+def _type(field: str | Mapping[str, str]) -> str:
+    return field if isinstance(field, str) else f"{field['type']}, must not differ"
 
 
 def _columns(types: Mapping[str, str]) -> Iterator[str]:
