@@ -3,9 +3,11 @@
 import secrets
 from dataclasses import dataclass
 
+import pyarrow as pa
+
 from mdm_platform.connectors.editions import PublishedTable
 from mdm_platform.engines import DuckDBEngine
-from mdm_platform.engines.sql import name, names
+from mdm_platform.engines.sql import name
 
 
 @dataclass(frozen=True)
@@ -27,7 +29,9 @@ def find_changes(engine: DuckDBEngine, table: PublishedTable, base: PublishedTab
     if schemas[0] != schemas[1]:
         return None
     changed, key = f"changed_{secrets.token_hex(4)}", f"nullif({name(table.key)}, '')"
-    digest = f"md5_number_lower(to_json(row({names(table.columns)})))::hugeint"
+    # DuckDB hashes some different lists alike, and the outer hash keeps rows that swap a value from cancelling out.
+    cells = (f"to_json({name(c.name)})" if pa.types.is_nested(c.type) else name(c.name) for c in schemas[0])
+    digest = f"hash(hash({', '.join(cells)}))::hugeint"
     engine.create(
         changed,
         f"""

@@ -1,6 +1,7 @@
 """Loads the feeds that are not local files, whatever their kind."""
 
 from collections.abc import Collection
+from contextlib import ExitStack
 from datetime import date
 
 from mdm_platform.config.project import Project
@@ -9,6 +10,8 @@ from mdm_platform.connectors.sources import Delivery, Files, History, Reader, re
 from mdm_platform.digests import digest_of
 from mdm_platform.errors import InputError
 from mdm_platform.stages.staging import load_batches, load_files, reading_of
+from mdm_platform.stages.staging.landing import OnFailure, gathering_failures
+from mdm_platform.stages.staging.loading import naming_origin
 from mdm_platform.store import Store
 from mdm_platform.store.loads import Load
 
@@ -26,16 +29,35 @@ def first_days(project: Project) -> set[date]:
 
 
 def pull(
-    project: Project, store: Store, name: str, *, days: Collection[date] | None = None, settled_only: bool = False
+    project: Project,
+    store: Store,
+    name: str,
+    *,
+    days: Collection[date] | None = None,
+    settled_only: bool = False,
+    on_failure: OnFailure | None = None,
 ) -> list[Load]:
-    """Load what is new, or only what is of some days. A local feed gives nothing."""
+    """Load what is new, or only what is of some days. A local feed gives nothing.
+
+    A delivery that cannot be loaded holds up no other. It is passed to `on_failure`, or else raised at the end.
+    """
     if (reader := readers(project).get(name)) is None:
         return []
+    loads = []
     with (
         store.writer_lock(),
-        reader.deliveries(_history(project, store, name), days, settled_only=settled_only) as deliveries,
+        gathering_failures(on_failure) as fail,
+        ExitStack() as connection,
     ):
-        return [_load(project, store, name, delivery) for delivery in deliveries]
+        with naming_origin(name, project.settings.feeds[name], None):
+            history = _history(project, store, name)
+            deliveries = connection.enter_context(reader.deliveries(history, days, settled_only=settled_only))
+        for delivery in deliveries:
+            try:
+                loads.append(_load(project, store, name, delivery))
+            except InputError as error:
+                fail(error)
+    return loads
 
 
 def waiting(project: Project, store: Store, name: str) -> list[str]:
@@ -46,12 +68,7 @@ def waiting(project: Project, store: Store, name: str) -> list[str]:
 def _load(project: Project, store: Store, name: str, delivery: Delivery) -> Load:
     settings, feed = project.settings, project.settings.feeds[name]
     if isinstance(delivery, Files):
-        with store.scratch() as scratch:
-            files = delivery.download(scratch)
-            try:
-                return load_files(store, name, feed, files, delivery.as_of, stamps=delivery.stamps, settings=settings)
-            except InputError as error:
-                raise InputError(error.message.replace(f"{scratch}/", delivery.scheme), keys=error.keys) from None
+        return _load_files(project, store, name, delivery)
     return load_batches(
         store,
         name,
@@ -64,6 +81,29 @@ def _load(project: Project, store: Store, name: str, delivery: Delivery) -> Load
         stamps=delivery.stamps,
         settings=settings,
     )
+
+
+def _load_files(project: Project, store: Store, name: str, delivery: Files) -> Load:
+    feed = project.settings.feeds[name]
+    with store.scratch() as scratch:
+        with naming_origin(name, feed, delivery.stamps[0].path):
+            files = delivery.download(scratch)
+        try:
+            return load_files(
+                store,
+                name,
+                feed,
+                files,
+                delivery.as_of,
+                stamps=delivery.stamps,
+                is_dated=delivery.is_dated,
+                settings=project.settings,
+            )
+        except InputError as error:
+            message, file = (
+                (text or "").replace(f"{scratch}/", delivery.scheme) for text in (error.message, error.file)
+            )
+            raise InputError(message, keys=error.keys, source=name, file=file or None) from None
 
 
 def _history(project: Project, store: Store, name: str) -> History:

@@ -90,3 +90,13 @@ def test_a_file_that_someone_else_made_is_left_alone(tmp_path):
         deliver(configure(tmp_path, publish={"duckdb": "theirs.duckdb"}), people(1))
 
     assert (tmp_path / "theirs.duckdb").read_text() == "theirs"
+
+
+def test_the_next_command_mends_the_default_file_after_its_folder_has_moved(tmp_path):
+    (tmp_path / "here").mkdir()
+    deliver(configure(tmp_path / "here"), people(3))
+    moved = (tmp_path / "here").rename(tmp_path / "there")
+
+    assert mdm("status", "--project", moved).code == 0
+
+    assert rows(moved / ".mdm/master.duckdb", "select count(*) from contact_golden") == [(3,)]

@@ -1,6 +1,7 @@
 import io
 import json
 import re
+from datetime import date
 from pathlib import Path
 
 import duckdb
@@ -62,10 +63,11 @@ def test_a_small_change_is_merged_and_a_retry_does_nothing(cloud, statements):
     publish(cloud)
 
     (transaction,) = [sql for sql in statements.sent if "transaction" in sql]
-    assert transaction.count("merge ") == 6 and "where true" not in transaction
+    assert transaction.count("merge ") >= 7
+    assert set(re.findall(r"(\w+)` where true", transaction)) <= {"contact_golden_changes", "contact_duplicates"}
     assert_holds(cloud, second)
     assert publish(cloud) == []
-    assert not [table for table in cloud.tables(cloud.master) if table.startswith("_")]
+    assert f"{cloud.master}_work._mdm_upload" in transaction and not cloud.tables(f"{cloud.master}_work")
 
 
 def test_the_documented_joins_agree(cloud):
@@ -135,11 +137,11 @@ def test_a_transaction_is_harmless_twice_and_refused_when_overtaken(cloud, monke
 
 def test_new_and_retyped_fields_reach_the_schema(cloud):
     configure(cloud)
-    deliver(cloud, "id,name,email,city\n1,Ann Lee,ann@acme.com,Oslo\n2,A Lee,ann@acme.com,Rome\n")
+    deliver(cloud, "id,name,email,city,born\n1,Ann Lee,ann@acme.com,Oslo,1990-02-03\n2,A Lee,ann@acme.com,Rome,\n")
     publish(cloud)
     entity = contacts(crm={"path": "crm.csv", "mode": "full"})
-    entity["fields"] |= {"city": "city", "name": {"type": "person_name", "survivorship": "collect"}}
-    entity["sources"]["crm"]["columns"] |= {"city": "city"}
+    entity["fields"] |= {"city": "city", "born": "date", "name": {"type": "person_name", "survivorship": "collect"}}
+    entity["sources"]["crm"]["columns"] |= {"city": "city", "born": "born"}
     entity["groups"] = {"homes": {"fields": ["city", "email"], "survivorship": "collect"}}
     configure(cloud, entity)
 
@@ -152,6 +154,23 @@ def test_new_and_retyped_fields_reach_the_schema(cloud):
         ("Rome",),
     ]
     assert cloud.rows("select array_length(name), name__until_2 from {master}.contact_golden") == [(2, None)]
+    assert cloud.rows("select born from {master}.contact_golden_clean") == [(date(1990, 2, 3),)]
+
+
+def test_a_renamed_type_and_field_keep_their_table_and_column(cloud):
+    configure(cloud)
+    deliver(cloud, people(3))
+    publish(cloud)
+    entity = contacts(crm={"path": "crm.csv", "mode": "full", "columns": {"full_name": "name", "email": "email"}})
+    entity["fields"] = {"full_name": {"type": "person_name", "renamed_from": "name"}, "email": "email"}
+    cloud.configure(entities={"person": entity | {"renamed_from": "contact"}})
+
+    second = run_project(cloud.project).snapshot
+    publish(cloud)
+
+    assert_holds(cloud, second)
+    assert not [table for table in cloud.tables(cloud.master) if table.startswith("contact")]
+    assert "name" not in [field.name for field in cloud.client.get_table(f"{cloud.master}.person_golden").schema]
 
 
 def test_a_dropped_table_returns_and_a_dropped_type_is_emptied(cloud):

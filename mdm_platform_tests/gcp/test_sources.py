@@ -3,6 +3,7 @@ from datetime import date, timedelta
 
 import dagster as dg
 import pytest
+from google.api_core.exceptions import Forbidden
 
 from mdm_platform.connectors.sources import buckets
 from mdm_platform.engines import DuckDBEngine
@@ -141,6 +142,19 @@ def test_a_query_is_read_again_when_its_tables_change(cloud):
     assert sizes(cloud) == [2]
 
 
+def test_a_large_result_comes_through_a_table_that_is_then_removed(cloud, monkeypatch):
+    table = cloud.write("crm", f"create table {{table}} as select 1 as id, {ANN.replace(',', ' as name,')} as email")
+    configure(cloud, bigquery=table)
+
+    def too_large(*_):
+        raise Forbidden("Response too large", errors=[{"reason": "responseTooLarge"}])
+
+    monkeypatch.setattr(jobs.Jobs, "query", too_large)
+
+    assert (sizes(cloud), emails(cloud)) == ([1], {"1": "ann@acme.com"})
+    assert not cloud.tables(f"{cloud.master}_work")
+
+
 def test_a_failing_query_does_not_quote_the_data(cloud):
     table = cloud.write(
         "crm", f"create table {{table}} (id int64, name string, email string); insert {{table}} values (1, {ANN})"
@@ -160,7 +174,9 @@ def test_each_partition_is_a_load_and_a_backfill_reads_only_its_own(cloud, state
 
     assert pull(cloud, days=[date(2024, 1, 2)]) == [("2024-01-02", 1)]
     assert statements.sent[-1].endswith("where `day` >= DATE '2024-01-02' and `day` < DATE '2024-01-03'")
-    assert pull(cloud) == [("1970-01-01", 1), ("2024-01-01", 1)]
+    assert sizes(cloud, days=[date(2024, 1, 1)]) == [1, 1]
+    partitions = project_definitions(cloud.project).resolve_assets_def("loads").partitions_def
+    assert partitions.get_partitions_def_for_dimension("date").get_first_partition_key() == "2024-01-01"
     cloud.write("crm", f"insert {{table}} values (5, {BO}, '2024-01-01')")
     assert pull(cloud) == [("2024-01-01", 2)]
     assert set(emails(cloud)) == {"2", "3", "4", "5"}

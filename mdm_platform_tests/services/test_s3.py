@@ -121,6 +121,18 @@ def test_a_smaller_export_leaves_the_last_one_s_extra_shards_out(bucket, tmp_pat
     assert (pull(), pull()) == ([3], [])
 
 
+def test_a_broken_object_holds_up_no_later_one_and_times_of_day_are_loads_of_their_own(bucket, tmp_path):
+    pull, failures = source(tmp_path, bucket, "crm", mode="full"), []
+    put(bucket, "crm/crm_20250104.parquet", "not Parquet")
+    put(bucket, "crm/crm_20250105_0800.csv", people(2))
+    put(bucket, "crm/crm_20250105_1700.csv", people(3))
+
+    assert pull(on_failure=failures.append) == [2, 3]
+    assert [(error.source, error.file) for error in failures] == [
+        ("crm", f"s3://{bucket.name}/crm/crm_20250104.parquet")
+    ]
+
+
 def test_gzip_encoded_objects_are_unpacked(bucket, tmp_path):
     parquet = io.BytesIO()
     pq.write_table(pyarrow.csv.read_csv(io.BytesIO(people(3).encode())), parquet)

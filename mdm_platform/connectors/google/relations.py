@@ -89,7 +89,8 @@ class Relation:
         yield from rows.to_arrow_iterable()
 
     def _through_a_table(self, query: str, work_dataset: str) -> Iterator[pa.RecordBatch]:
-        dataset = Dataset.open(self.jobs, work_dataset, _READING, self.jobs.dry_run(query).location, private=True)
+        location = self.table.location if self.source.table else self._dry_run.location
+        dataset = Dataset.open(self.jobs, work_dataset, _READING, location, private=True)
         table = f"_mdm_result_{secrets.token_hex(8)}"
         try:
             dataset.compute(table, query, work=_READING)

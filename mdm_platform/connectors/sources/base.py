@@ -38,6 +38,8 @@ class Files:
 
     as_of: datetime
     stamps: list[Stamp]
+    is_dated: bool
+    """`as_of` is the date in their names, so they correct the loads that were made from those names."""
     scheme: str
     """Such as `s3://`. With a file's path inside the folder, it makes the file's address."""
     download: Callable[[Path], list[Path]]

@@ -9,7 +9,7 @@ from contextlib import contextmanager
 from dataclasses import dataclass
 from datetime import date, datetime, timedelta
 from functools import partial
-from pathlib import Path, PurePosixPath
+from pathlib import Path
 
 from mdm_platform.config.cloud import Google
 from mdm_platform.config.project import Settings
@@ -20,8 +20,7 @@ from mdm_platform.connectors.files.limits import check_expansion
 from mdm_platform.connectors.sources.base import Files, History, Reader, stamps_in
 from mdm_platform.connectors.sources.bigquery import GOOGLE_SENSOR
 from mdm_platform.errors import InputError
-from mdm_platform.stages.staging import date_in_path
-from mdm_platform.stages.staging.landing import is_delivery
+from mdm_platform.stages.staging.file_names import group_by_time, is_delivery
 from mdm_platform.store.loads import Stamp
 from mdm_platform.times import now
 
@@ -44,6 +43,9 @@ class Landing:
 
     as_of: datetime
     objects: list[StoredObject]
+    is_dated: bool = False
+    problem: str | None = None
+    """Why they must not be loaded as they are named."""
 
     @property
     def stamps(self) -> list[Stamp]:
@@ -66,14 +68,16 @@ class BucketReader(Reader):
     ) -> Iterator[Iterable[Files]]:
         with open_bucket(self.pattern, self.google) as bucket:
             yield [
-                Files(landing.as_of, landing.stamps, bucket.scheme, partial(_download, bucket, landing.objects))
+                Files(
+                    landing.as_of, landing.stamps, landing.is_dated, bucket.scheme, partial(_download, bucket, landing)
+                )
                 for landing in self._new(bucket, history)
                 if (days is None or landing.as_of.date() in days) and (self._is_settled(landing) or not settled_only)
             ]
 
     def _new(self, bucket: Bucket, history: History) -> list[Landing]:
         known = stamps_in(history)
-        found = find_landings(_matching(bucket, split_uri(self.pattern)[1]), history)
+        found = find_landings(_matching(bucket, split_uri(self.pattern)[1]), history, is_full=self.is_full)
         return [landing for landing in found if not known.issuperset(landing.stamps)]
 
     def _is_settled(self, landing: Landing) -> bool:
@@ -91,17 +95,25 @@ def reader_of(settings: Settings, feed: Feed) -> Reader | None:
     return BucketReader(kind, f"`{path}`", sensor, minutes, None, path, feed.mode == "full", google)
 
 
-def find_landings(objects: Iterable[StoredObject], history: History) -> list[Landing]:
-    """Oldest first. Objects belong together if they name one date, or are the numbered parts of one export."""
+def find_landings(objects: Iterable[StoredObject], history: History, *, is_full: bool) -> list[Landing]:
+    """Oldest first. Objects belong together as landed files do, and if they are the numbered parts of one export."""
     exports: dict[str, list[StoredObject]] = defaultdict(list)
     for stored in sorted(objects, key=lambda stored: stored.name):
-        path = PurePosixPath(stored.name)
-        exports[f"{path.parent}/{_PART.sub('*', _SHARD.sub('*', path.name))}"].append(stored)
-    groups: dict[datetime | str, list[StoredObject]] = defaultdict(list)
-    for export, parts in exports.items():
-        groups[date_in_path(export) or export] += _without_stale(parts, history)
-    found = [Landing(key if isinstance(key, datetime) else _written_at(group), group) for key, group in groups.items()]
-    return sorted(found, key=lambda landing: landing.as_of)
+        exports[_export_of(stored.name)].append(stored)
+    current = {export: _without_stale(parts, history) for export, parts in exports.items()}
+    earlier = {_export_of(split_uri(stamp.path)[1]) for stamp in stamps_in(history)}
+    dated = [
+        Landing(group.as_of, [stored for export in group.paths for stored in current.pop(export)], True, group.problem)
+        for group in group_by_time(exports, is_full=is_full, earlier=earlier)
+    ]
+    undated = [Landing(_written_at(parts), parts) for parts in current.values()]
+    return sorted([*dated, *undated], key=lambda landing: landing.as_of)
+
+
+def _export_of(name: str) -> str:
+    """An object's name, with `*` for its number among the parts of an export."""
+    folder, slash, file = name.rpartition("/")
+    return folder + slash + _PART.sub("*", _SHARD.sub("*", file))
 
 
 def _without_stale(parts: list[StoredObject], history: History) -> list[StoredObject]:
@@ -144,10 +156,12 @@ def _matching(bucket: Bucket, name: str) -> Iterator[StoredObject]:
             yield stored
 
 
-def _download(bucket: Bucket, objects: Sequence[StoredObject], folder: Path) -> list[Path]:
+def _download(bucket: Bucket, landing: Landing, folder: Path) -> list[Path]:
     """To `folder/<bucket>/<name>`."""
+    if landing.problem:
+        raise InputError(f"In {bucket.uri('')}: {landing.problem}")
     files = []
-    for stored in objects:
+    for stored in landing.objects:
         file = folder.joinpath(bucket.name, *(part for part in stored.name.split("/") if part != ".."))
         file.parent.mkdir(parents=True, exist_ok=True)
         if bucket.download(stored, file) == "gzip" and file.suffix != ".gz":

@@ -43,6 +43,9 @@ _DEFAULTS = {
 
 _ON_THIS_MACHINE = {"spark.driver.host": "127.0.0.1", "spark.driver.bindAddress": "127.0.0.1"}
 
+#: Hadoop knows S3 only as s3a://.
+_S3 = {"spark.hadoop.fs.s3.impl": "org.apache.hadoop.fs.s3a.S3AFileSystem"}
+
 #: The rest of the memory limit is for Python's workers and Java's own needs.
 _HEAP_SHARE = 0.7
 
@@ -68,6 +71,8 @@ def configuration(spark: Spark, limits: Limits) -> dict[str, str]:
     if master.partition("[")[0] == "local":
         # Other users of the machine can reach loopback too. Spark makes up the secret.
         defaults["spark.authenticate"] = "true"
+    if any("s3://" in value for value in spark.conf.values()):
+        defaults |= _S3
     return defaults | spark.conf
 
 
