@@ -64,6 +64,12 @@ class EntityType(Section):
         return {name: field for name, field in self.fields.items() if field.type != "passthrough"}
 
     @property
+    def never_differing(self) -> list[str]:
+        """The fields of which an entity holds only one value."""
+        vetoes = [name for name, field in self.fields.items() if field.compare == "veto"]
+        return list(dict.fromkeys([*self.matching.never_differ, *vetoes]))
+
+    @property
     def unique_sources(self) -> list[str]:
         return [name for name, source in self.sources.items() if source.unique]
 
@@ -84,6 +90,9 @@ class EntityType(Section):
         self._require_compared(self.matching.never_differ, "matching", "never_differ")
         for index, fields in enumerate(self.matching.blocking):
             self._require_compared(fields, "matching", "blocking", index)
+        for index, comparison in enumerate(self.matching.comparisons):
+            for field in comparison.fields:
+                require_one_of(field, self.fields, "a field", "matching", "comparisons", index)
         for index, rule in enumerate(self.matching.always_link):
             self._require_compared(rule.fields, "matching", "always_link", index, "fields")
         return self

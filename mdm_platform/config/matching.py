@@ -5,6 +5,7 @@ from typing import Annotated, Any, Literal
 from pydantic import Field, model_validator
 
 from mdm_platform.config.base import Names, Section
+from mdm_platform.config.comparisons import OwnComparison
 
 Probability = Annotated[float, Field(gt=0, lt=1)]
 
@@ -30,6 +31,8 @@ class Matching(Section):
     """Fields of which an entity may hold only one value."""
     blocking: list[Names] = []
     """Your own blocking rules, each a list of fields that must agree. They replace the automatic keys."""
+    comparisons: list[OwnComparison] = []
+    """Your own comparisons, as in Splink's settings."""
     max_block_size: Annotated[int, Field(ge=2)] = 50
     """A key shared by more records than this is refined or dropped."""
     phonetic: bool = True

@@ -38,6 +38,7 @@ _FORMER_NAME = re.compile(rf"(?<=[a-z])\W+(?:{any_of(_FORMER)})\W+([a-z][a-z -]*
 _COUPLE = re.compile(rf"[a-z]\.?(?: ?& ?| (?:{any_of(_COUPLES)}) )[a-z]")
 # One word with a number at its end, an underscore or an @ is a login, such as hlee42.
 _HANDLE = re.compile(r"@?[A-Za-z][\w.-]*[0-9_][A-Za-z]*|@[\w.-]+|[^@\s]+@[^@\s]+")
+_MAYBE_HANDLE = re.compile("[a-z]+")
 _HONORIFIC = re.compile(r"(?<=..)\s*(?:様|さん|殿|先生|女士|小姐|님|씨)$")
 _ASIDE = re.compile(r'\([^()]*\)|\[[^\[\]]*\]|"[^"]*"|<[^<>]*>')
 _DOTTED = re.compile(r"\b(?:ph\.\s?d|(?<=[ ,])(?:m\.d|d\.d\.s|j\.d|r\.n)(?=\.?\s*(?:,|$)))\b")
@@ -95,6 +96,7 @@ def clean_person_name(value: str, _: str) -> Cleaned:
         "suffix": name.suffix,
         "sex": "both" if _COUPLE.search(fold(value)) else name.sex,
         "former": name.former,
+        "handle": value.strip() if _MAYBE_HANDLE.fullmatch(value.strip()) else None,
         "script": script_of(value),
         **dict(zip(("family_written", "given_written"), written or (), strict=False)),
     }

@@ -45,7 +45,6 @@ LINKAGE = Stage(
     run=_run,
     reads=("standardized", MODEL),
     publishes=linkage.STORED,
-    hands_on=("exact_links",),
     checks=_checks,
     code=(linkage,),
 )

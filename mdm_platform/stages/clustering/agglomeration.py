@@ -26,6 +26,8 @@ _MOST_SIZE_BITS = 3
 class Policy:
     mixture: Mixture
     threshold: float
+    most_disagreement: float
+    """No merge makes a cluster that a larger share of its pairs oppose. The pairs that it leaves apart go to review."""
     margin: float
     """Two choices within this many bits fit equally well."""
     size_bonus: float
@@ -73,6 +75,7 @@ def _choose(graph: Graph, policy: Policy) -> Integers:
     bonus += policy.loner_bonus * ((sizes[0] == 1) & (sizes[1] > 2))
     vetoed = graph.sums[VETOES] > 0
     allowed = (weights + bonus >= policy.threshold) & ~vetoed & ~graph.clash(graph.a, graph.b)
+    allowed &= graph.disagreement() <= policy.most_disagreement
     apart = vetoed | ((weights < policy.threshold - _CONTRADICTION_GAP) & (against > _CONTRADICTION_BITS))
     clear = np.empty(0, dtype=np.int64)
     while len(chosen := graph.best_edges(allowed, weights)):

@@ -14,7 +14,7 @@ Integers = NDArray[np.int64]
 Flags = NDArray[np.bool_]
 
 #: The first rows of `Graph.sums`. Each comparison's evidence follows, and then how many pairs it could compare.
-VETOES, DECIDED, RULED, KEPT, SCORED, _REST, _FIELDS = range(7)
+VETOES, DECIDED, RULED, KEPT, SCORED, OPPOSED, _REST, _FIELDS = range(8)
 
 #: Weights are pooled by a power mean. It leans towards the best agreement, as a typo spoils one record's pairs.
 _POWER = 0.25
@@ -35,6 +35,8 @@ class Graph:
     exclusive: Integers
     """A row for each exclusive value and a column for each node, with 0 for none."""
     sizes: Floats
+    inner: Floats
+    """Two rows, with a column for each node: the pairs scored within it, and those of them that oppose it."""
     salts: Integers
     """Tie-breakers that depend only on the component, so that changes elsewhere cannot move a tie."""
     parents: Integers
@@ -57,6 +59,7 @@ class Graph:
             _sums(edges, mixture),
             exclusive,
             np.ones(len(rids)),
+            np.zeros((2, len(rids))),
             _salts(components),
             np.arange(len(rids)),
         )
@@ -79,6 +82,11 @@ class Graph:
         weights = self.sums[_REST] / np.maximum(self.sums[SCORED], 1) + fields.sum(axis=0) - doubt
         return np.where(self.sums[SCORED] > 0, np.round(weights, 3), -np.inf), doubt - np.minimum(fields, 0).sum(axis=0)
 
+    def disagreement(self) -> Floats:
+        """For each edge, the share of pairs that would oppose the cluster that it makes."""
+        scored, opposed = self.inner[:, self.a] + self.inner[:, self.b] + self.sums[[SCORED, OPPOSED]]
+        return np.asarray(opposed / np.maximum(scored, 1))
+
     def best_edges(self, allowed: Flags, merit: Floats) -> Integers:
         """The allowed edges that are the first choice of both their ends."""
         edges = np.flatnonzero(allowed)
@@ -94,6 +102,7 @@ class Graph:
         kept, gone = self.a[edges], self.b[edges]
         left, right = self.exclusive[:, kept], self.exclusive[:, gone]
         self.exclusive[:, kept] = np.where(left == 0, right, np.where((right == 0) | (right == left), left, _MIXED))
+        self.inner[:, kept] += self.inner[:, gone] + self.sums[[SCORED, OPPOSED]][:, edges]
         self.sizes[kept] += self.sizes[gone]
         self.salts[kept] = _mix(self.salts[kept] + self.salts[gone])
         self.parents[gone] = kept
@@ -121,7 +130,8 @@ def _sums(edges: pa.Table, mixture: Mixture) -> Floats:
     scored = edges["scored"].to_numpy()
     rest = np.where(scored, edges["weight"].to_numpy() + mixture.doubt(weights) - weights.sum(axis=0), 0)
     flags = [edges[name].to_numpy() for name in ("veto", "decided", "ruled")]
-    return np.vstack([*flags, np.zeros(edges.num_rows), scored, rest, np.exp2(_POWER * weights) * compared, compared])
+    counts = [np.zeros(edges.num_rows), scored, edges["opposed"].to_numpy()]
+    return np.vstack([*flags, *counts, rest, np.exp2(_POWER * weights) * compared, compared])
 
 
 def _salts(components: Integers) -> Integers:

@@ -61,6 +61,7 @@ def _policy(entity: EntityType, linkage: Linkage) -> Policy:
     return Policy(
         Mixture.of(linkage.recipe, linkage.model.lookalike_priors),
         linkage.merge_weight,
+        entity.quality.max_disagreement,
         margin=0.25 if linkage.recipe.graded else 1.5,
         size_bonus=0.3 if entity.kind == "organization" else 0,
         loner_bonus=min(max(duplicates - 1, 0), 2) if entity.kind == "person" else 0,
@@ -71,7 +72,7 @@ def exclusive_values(entity: EntityType, linkage_exclusive: list[str]) -> list[s
     """SQL over a standardized record for each value of which an entity holds at most one."""
     return [
         *(f"case when source = {text(name)} then source_id end" for name in entity.unique_sources),
-        *(comparable(entity, field) for field in entity.matching.never_differ),
+        *(comparable(entity, field) for field in entity.never_differing),
         *linkage_exclusive,
     ]
 
@@ -109,12 +110,12 @@ def _edges_sql(linkage: Linkage, exclusives: int, batches: int) -> str:
     """Everything known about pairs in one contested component. A pair may have a row from each kind of evidence."""
     names = [comparison.name for comparison in linkage.recipe.comparisons]
     evidence = "".join(f", level_{name}, weight_{name}" for name in names)
-    blank = ", cast(0 as double)" + ", cast(-1 as tinyint), cast(0 as float)" * len(names)
+    blank = ", false, cast(0 as double)" + ", cast(-1 as tinyint), cast(0 as float)" * len(names)
     sides = "".join(f", l.x{n} as exclusive{n}_l, r.x{n} as exclusive{n}_r" for n in range(exclusives))
     return f"""
         with edges as (
             select left_rid, right_rid, true as scored, false as ruled, false as decided, false as veto,
-                weight{evidence}
+                weight < {linkage.merge_weight - _DISAGREEMENT} as opposed, weight{evidence}
             from scored
             union all select left_rid, right_rid, false, true, false, false{blank} from exact_links
             union all select left_rid, right_rid, false, false, decision = 'match', decision <> 'match'{blank}

@@ -12,26 +12,20 @@ from numpy.typing import NDArray
 
 from mdm_platform.stages.linkage.mixture import Floats, Mixture
 from mdm_platform.stages.linkage.model import Model, Parameters
+from mdm_platform.stages.linkage.priors import settings
 from mdm_platform.stages.linkage.recipe import Comparison, Recipe
 
 Integers = NDArray[np.int64]
+Flags = NDArray[np.bool_]
 
 _ROUNDS = 25
+_METHOD = settings("training")
+_PRIOR_MATCHES, _PRIOR_PAIRS, _PRIOR_RECORDS = (_METHOD[f"prior_{what}"] for what in ("matches", "pairs", "records"))
+LEAST_U = _METHOD["least_u"]
 
-#: How many imagined matches, random pairs and records stand behind the priors.
-_PRIOR_MATCHES = 300
-_PRIOR_PAIRS = 3000
-_PRIOR_RECORDS = 200
-
-#: So many matches with a disagreement prove nothing: they may be one household, and would vouch for more.
-_ODD_PAIRS = 8
-
-#: A level is never taken to be rarer among random pairs than this share of its prior.
-LEAST_U = 1 / 8
-
-#: Graded names stay closer to their priors, or EM decides that a catalogue's variants are all one product.
-_LEAST_STEP_U = 1 / 2
-_MOST_STEP_M = 2
+#: The comparisons of names.
+NAMES = ("given", "family", "name")
+_WITNESSES = {"birth": 2, "identifier": 2, "email": 1, "phone": 1, "website": 1, "street": 1}
 
 
 @dataclass(frozen=True)
@@ -56,6 +50,8 @@ class Population:
     unique: list[bool]
     sampled: float
     """The share of all candidate pairs that the sample holds."""
+    chance_names: float | None
+    """The pairs of people that would share a full name by chance."""
 
     @property
     def pairs(self) -> float:
@@ -86,6 +82,7 @@ def estimate(
 ) -> tuple[Model, Floats]:
     """Return the fitted model, and each candidate's probability of being a match."""
     model, contest = start, _Contest(candidates, population)
+    proven = proven_namesakes(recipe, candidates) / population.sampled
     for _ in range(_ROUNDS):
         odds, lookalikes = _odds(recipe, model, candidates, population)
         matched = contest.probabilities(odds / (1 + lookalikes.sum(axis=0)))
@@ -105,9 +102,34 @@ def estimate(
             for row, comparison in enumerate(recipe.comparisons)
         }
         model = model.model_copy(
-            update={"comparisons": comparisons, **_priors(recipe, candidates, population, matched, alike)}
+            update={"comparisons": comparisons, **_priors(recipe, candidates, population, matched, alike, proven)}
         )
     return model, matched
+
+
+def with_one_name(recipe: Recipe, sample: Sample) -> Flags:
+    same = [
+        np.array([*(level.exact for level in comparison.levels), False])[levels]
+        for comparison, levels in zip(recipe.comparisons, sample.levels, strict=True)
+        if comparison.name in NAMES
+    ]
+    return np.asarray(np.all(same, axis=0)) if same else np.zeros(len(sample.left), np.bool_)
+
+
+def proven_namesakes(recipe: Recipe, sample: Sample) -> float:
+    """How many pairs share a name and nothing else, judging by those that have enough else to compare.
+
+    One value can change. It takes two that differ, or a date of birth or an identifier, which do not change.
+    """
+    told, against = np.zeros(len(sample.left)), np.zeros(len(sample.left))
+    for comparison, levels in zip(recipe.comparisons, sample.levels, strict=True):
+        worth = _WITNESSES.get(comparison.topic, 0)
+        differs = np.array([*(level.m < level.u for level in comparison.levels), False])
+        told += worth * (levels >= 0)
+        against += worth * differs[levels]
+    named = with_one_name(recipe, sample)
+    testable = named & (told >= 2)
+    return float((testable & (against == told)).sum() * named.sum() / max(testable.sum(), 1))
 
 
 def _odds(recipe: Recipe, model: Model, sample: Sample, population: Population) -> tuple[Floats, Floats]:
@@ -163,18 +185,20 @@ def _refit(
     exact = np.array([level.exact or level.fixed_u for level in comparison.levels])
     matches = np.where(
         prior_m < prior_u,
-        np.maximum(matches - _ODD_PAIRS * _PRIOR_MATCHES / (_PRIOR_MATCHES + matches.sum()), 0),
+        np.maximum(matches - _METHOD["odd_pairs"] * _PRIOR_MATCHES / (_PRIOR_MATCHES + matches.sum()), 0),
         matches,
     )
+    # A fixed level takes some pairs out of the comparison, and the others are shares of what remains.
+    matches, strangers = matches * ~fixed, strangers * ~fixed
     m = (matches + _PRIOR_MATCHES * prior_m) / (matches.sum() + _PRIOR_MATCHES)
     u = (strangers + _PRIOR_PAIRS * prior_u) / (strangers.sum() + _PRIOR_PAIRS)
     u = np.where(exact, prior_u, np.maximum(np.maximum(u, near_misses), prior_u * LEAST_U))
     if comparison.similarity:
         # Random pairs with similar names are often two records of one large entity, so only candidates count.
         steps = np.array([level.step for level in comparison.levels])
-        u = np.where(steps, np.maximum(near_misses, prior_u * _LEAST_STEP_U), u)
-        m = np.where(steps, np.minimum(m, prior_m * _MOST_STEP_M), m)
-    m = np.maximum(m, prior_m / 6)
+        u = np.where(steps, np.maximum(near_misses, prior_u * _METHOD["least_step_u"]), u)
+        m = np.where(steps, np.minimum(m, prior_m * _METHOD["most_step_m"]), m)
+    m = np.maximum(m, prior_m * _METHOD["least_m"])
     u = np.maximum(u, m / 2**comparison.limit)
     m = np.maximum(m, u / 2**comparison.limit)
     m = _in_order(comparison, m, u, matches)
@@ -188,13 +212,13 @@ def _in_order(comparison: Comparison, m: Floats, u: Floats, matches: Floats) -> 
     if steps:
         ratios[steps] = np.sqrt(np.maximum.accumulate(ratios[steps]) * np.minimum.accumulate(ratios[steps][::-1])[::-1])
     else:
-        ratios[-1] = min(ratios[-1], 1)
-        ratios[:-1] = np.maximum(ratios[:-1], ratios[-1])
+        against = np.array([level.m < level.u for level in comparison.levels])
+        ratios = np.where(against, np.minimum(ratios, 1), np.maximum(ratios, min(ratios[-1], 1)))
     return np.minimum(ratios * u, 1)
 
 
 def _priors(
-    recipe: Recipe, sample: Sample, population: Population, matched: Floats, alike: Floats
+    recipe: Recipe, sample: Sample, population: Population, matched: Floats, alike: Floats, proven: float
 ) -> dict[str, object]:
     seen = matched.sum() / population.sampled
     matches = seen + _PRIOR_RECORDS / 2
@@ -202,8 +226,15 @@ def _priors(
     rates: dict[str | None, float] = {}
     for sort, found in zip(recipe.lookalikes, alike.sum(axis=1) / population.sampled, strict=True):
         scale = rates.get(sort.among, 1) * seen
-        found = np.clip(found, sort.least * scale, sort.most * scale)
-        rates[sort.name] = float((found + sort.rate * _PRIOR_RECORDS / 2) / matches)
+        least, most = sort.least * scale, sort.most * scale
+        if sort.by_name and population.chance_names is None:
+            most += proven
+        elif sort.by_name:
+            most = min(most, proven + population.chance_names * _METHOD["namesakes_over_chance"])
+        found = min(max(found, least), most)
+        # What was measured counts for more than what was imagined, the more matches there are to measure it on.
+        imagined = _PRIOR_RECORDS / 2 * (_PRIOR_RECORDS / (_PRIOR_RECORDS + seen) if sort.by_name else 1)
+        rates[sort.name] = float((found + sort.rate * imagined) / matches)
     lookalikes = {name: prior + float(np.log2(rate)) for name, rate in rates.items()}
     return {
         "prior": prior,

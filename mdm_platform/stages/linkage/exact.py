@@ -106,7 +106,7 @@ def _partner_holder(entity: EntityType, rule: ExactRule) -> str:
 
 
 def _exclusive(entity: EntityType) -> str:
-    values = [f"coalesce({comparable(entity, field)}, '')" for field in entity.matching.never_differ]
+    values = [f"coalesce({comparable(entity, field)}, '')" for field in entity.never_differing]
     return " || '|' || ".join(values) or "''"
 
 

@@ -8,7 +8,7 @@ import pyarrow as pa
 from mdm_platform.engines import Engine
 from mdm_platform.stages.linkage.frequencies import token_weight
 from mdm_platform.stages.linkage.recipe import Recipe
-from mdm_platform.stages.linkage.similarity import WEIGHT_STEPS
+from mdm_platform.stages.linkage.similarity import CODE_BITS, WEIGHT_STEPS
 from mdm_platform.standardizers.emails import free_mail_domains
 from mdm_platform.standardizers.nicknames import nickname_roots
 
@@ -76,7 +76,10 @@ def features_sql(recipe: Recipe, model_size: int, raw: str = "raw_features") -> 
         columns |= {f"{feature}_{form}": f"n_{feature}.{form}" for form in forms}
     for vector in recipe.vectors:
         joins.append(f"left join ({_vectors(vector, model_size, raw)}) as v_{vector} on v_{vector}._rid = r._rid")
-        columns |= {f"{vector}_{measure}": f"v_{vector}.{measure}" for measure in ("codes", "norm", "rarest")}
+        columns |= {f"{vector}_{measure}": f"v_{vector}.{measure}" for measure in ("codes", "rarest")}
+    for words in recipe.weighed_words:
+        joins.append(f"left join ({_weights(words, model_size, raw)}) as w_{words} on w_{words}._rid = r._rid")
+        columns[f"{words}_weights"] = f"w_{words}.weights"
     return (
         f"select {', '.join(f'{sql} as {column}' for column, sql in columns.items())} from {raw} as r {' '.join(joins)}"
     )
@@ -95,6 +98,7 @@ def _specific_values(feature: str, several: str, raw: str) -> str:
 
 def _vectors(vector: str, model_size: int, raw: str) -> str:
     """A token seen once, or never, cannot bring records together, so it is not among the rarest."""
+    code = f"cast(abs(hash(value) % {2**CODE_BITS // WEIGHT_STEPS}) as bigint)"
     ranked = f"cast({2 * WEIGHT_STEPS} - weight as varchar) || value"
     return f"""
         with tokens as (select _rid, unnest({vector}_tokens) as value from {raw}),
@@ -103,8 +107,19 @@ def _vectors(vector: str, model_size: int, raw: str) -> str:
                 w.weight is not null as repeated
             from tokens as t
             left join (select * from token_weights where feature = '{vector}') as w on w.value = t.value)
-        select _rid, list(cast(abs(hash(value) % 1000000000000) as bigint) * {WEIGHT_STEPS} + weight) as codes,
-            sqrt(greatest(sum(weight * weight), 1)) as norm,
+        select _rid, list_sort(list({code} * {WEIGHT_STEPS} + weight)) as codes,
             list_transform(list_sort(list({ranked}) filter (where repeated))[1:{_RAREST}], lambda r: substr(r, 4))
                 as rarest
         from weighed group by _rid"""
+
+
+def _weights(words: str, model_size: int, raw: str) -> str:
+    """The weight of each word, in the words' order."""
+    weight = f"coalesce(w.weight, {token_weight('1', model_size)})"
+    return f"""
+        with places as (select _rid, {words}, unnest(range(1, len({words}) + 1)) as place from {raw}),
+        tokens as (select _rid, place, {words}[place] as value from places)
+        select t._rid, list_transform(list_sort(list(t.place * {WEIGHT_STEPS} + {weight})),
+            lambda placed: cast(placed % {WEIGHT_STEPS} as smallint)) as weights
+        from tokens as t left join (select * from token_weights where feature = '{words}') as w on w.value = t.value
+        group by t._rid"""

@@ -39,7 +39,8 @@ def learn_frequencies(engine: Engine, recipe: Recipe, size: int) -> None:
     for feature, several in recipe.identifying.items():
         holdings = f"select {feature} as value, holder from raw_features"
         if several:
-            holdings += f" union all select unnest({several}[2:]), holder from raw_features where {several} is not null"
+            further = f"select {feature}, unnest({several}) as value, holder from raw_features"
+            holdings += f" union all select value, holder from ({further}) where value <> {feature}"
         engine.create(f"holders_{feature}", holders_sql(holdings))
         rows = f"select '{feature}' as feature, value, {{}} from holders_{feature} where {{}}"
         generic.append(rows.format("records", f"holders >= {GENERIC_HOLDERS}"))
@@ -49,7 +50,9 @@ def learn_frequencies(engine: Engine, recipe: Recipe, size: int) -> None:
     generic += [_filler_dates(feature) for feature in recipe.dates]
     _union(engine, "term_frequencies", frequencies, _FREQUENCIES)
     _union(engine, "generic_values", generic, _GENERIC)
-    _union(engine, "token_weights", [_token_weights(vector, size) for vector in recipe.vectors], _TOKENS)
+    tokens = {vector: f"{vector}_tokens" for vector in recipe.vectors}
+    tokens |= {words: f"list_sort(list_distinct({words}))" for words in recipe.weighed_words}
+    _union(engine, "token_weights", [_token_weights(*of, size) for of in tokens.items()], _TOKENS)
     engine.drop(*(f"holders_{feature}" for feature in recipe.identifying))
 
 
@@ -89,10 +92,10 @@ def token_weight(documents: str, size: int) -> str:
     return f"cast(round({WEIGHT_STEPS - 1} * ln(({total} + 2.0) / ({documents} + 1)) / ln({total} + 2.0)) as bigint)"
 
 
-def _token_weights(vector: str, size: int) -> str:
+def _token_weights(feature: str, tokens: str, size: int) -> str:
     """Repeats of one text count once, so that a large entity's name does not pass for common words."""
     return f"""
-        with texts as (select distinct {vector}_tokens as tokens from raw_features),
+        with texts as (select distinct {tokens} as tokens from raw_features),
         tokens as (select unnest(tokens) as value from texts)
-        select '{vector}' as feature, value, {token_weight("count(*)", size)} as weight
+        select '{feature}' as feature, value, {token_weight("count(*)", size)} as weight
         from tokens group by value having count(*) > 1"""

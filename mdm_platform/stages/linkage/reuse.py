@@ -17,7 +17,7 @@ def sign_records(engine: Engine, recipe: Recipe, model: Model) -> None:
     basis = (repr(recipe), model.model_dump_json(), [engine.count(table) for table in MODEL_TABLES])
     stamp = digest_of(basis, 12)
     values = ", ".join(["f.source", *(f"f.{feature}" for feature in recipe.features)])
-    vectors = "".join(f", list_sort(f.{vector}_codes)" for vector in recipe.vectors)
+    vectors = "".join(f", f.{vector}_codes" for vector in recipe.vectors)
     engine.create("signatures", f"""
         select f._rid, hash('{stamp}', s.source_id, {values}{vectors}) as signature
         from features as f join standardized as s on s._rid = f._rid""")  # fmt: skip

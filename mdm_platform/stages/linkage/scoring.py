@@ -1,7 +1,6 @@
 """Scores pairs with Splink. One output row is one pair, with each comparison's level and weight."""
 
 import math
-import re
 from functools import partial
 from typing import Any
 
@@ -13,15 +12,16 @@ from mdm_platform.engines.sql import text
 from mdm_platform.stages.linkage.learning.forest import Forest, learnt_bits
 from mdm_platform.stages.linkage.mixture import Floats, Mixture, probability
 from mdm_platform.stages.linkage.model import Model, Parameters
+from mdm_platform.stages.linkage.priors import settings
 from mdm_platform.stages.linkage.recipe import Comparison, Recipe
+from mdm_platform.stages.linkage.splink_input import COPIES, features_in, stage_pairs
 
-#: Bits for each unit of similarity, which tell apart the pairs on one step of a graded comparison.
-_FINE_SLOPE = 16
+_FINE_SLOPE = settings("training")["fine_slope"]
+
+#: A measured pair takes as much memory as a record, so no more than this many are scored at once.
+_MEASURED_PAIRS = 4_000_000
 
 _NUDGE = 1e-8
-
-#: Pairs are few when there are this many records for each.
-_FEW_PAIRS = 8
 
 
 def splink_settings(recipe: Recipe, model: Model, engine: Engine) -> dict[str, Any]:
@@ -64,7 +64,7 @@ def _distinct(learnt: Parameters) -> list[tuple[float, float]]:
 
 
 def frequency_features(recipe: Recipe) -> list[str]:
-    return sorted({level.frequency_of for c in recipe.comparisons for level in c.levels if level.frequency_of})
+    return recipe.counted
 
 
 def prepare_scoring(engine: Engine, recipe: Recipe) -> None:
@@ -96,10 +96,18 @@ def score(engine: Engine, recipe: Recipe, model: Model, pairs: str, into: str) -
     log2 odds of a match: the prior and every `weight_*`, less the doubt that look-alikes raise, plus the bits
     that a forest has `learnt` from stewards.
     """
-    # Of a view, the planner would guess the size, and might hold every pair's features in memory.
-    keys = "0 as match_key, left_rid as join_key_l, right_rid as join_key_r"
-    engine.create("splink_pairs", f"select {keys} from {pairs}")
-    _choose_records(engine)
+    slices = math.ceil(engine.count(pairs) / _MEASURED_PAIRS) if recipe.measures else 1
+    if slices <= 1:
+        _score_slice(engine, recipe, model, pairs, into)
+        return
+    parts = [f"{into}_{number}" for number in range(slices)]
+    for number, part in enumerate(parts):
+        _score_slice(engine, recipe, model, f"(select * from {pairs} where left_rid % {slices} = {number})", part)
+    engine.view(into, " union all ".join(f"select * from {part}" for part in parts))
+
+
+def _score_slice(engine: Engine, recipe: Recipe, model: Model, pairs: str, into: str) -> None:
+    working = stage_pairs(engine, recipe, pairs)
     linker, api = _open_linker(engine, recipe, model)
     linker.table_management.register_blocked_pairs_for_predict(api.register("splink_pairs"))
     predictions = linker.inference.predict(warning_mode="never")
@@ -107,16 +115,7 @@ def score(engine: Engine, recipe: Recipe, model: Model, pairs: str, into: str) -
     weighing = partial(weigh, Mixture.of(recipe, model.lookalike_priors), model.forest)
     engine.map_batches(into, evidence, weighing, scored_schema(recipe))
     api.delete_tables_created_by_splink_from_db()
-    engine.drop("splink_pairs", "splink_records")
-
-
-def _choose_records(engine: Engine) -> None:
-    """Splink reads its records once for each side of the pairs. For a few pairs, it is given only theirs."""
-    if engine.count("splink_pairs") * _FEW_PAIRS < engine.count("features"):
-        paired = "select join_key_l as _rid from splink_pairs union all select join_key_r from splink_pairs"
-        engine.create("splink_records", f"select * from features where _rid in ({paired})")
-    else:
-        engine.view("splink_records", "select * from features")
+    engine.drop(*working)
 
 
 def _evidence_sql(recipe: Recipe, model: Model, predictions: str) -> str:
@@ -133,7 +132,7 @@ def _evidence_sql(recipe: Recipe, model: Model, predictions: str) -> str:
         weight = f"mw_{name} + mw_tf_adj_{name}" if adjusted else f"mw_{name}"
         columns += [f"cast({level} as tinyint) as level_{name}", f"cast({weight} as float) as weight_{name}"]
     return f"""
-        select _rid_l as left_rid, _rid_r as right_rid,
+        select _rid_l as left_rid, _rid_r % {COPIES} as right_rid,
             cast(match_weight + {pair_bits_sql(recipe, model)} as double) as weight, {", ".join(columns)}
         from {predictions}"""
 
@@ -157,8 +156,7 @@ def _fine_bits_sql(graded: Comparison) -> str:
 
 
 def _features_for_bits(recipe: Recipe) -> list[str]:
-    graded = re.findall(r"\b(\w+)_l\b", _fine_bits_sql(recipe.graded)) if recipe.graded else []
-    return ["source", *sorted(set(graded))]
+    return ["source", *sorted(features_in(_fine_bits_sql(recipe.graded)) if recipe.graded else ())]
 
 
 def weigh(mixture: Mixture, forest: Forest | None, evidence: pa.RecordBatch) -> pa.RecordBatch:

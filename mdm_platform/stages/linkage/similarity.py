@@ -9,6 +9,8 @@ from mdm_platform.engines.sql import name
 
 #: A token's code holds its weight in the remainder by this, so that equal tokens have equal codes.
 WEIGHT_STEPS = 256
+#: A code has this many bits, its weight among them.
+CODE_BITS = 42
 
 
 def part(field: str, suffix: str = "clean") -> str:
@@ -59,14 +61,6 @@ def resembles(feature: str, share: float) -> str:
 
 def has_words(whole: str, words: str) -> str:
     return f"contains(' ' || {whole} || ' ', ' ' || {words} || ' ')"
-
-
-def overlap(vector: str, lenience: float = 0.0) -> str:
-    """The cosine of two vectors. At a lenience of 1, a vector that lies within the other scores 1."""
-    shared = f"list_filter({vector}_codes_l, lambda code: list_contains({vector}_codes_r, code))"
-    product = f"coalesce(list_sum(list_transform({shared}, lambda c: (c % {WEIGHT_STEPS}) * (c % {WEIGHT_STEPS}))), 0)"
-    norms = f"{vector}_norm_l, {vector}_norm_r"
-    return f"({product} / (pow(least({norms}), {1 + lenience}) * pow(greatest({norms}), {1 - lenience})))"
 
 
 def words_of(text: str) -> str:

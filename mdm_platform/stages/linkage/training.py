@@ -6,7 +6,8 @@ import numpy as np
 
 from mdm_platform.config.entities import EntityType
 from mdm_platform.engines import Engine
-from mdm_platform.stages.linkage.estimation import LEAST_U, Population, Sample, estimate, starting_model
+from mdm_platform.stages.linkage.estimation import LEAST_U, NAMES, Population, Sample, estimate, starting_model
+from mdm_platform.stages.linkage.findings import chance_names, findings_of
 from mdm_platform.stages.linkage.mixture import Floats, Mixture, weight_of
 from mdm_platform.stages.linkage.model import Model, Parameters
 from mdm_platform.stages.linkage.recipe import Recipe
@@ -15,7 +16,6 @@ from mdm_platform.stages.linkage.scoring import field_weights, score
 _CANDIDATES = 100_000
 _STRANGERS = 20_000
 
-_NAMES = ("given", "family", "name")
 _MOST_DISAGREEMENT = 0.5
 _FEW_MATCHES = 30
 
@@ -42,8 +42,10 @@ def train(engine: Engine, entity: EntityType, recipe: Recipe, blank: Model) -> M
         [blank.records[source] for source in sources],
         [entity.sources[source].unique for source in sources],
         sampled=len(candidates.left) / total,
+        chance_names=chance_names(engine, recipe),
     )
     model, matched = estimate(recipe, start, candidates, strangers, population)
+    model.findings = findings_of(recipe, model, candidates, population, matched)
     return _with_thresholds(_checked(recipe, start, model, float(matched.sum())), matched)
 
 
@@ -105,8 +107,9 @@ def _checked(recipe: Recipe, start: Model, model: Model, matches: float) -> Mode
     """Refuse a fit whose matches mostly have unrelated names: it has found some other class of pairs."""
     for comparison in recipe.comparisons:
         learnt = model.comparisons[comparison.name]
-        against = sum(m for m, u in zip(learnt.m, learnt.u, strict=True) if m < u)
-        if comparison.name in _NAMES and against > _MOST_DISAGREEMENT:
+        levels = zip(comparison.levels, learnt.m, learnt.u, strict=True)
+        against = sum(m for level, m, u in levels if m < u and not level.fixed)
+        if comparison.name in NAMES and against > _MOST_DISAGREEMENT:
             note = f"Most likely matches disagree on '{comparison.label}', so the default weights apply."
             return start.model_copy(update={"notes": [note]})
     if matches < _FEW_MATCHES:

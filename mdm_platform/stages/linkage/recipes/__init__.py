@@ -1,50 +1,52 @@
 """Recipes for each kind of entity, assembled from the types of its fields."""
 
+from collections.abc import Sequence
 from itertools import combinations
 
 from mdm_platform.config.entities import EntityType
-from mdm_platform.engines.sql import name
-from mdm_platform.stages.linkage.recipe import Key, Recipe
-from mdm_platform.stages.linkage.recipes import areas, contacts, details, people, streets, things
-from mdm_platform.stages.linkage.recipes.lookalikes import lookalikes_of
-from mdm_platform.stages.linkage.similarity import part
+from mdm_platform.stages.linkage.priors import priors_of
+from mdm_platform.stages.linkage.recipe import Key, Lookalike, Recipe
+from mdm_platform.stages.linkage.recipes import (
+    areas,
+    contacts,
+    details,
+    identifiers,
+    overrides,
+    people,
+    streets,
+    things,
+)
+from mdm_platform.stages.linkage.recipes.overrides import comparable
+
+__all__ = ["comparable", "recipe_for"]
 
 
-def recipe_for(entity: EntityType) -> Recipe:
-    """Every recipe has the features `holder`, a rough stand-in for who a record is, and `sort_name`."""
-    recipe = Recipe(features={"holder": "cast(null as varchar)", "sort_name": "cast(null as varchar)"})
+def recipe_for(entity: EntityType, boilerplate: Sequence[str] = ()) -> Recipe:
+    """Every recipe has the features `holder`, a rough stand-in for who a record is, and `sort_name`.
+
+    `boilerplate` has the words that a source adds to the ends of names, as a model has learnt them.
+    """
+    recipe = Recipe(priors_of(entity.kind), {"holder": "cast(null as varchar)", "sort_name": "cast(null as varchar)"})
     if entity.matching.method == "exact":
         return recipe
+    usual = overrides.usually_compared(entity)
     if entity.kind == "person":
-        people.add_names(recipe, entity)
+        people.add_names(recipe, usual)
     else:
-        things.add_names(recipe, entity)
-    contacts.add_contacts(recipe, entity)
-    streets.add_streets(recipe, entity)
-    areas.add_areas(recipe, entity)
-    details.add_details(recipe, entity)
-    recipe.lookalikes = lookalikes_of(entity.kind, {comparison.topic for comparison in recipe.comparisons})
-    if entity.matching.blocking:
-        _use_own_keys(recipe, entity)
-    else:
-        _combine_anchors(recipe)
+        things.add_names(recipe, usual, boilerplate)
+    contacts.add_contacts(recipe, usual)
+    identifiers.add_identifiers(recipe, usual)
+    streets.add_streets(recipe, usual)
+    areas.add_areas(recipe, usual)
+    details.add_details(recipe, usual)
+    for (left, left_sql), (right, right_sql) in combinations(recipe.anchors.items(), 2):
+        recipe.keys.append(Key(f"{left} + {right}", f"{left_sql} || '|' || {right_sql}", strength="weak"))
+    overrides.apply_settings(recipe, entity)
+    recipe.lookalikes = _lookalikes(recipe)
     return recipe
 
 
-def _combine_anchors(recipe: Recipe) -> None:
-    for (left, left_sql), (right, right_sql) in combinations(recipe.anchors.items(), 2):
-        recipe.keys.append(Key(f"{left} + {right}", f"{left_sql} || '|' || {right_sql}", strength="weak"))
-
-
-def _use_own_keys(recipe: Recipe, entity: EntityType) -> None:
-    recipe.keys = []
-    for number, fields in enumerate(entity.matching.blocking):
-        recipe.features[f"block{number}"] = " || '|' || ".join(comparable(entity, field) for field in fields)
-        recipe.keys.append(Key(" + ".join(fields), f"block{number}", strength="strong"))
-
-
-def comparable(entity: EntityType, field: str) -> str:
-    """SQL for the value that rules look at. A passthrough field has only its own text."""
-    if entity.fields[field].type == "passthrough":
-        return f"nullif(trim({name(field)}), '')"
-    return part(field)
+def _lookalikes(recipe: Recipe) -> list[Lookalike]:
+    topics = {comparison.topic for comparison in recipe.comparisons}
+    sorts = [Lookalike(name, **numbers) for name, numbers in recipe.priors.get("lookalikes", {}).items()]
+    return [sort for sort in sorts if topics.intersection(sort.needs)]

@@ -1,8 +1,7 @@
 """Evidence from postcode, city, region, country and coordinates, which say one thing and so count once."""
 
 from mdm_platform.config.entities import EntityType
-from mdm_platform.stages.linkage.recipe import Comparison, Key, Level, Recipe, fixed_level
-from mdm_platform.stages.linkage.recipes.streets import MOVES
+from mdm_platform.stages.linkage.recipe import Comparison, Key, Level, Recipe
 from mdm_platform.stages.linkage.similarity import (
     absent,
     either_way,
@@ -29,15 +28,15 @@ def add_areas(recipe: Recipe, entity: EntityType) -> None:
     if not known:
         return
     levels = (
-        *(_given_the_street(known) if "street" in recipe.features else ()),
-        *(_by_distance(is_place=entity.kind == "location") if "latitude" in known else ()),
+        *(_given_the_street(known) if recipe.has("street") else ()),
+        *(_by_distance() if "latitude" in known else ()),
         *_by_town(known),
-        *_by_land(known, MOVES[entity.kind]),
-        Level("different", "ELSE", MOVES[entity.kind], 0.9),
+        *_by_land(known),
+        Level("different", "ELSE"),
     )
     fields = entity.fields_of("postcode", "city", "region", "country", "latitude", "longitude")
     fields = fields or entity.fields_of("address", "street")
-    recipe.comparisons.append(Comparison("area", "Area", "area", (*fields,), " and ".join(map(absent, known)), levels))
+    recipe.compare("area", Comparison("area", "Area", "area", (*fields,), " and ".join(map(absent, known)), levels))
 
 
 def _add_features(recipe: Recipe, entity: EntityType) -> None:
@@ -77,18 +76,21 @@ def _given_the_street(known: list[str]) -> list[Level]:
         "city": "left(city_l, 4) = left(city_r, 4)",
     }
     agrees = f"({' or '.join(test for feature, test in tests.items() if feature in known)})"
+    one_street = f"({equal('building')} or {equal('street')})"
+    other_postcode = f"{one_street} and length(postcode_l) = length(postcode_r) and postcode_l <> postcode_r"
     return [
-        fixed_level("same, like the street", f"({equal('building')} or {equal('street')}) and {agrees}", 2),
-        fixed_level("different, like the street", f"street_l <> street_r and {agrees} is not true", -0.5),
+        *([Level("another postcode, despite the street", other_postcode)] if "postcode" in known else []),
+        Level("same, like the street", f"{one_street} and {agrees}"),
+        Level("different, like the street", f"street_l <> street_r and {agrees} is not true"),
     ]
 
 
-def _by_distance(*, is_place: bool) -> list[Level]:
+def _by_distance() -> list[Level]:
     return [
-        Level("within 100 m", f"{_KILOMETRES} < 0.1", 0.7, 0.0005, "spot", exact=True),
-        Level("within 500 m", f"{_KILOMETRES} < 0.5", 0.1, 0.003, "spot"),
-        Level("within 3 km", f"{_KILOMETRES} < 3", 0.02 if is_place else 0.05, 0.03),
-        *([Level("far apart", f"{_KILOMETRES} >= 3", 0.01, 0.9)] if is_place else []),
+        Level("within 100 m", f"{_KILOMETRES} < 0.1", "spot", exact=True),
+        Level("within 500 m", f"{_KILOMETRES} < 0.5", "spot"),
+        Level("within 3 km", f"{_KILOMETRES} < 3"),
+        Level("far apart", f"{_KILOMETRES} >= 3"),
     ]
 
 
@@ -99,23 +101,23 @@ def _by_town(known: list[str]) -> list[Level]:
     near = f"{equal('city')} and {typo('postcode')}"
     district = "length(postcode_l) > 4 and left(postcode_l, 3) = left(postcode_r, 3)"
     levels = [
-        ("postcode", Level("same postcode", equal("postcode"), 0.6, 0.001, "postcode", exact=True)),
-        ("postcode city", Level("same city, similar postcode", near, 0.03, 0.0005, "city")),
-        ("city", Level("same city", f"{equal('city')} or {within}", 0.4, 0.02, "city", exact=True)),
-        ("city", Level("similar city", alike, 0.04, 0.004, "city")),
-        ("postcode", Level("similar postcode", typo("postcode"), 0.03, 0.005)),
-        ("postcode", Level("same postal district", district, 0.02, 0.01)),
+        ("postcode", Level("same postcode", equal("postcode"), "postcode", exact=True)),
+        ("postcode city", Level("same city, similar postcode", near, "city")),
+        ("city", Level("same city", f"{equal('city')} or {within}", "city", exact=True)),
+        ("city", Level("similar city", alike, "city")),
+        ("postcode", Level("similar postcode", typo("postcode"))),
+        ("postcode", Level("same postal district", district)),
     ]
     return [level for needs, level in levels if set(needs.split()) <= set(known)]
 
 
-def _by_land(known: list[str], moves: float) -> list[Level]:
+def _by_land(known: list[str]) -> list[Level]:
     nothing_finer = " and ".join(absent(feature) for feature in known if feature in _FINE) or "true"
     levels = [
-        Level(f"same {feature}", f"{equal(feature)} and {nothing_finer}", 0.3, u, feature, exact=True)
-        for feature, u in zip(_COARSE, (0.03, 0.1), strict=True)
+        Level(f"same {feature}", f"{equal(feature)} and {nothing_finer}", feature, exact=True)
+        for feature in _COARSE
         if feature in known
     ]
     if "country" in known:
-        levels.append(Level("another country", "country_l <> country_r", moves / 5, 0.5))
+        levels.append(Level("another country", "country_l <> country_r"))
     return levels

@@ -2,7 +2,8 @@
 
 from mdm_platform.config.entities import EntityType
 from mdm_platform.config.matching import Matching
-from mdm_platform.stages.linkage.recipe import Comparison, Key, Level, Recipe, fixed_level
+from mdm_platform.engines.sql import texts
+from mdm_platform.stages.linkage.recipe import Alignment, Comparison, Key, Level, Recipe
 from mdm_platform.stages.linkage.similarity import (
     absent,
     either_way,
@@ -14,53 +15,74 @@ from mdm_platform.stages.linkage.similarity import (
     part,
     resembles,
     typo,
+    words_of,
 )
+from mdm_platform.standardizers.vocabulary import terms
+
+# Two names of two words each need no aligning.
+_FURTHER = "((several_l or several_r) and whole_l <> whole_r)"
+_ALIGNED = Alignment("names", "name_words", when=_FURTHER)
 
 _CROSSED = (
     "(given_l = family_r or family_l = given_r) and not coalesce(given_l = given_r or family_l = family_r, false)"
 )
 _SWAPPED = f"({_CROSSED} and {one_slip('given_l', 'family_r')} and {one_slip('family_l', 'given_r')})"
+# "Ann Reed, Auditor" is read as if Ann Reed were the family name.
+_ANNOTATED = either_way("several{b} and given{a} is not null and family{a} is not null and whole{a} = family{b}")
+_REORDERED = f"""({_SWAPPED} or {_ANNOTATED} or ({_FURTHER} and given_l <> given_r and family_l <> family_r
+    and {_ALIGNED["most"]} = 0 and left(given_l, 1) <> left(given_r, 1)))"""
 # A lone name may be in either column, and counts once.
 _LONE = f"({_CROSSED} and (given_l is null or given_r is null or family_l is null or family_r is null))"
 
-# Daniel and Daniela, or Mario and Maria, are one keystroke apart and usually two people.
-_FEMININE_FORM = either_way(
-    "ends_with(given{a}, 'a') and given{b} in (left(given{a}, length(given{a}) - 1), "
-    "left(given{a}, length(given{a}) - 1) || 'o') "
-    "or given{a} in (given{b} || 'le', given{b} || 'ne', given{b} || 'ine')"
-)
 _BOTH_KNOWN = "(given_roots_l is not null and given_roots_r is not null)"
 _SAME_ROOT = "list_has_any(given_roots_l, given_roots_r)"
+_OTHER_SCRIPT = "coalesce(script_l, '') <> coalesce(script_r, '')"
 
 
 def add_names(recipe: Recipe, entity: EntityType) -> None:
     wholes, givens, families = (entity.fields_of(kind) for kind in ("person_name", "given_name", "family_name"))
+    middles, suffixes = entity.fields_of("middle_name"), entity.fields_of("name_suffix")
     fields = (*wholes, *givens, *families)
     if not fields:
         return
     given = first_of([*givens, *wholes], "given")
     family = first([*map(part, families), *(part(field, "family") for field in wholes)])
     # A second given-name column holds middle names.
-    middle = first([*(part(field, "middle") for field in [*givens, *wholes]), *map(part, givens[1:2])])
+    middle = first([*map(part, middles), *(part(f, "middle") for f in [*givens, *wholes]), *map(part, givens[1:2])])
+    several, whole = (
+        f"({middle} is not null or contains({family}, ' '))",
+        f"concat_ws(' ', {given}, {middle}, {family})",
+    )
     recipe.features |= {
         "given": given,
         "middle": middle,
         "family": family,
-        "suffix": first_of(fields, "suffix"),
+        "former": first_of([*families, *wholes], "former"),
+        "several": several,
+        "whole": whole,
+        "name_words": words_of(whole),
+        "in_columns": f"{first_of(families)} is not null",
+        "script": first_of(fields, "script"),
+        "given_written": first_of([*givens, *wholes], "given_written"),
+        "family_written": first_of([*families, *wholes], "family_written"),
+        "suffix": first([*map(part, suffixes), *(part(field, "suffix") for field in fields)]),
         "sex": first_of([*givens, *wholes], "sex"),
         "doubtful": " or ".join(f"coalesce(not {part(field, 'valid')}, false)" for field in fields),
         "holder": f"left(coalesce({family}, {given}), 2)",
         "sort_name": f"concat_ws(' ', {family}, {given})",
     }
+    if wholes and entity.fields_of("email"):
+        recipe.features["login"] = first_of(wholes, "handle")
     recipe.name_forms += ["given", "family"]
     recipe.exclusive.append(recipe.features["suffix"])
-    recipe.comparisons += [
-        _given_name((*wholes, *givens), entity.matching),
-        _middle_name((*wholes, *givens)),
-        _family_name((*wholes, *families), entity.matching),
-        _generation(fields),
-        _stand_in(fields),
-    ]
+    recipe.measures.append(_ALIGNED)
+    recipe.compare("given", _given_name((*wholes, *givens), entity.matching, may_be_login=recipe.has("login")))
+    recipe.compare("further names", _further_names((*fields, *middles)))
+    recipe.compare("family", _family_name((*wholes, *families), entity.matching))
+    recipe.compare("suffix", _generation((*fields, *suffixes)))
+    stand_ins = (Level("perhaps a stand-in", equal("sort_name")),)
+    both = "not (doubtful_l and doubtful_r and family_l is not null)"
+    recipe.compare("stand-in", Comparison("stand_in", "Doubtful names", "veto", fields, both, stand_ins))
     _add_keys(recipe, entity.matching)
 
 
@@ -69,82 +91,103 @@ def _shuffled(feature: str) -> str:
     return f"(length({feature}_l) + length({feature}_r) >= 7 and {resembles(f'{feature}_letters', 0.25)})"
 
 
-def _given_name(fields: tuple[str, ...], matching: Matching) -> Comparison:
+def _other_characters(feature: str) -> Level:
+    """Many Chinese characters sound alike, so they are spelt alike in Latin letters."""
+    return Level("other characters", f"{feature}_written_l <> {feature}_written_r and {equal('script')}", fixed_u=True)
+
+
+def _feminine_form(feature: str, endings: str) -> str:
+    """Daniel and Daniela, or Novak and Novakova, are nearly alike and usually two people."""
+    added = f"substr({feature}{{a}}, length({feature}{{b}}) + 1) in ({texts(sorted(terms('names', endings)))})"
+    return either_way(f"starts_with({feature}{{a}}, {feature}{{b}}) and {added}")
+
+
+def _given_name(fields: tuple[str, ...], matching: Matching, *, may_be_login: bool) -> Comparison:
     initial = either_way("length(given{a}) = 1 and starts_with(given{b}, given{a})")
     shortened = either_way("length(given{a}) >= 3 and starts_with(given{b}, given{a})")
     middle = either_way("middle{b} is not null and " + has_words("middle{b}", "given{a}"))
     joined = either_way("given{a} = given{b} || middle{b}")
-    other_name = f"""({_FEMININE_FORM} or ({_BOTH_KNOWN} and not {_SAME_ROOT}
-        and (given_sound_l <> given_sound_r or length(given_sound_l) < 3) and {resembles("given", 0.45)}))"""
+    joined_typo = either_way("length(middle{b}) > 2 and " + one_slip("given{a}", "given{b} || middle{b}"))
+    o_for_a = either_way("ends_with(given{a}, 'a') and given{b} = left(given{a}, length(given{a}) - 1) || 'o'")
+    other_name = f"""({_feminine_form("given", "feminine_given_endings")} or {o_for_a} or ({_BOTH_KNOWN}
+        and not {_SAME_ROOT} and (given_sound_l <> given_sound_r or length(given_sound_l) < 3)
+        and {resembles("given", 0.45)}))"""
     alike = f"{resembles('given', 0.34)} or (not {_BOTH_KNOWN} and {_shuffled('given')})"
-    levels = [
-        Level("initial", initial, 0.04, 0.004),
-        Level("same", f"{equal('given')} or {joined}", 0.76, 0.004, "given", exact=True),
-        Level("swapped with the family name", _SWAPPED, 0.02, 0.0004),
-        Level("another name, spelt alike", other_name, 0.001, 0.15, fixed_u=True),
-    ]
-    if matching.nicknames:
-        levels.append(Level("nickname", f"{_SAME_ROOT} or ({shortened} and not {_BOTH_KNOWN})", 0.06, 0.003, "given"))
     if matching.phonetic:
         alike += f" or ({equal('given_sound')} and length(given_sound_l) >= 2)"
-    levels += [
-        Level("one typo", typo("given", 3), 0.07, 0.002, "given"),
-        Level("the other's middle name", middle, 0.008, 0.002),
-        Level("similar", alike, 0.025, 0.005, "given"),
-        Level("same start", f"left(given_l, 2) = left(given_r, 2) and not {_BOTH_KNOWN}", 0.001, 0.1, fixed_u=True),
-        Level("different", "ELSE", 0.003, 0.97),
-    ]
-    return Comparison("given", "Given name", "given", fields, f"{absent('given')} or {_LONE}", (*levels,))
+    nickname = Level("nickname", f"{_SAME_ROOT} or ({shortened} and not {_BOTH_KNOWN})", "given")
+    its_owner = "email{a} = email{b} or login{a} in (handle{b}, given{b} || family{b})"
+    login = Level("perhaps a login", either_way(f"login{{a}} is not null and ({its_owner})"))
+    levels = (
+        _other_characters("given"),
+        Level("initial", initial),
+        Level("same", f"{equal('given')} or {joined}", "given", exact=True),
+        Level("in another order", _REORDERED),
+        Level("another name, spelt alike", other_name, fixed_u=True),
+        *([nickname] if matching.nicknames else []),
+        Level("one typo", f"{typo('given', 3)} or {joined_typo}", "given"),
+        Level("the other's middle name", middle),
+        Level("similar", alike, "given"),
+        Level("in another script", _OTHER_SCRIPT),
+        *([login] if may_be_login else []),
+        Level("same start", f"left(given_l, 2) = left(given_r, 2) and not {_BOTH_KNOWN}", fixed_u=True),
+        Level("different", "ELSE"),
+    )
+    return Comparison("given", "Given name", "given", fields, f"{absent('given')} or {_LONE}", levels)
 
 
 def _family_name(fields: tuple[str, ...], matching: Matching) -> Comparison:
     unspaced = "replace(family_l, ' ', '') = replace(family_r, ' ', '')"
-    within = either_way("length(family{a}) > 1 and " + has_words("concat_ws(' ', middle{b}, family{b})", "family{a}"))
+    others = "concat_ws(' ', middle{b}, family{b}, former{b})"
+    within = either_way("length(family{a}) > 1 and " + has_words(others, "family{a}"))
     alike = f"{resembles('family', 0.3)} or {_shuffled('family')}"
     if matching.phonetic:
         alike += f" or ({equal('family_sound')} and length(family_sound_l) >= 3)"
     levels = (
-        Level("same", f"{equal('family')} or {unspaced}", 0.8, 0.001, "family", exact=True),
-        Level("swapped with the given name", _SWAPPED, 0.02, 0.0004),
-        Level("the other's only name", _LONE, 0.005, 0.0001, "family"),
-        Level("one typo", typo("family"), 0.08, 0.0008, "family"),
-        Level("part of a longer name", within, 0.02, 0.0005, "family"),
-        Level("similar", alike, 0.03, 0.002, "family"),
-        Level("initial", either_way("length(family{a}) = 1 and starts_with(family{b}, family{a})"), 0.004, 0.0005),
-        Level("different", "ELSE", 0.03, 0.99),
+        _other_characters("family"),
+        Level("same", f"{equal('family')} or {unspaced}", "family", exact=True),
+        Level("in another order", _REORDERED),
+        Level("the other's only name", _LONE, "family"),
+        Level("its feminine form", _feminine_form("family", "feminine_family_endings"), fixed_u=True),
+        Level("one typo", typo("family"), "family"),
+        Level("part of a longer name", within, "family"),
+        Level("similar", alike, "family"),
+        Level("initial", either_way("length(family{a}) = 1 and starts_with(family{b}, family{a})")),
+        Level("in another script", _OTHER_SCRIPT),
+        Level("different", "ELSE"),
     )
     return Comparison("family", "Family name", "family", fields, f"{absent('family')} and {_LONE} is not true", levels)
 
 
-def _middle_name(fields: tuple[str, ...]) -> Comparison:
+def _further_names(fields: tuple[str, ...]) -> Comparison:
+    """Relatives share all their names but one, wherever that stands: first, last or between."""
+    unequal = " + ".join(f"case when {equal(feature)} then 0 else 1 end" for feature in ("given", "family"))
+    own = f"{_FURTHER} and {_ALIGNED['fewest']}"
+    # A marriage changes a family name whole. It is known to be one where it has a column, or follows an initial.
+    marriage = either_way("(in_columns{a} or length(middle{a}) = 1) and not contains(family{a}, ' ')")
+    last = f"{own} > 0 and {equal('given')} and family_l <> family_r and {_ALIGNED['shared']} > 1 and not {marriage}"
+    reverse = "given_l = split_part(middle_r, ' ', 1) and given_r = split_part(middle_l, ' ', 1)"
     levels = (
-        fixed_level("same", f"{equal('middle')} and length(middle_l) > 1", 3),
-        fixed_level("same initial", "left(middle_l, 1) = left(middle_r, 1)", 1.5),
-        fixed_level(
-            "in the other's name",
-            either_way(has_words("concat_ws(' ', given{b}, middle{b}, family{b})", "middle{a}")),
-            0,
-        ),
-        Level("different", "ELSE", 0.015, 0.9),
+        Level("each has a name of its own", f"({own} > {unequal} or ({last})) and not {_OTHER_SCRIPT}", fixed_u=True),
+        Level("given names in reverse", f"given_l <> given_r and {reverse}"),
+        Level("same", f"{equal('middle')} and length(middle_l) > 1"),
+        Level("same initial", "left(middle_l, 1) = left(middle_r, 1)"),
+        Level("otherwise", "ELSE", fixed_u=True),
     )
-    return Comparison("middle", "Middle name", "middle", fields, absent("middle"), levels, limit=7)
+    return Comparison("middle", "Further names", "middle", fields, "(several_l and several_r) is not true", levels)
 
 
 def _generation(fields: tuple[str, ...]) -> Comparison:
+    couple = "(coalesce(sex_l, '') = 'both') <> (coalesce(sex_r, '') = 'both')"
     levels = (
-        fixed_level("Mr and Mrs", "sex_l <> sex_r", -12),
-        fixed_level("same suffix", equal("suffix"), 1),
-        fixed_level("different suffixes", "suffix_l <> suffix_r", -20),
-        fixed_level("a suffix on one only", "ELSE", -2),
+        Level("a couple and one person", couple),
+        Level("Mr and Mrs", "sex_l <> sex_r"),
+        Level("same suffix", equal("suffix")),
+        Level("different suffixes", "suffix_l <> suffix_r"),
+        Level("a suffix on one only", "ELSE"),
     )
-    missing = "suffix_l is null and suffix_r is null and not coalesce(sex_l <> sex_r, false)"
+    missing = f"suffix_l is null and suffix_r is null and not coalesce(sex_l <> sex_r, {couple})"
     return Comparison("suffix", "Title and suffix", "veto", fields, missing, levels)
-
-
-def _stand_in(fields: tuple[str, ...]) -> Comparison:
-    """John Doe may be someone's name, but two of them are no coincidence."""
-    levels = (fixed_level("perhaps a stand-in", equal("sort_name"), -8), fixed_level("unusual", "ELSE", 0))
-    return Comparison("stand_in", "Doubtful names", "veto", fields, "not (doubtful_l and doubtful_r)", levels)
 
 
 def _add_keys(recipe: Recipe, matching: Matching) -> None:

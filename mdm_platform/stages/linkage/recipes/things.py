@@ -1,38 +1,39 @@
-"""Evidence from the names of organizations, places and products, where rare words and spellings count most."""
+"""Evidence from the names of organizations, places and products: how alike they are, and what is left over."""
+
+from collections.abc import Sequence
+from dataclasses import replace
 
 from mdm_platform.config.entities import EntityType
-from mdm_platform.config.fields import Kind
-from mdm_platform.stages.linkage.recipe import Comparison, Key, Level, Recipe
-from mdm_platform.stages.linkage.recipes.distinctions import add_distinctions
+from mdm_platform.engines.sql import name, text, texts
+from mdm_platform.stages.linkage.recipe import Alignment, Comparison, Cosine, Key, Level, Recipe
 from mdm_platform.stages.linkage.similarity import (
     absent,
     either_way,
     equal,
+    first,
     first_of,
     grams_of,
     neighbours_of,
-    overlap,
     words_of,
 )
+from mdm_platform.standardizers.expressions import any_of
+from mdm_platform.standardizers.vocabulary import terms
 
-_LINKING_WORDS = "('and', 'of', 'the', 'for', 'de', 'la', 'du', 'der', 'und', 'et')"
-
-#: For each tenth of similarity, the share of matches and of random pairs.
-_STEPS = (
-    (0.005, 0.96), (0.008, 0.03), (0.015, 0.007), (0.03, 0.002), (0.05, 6e-4),
-    (0.07, 2e-4), (0.08, 6e-5), (0.08, 2e-5), (0.08, 8e-6), (0.08, 4e-6),
-)  # fmt: skip
+_LEFT = Alignment("aligned", "words", weighed=True)
+_SAME = f"{equal('joined')} or {equal('sort_name')}"
+_STEPS = 10
 
 
-def add_names(recipe: Recipe, entity: EntityType) -> None:
+def add_names(recipe: Recipe, entity: EntityType, boilerplate: Sequence[str]) -> None:
     titles, organizations = entity.fields_of("title"), entity.fields_of("organization_name")
     fields = (titles or organizations) if entity.kind == "product" else (organizations or titles)
     if not fields:
         return
-    title = f"left({first_of(fields)}, 300)"
-    if fields is titles:
-        title = f"regexp_replace({title}, '[-/]', '', 'g')"
-    words = f"list_filter({words_of(title)}, lambda word: word not in {_LINKING_WORDS})"
+    title = first_of(fields, "words") if fields is titles else f"left({first_of(fields)}, 300)"
+    if boilerplate:
+        title = f"regexp_replace({title}, {text(f' (?:{any_of(boilerplate)})(?: .*|$)')}, '', 'g')"
+    linking = texts(sorted(terms("words", "linking")))
+    words = f"list_filter({words_of(title)}, lambda word: word not in ({linking}))"
     joined = f"replace({title}, ' ', '')"
     recipe.features |= {
         "name": title,
@@ -41,15 +42,58 @@ def add_names(recipe: Recipe, entity: EntityType) -> None:
         "initials": f"array_to_string(list_transform({words}, lambda word: left(word, 1)), '')",
         "holder": f"left({joined}, 3)",
         "sort_name": f"nullif(array_to_string(list_sort({words}), ' '), '')",
+        "ideographs": f"regexp_matches({first([name(field) for field in fields])}, '[ぁ-ヿ一-鿿]')",
     }
     padded = f"' ' || {title} || ' '"
     recipe.vectors["name"] = f"list_concat({grams_of(padded, 3)}, {grams_of(padded, 4)})"
-    recipe.comparisons.append(_name(fields, entity.kind))
-    add_distinctions(recipe, fields, entity.kind)
-    _add_keys(recipe)
+    alike = Cosine("spelt", "name", recipe.priors["name"].get("lenience", 0))
+    recipe.measures += [alike, replace(_LEFT, only_if=alike)]
+    recipe.compare("name", _name((*fields,), alike.sql, counted=entity.kind == "location"))
+    recipe.compare("wording", _wording((*fields,)))
+    recipe.compare("model number", _model_number((*fields,)))
+    _add_keys(recipe, coded=entity.kind == "product")
 
 
-def _add_keys(recipe: Recipe) -> None:
+def _name(fields: tuple[str, ...], similarity: str, *, counted: bool) -> Comparison:
+    """Many places bear one name, so it is `counted`. Many records with one company's name are mostly one company."""
+    acronym = either_way("len(words{a}) = 1 and len(words{b}) > 1 and joined{a} = initials{b}")
+    levels = [Level("same", _SAME, "sort_name" if counted else None, exact=True), Level("acronym", acronym)]
+    for step in range(_STEPS):
+        condition = f"{_STEPS} * {similarity} < {step + 1}" if step < _STEPS - 1 else "ELSE"
+        levels.append(Level(f"{100 * step // _STEPS} to {100 * (step + 1) // _STEPS}% alike", condition, step=True))
+    return Comparison("name", "Name", "name", fields, absent("name"), (*levels,), similarity=similarity)
+
+
+def _wording(fields: tuple[str, ...]) -> Comparison:
+    shared, fewest, most, labels = (_LEFT[part] for part in ("shared", "fewest", "most", "labels"))
+    levels = (
+        Level("nothing left over", f"{_SAME} or {most} = 0"),
+        Level("one is about the other", f"{_LEFT['relation']} = 1"),
+        Level(
+            "another quantity is all that differs", f"{_LEFT['quantities']} = 1 and {fewest} = {most} and {most} < 3"
+        ),
+        Level("another quantity", f"{_LEFT['quantities']} = 1"),
+        Level("a number or letter is all that differs", f"{labels} = 2 and {most} = 1"),
+        Level("one word replaced", f"{fewest} = 1 and {most} = 1", fixed_u=True),
+        Level("different numbers", f"{labels} = 2"),
+        Level("each has words of its own", f"{fewest} > 0", fixed_u=True),
+        Level("a number is all that one adds", f"{labels} = 1 and {most} = 1"),
+        Level("a word is all that one adds", f"{most} = 1 and source_l = source_r"),
+        Level("one adds words", "ELSE", fixed_u=True),
+    )
+    missing = f"{absent('name')} or (({shared} = 0 or ideographs_l or ideographs_r) and not ({_SAME}))"
+    return Comparison("wording", "Words of the name", "wording", fields, missing, levels)
+
+
+def _model_number(fields: tuple[str, ...]) -> Comparison:
+    levels = (
+        Level("same", f"{_LEFT['code']} >= 0.7"),
+        Level("different", f"{_LEFT['codes']} >= 0.6"),
+    )
+    return Comparison("model", "Model number", "veto", fields, absent("name"), levels)
+
+
+def _add_keys(recipe: Recipe, *, coded: bool) -> None:
     acronym = "case when len(words) = 1 and length(joined) <= 6 then joined when len(words) > 1 then initials end"
     recipe.keys += [
         Key("name", "sort_name", strength="strong"),
@@ -59,19 +103,9 @@ def _add_keys(recipe: Recipe) -> None:
         Key("rare spellings", "name_rarest", many=True, once_per="name"),
         Key("acronym", f"case when length({acronym}) > 2 then {acronym} end", once_per="name", strength="weak"),
     ]
+    if coded:
+        code = "length(word) >= 4 and regexp_matches(word, '[a-z].*[0-9]|[0-9].*[a-z].*[0-9]|^[0-9]{5,}$')"
+        recipe.keys.append(
+            Key("model number", f"list_filter(words, lambda word: {code})", many=True, strength="strong")
+        )
     recipe.anchors["name's start"] = "left(joined, 4)"
-
-
-def _name(fields: list[str], kind: Kind) -> Comparison:
-    similarity = overlap("name", 0.5 if kind == "product" else 0)
-    acronym = either_way("len(words{a}) = 1 and len(words{b}) > 1 and joined{a} = initials{b}")
-    # Many places bear one name, whereas many records with one company's name are mostly one large company.
-    frequency = "sort_name" if kind == "location" else None
-    levels = [
-        Level("same", f"{equal('joined')} or {equal('sort_name')}", 0.5, 4e-6, frequency, exact=True),
-        Level("acronym", acronym, 0.01, 0.0005),
-    ]
-    for step, (m, u) in enumerate(_STEPS):
-        condition = f"{len(_STEPS)} * {similarity} < {step + 1}" if step < len(_STEPS) - 1 else "ELSE"
-        levels.append(Level(f"{step * 10} to {step * 10 + 10}% alike", condition, m, u, step=True))
-    return Comparison("name", "Name", "name", (*fields,), absent("name"), (*levels,), similarity=similarity)
