@@ -36,7 +36,7 @@ class Basis:
 
     @cached_property
     def recipe(self) -> Recipe:
-        return recipe_for(self.entity)
+        return recipe_for(self.entity, self.model.boilerplate)
 
     @cached_property
     def model(self) -> Model:

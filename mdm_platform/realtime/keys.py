@@ -68,7 +68,7 @@ def ties_of(entity: EntityType) -> list[Tie]:
 def exclusives_of(basis: Basis) -> list[Exclusive]:
     """They read `standardized`."""
     entity = basis.entity
-    values = [(f"different {field}", comparable(entity, field)) for field in entity.matching.never_differ]
+    values = [(f"different {field}", comparable(entity, field)) for field in entity.never_differing]
     values += [("different names", value) for value in basis.recipe.exclusive]
     return [Exclusive(reason, _keyed(reason, value)) for reason, value in values]
 

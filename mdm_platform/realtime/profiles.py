@@ -5,12 +5,11 @@ from mdm_platform.realtime.basis import Basis
 from mdm_platform.stages.linkage.features import build_features, build_raw_features
 from mdm_platform.stages.linkage.model import read_tables
 from mdm_platform.stages.linkage.recipe import Recipe
-from mdm_platform.stages.linkage.scoring import frequency_features
 
 
 def profiles_sql(recipe: Recipe) -> str:
     """Over `features`."""
-    counted = frequency_features(recipe)
+    counted = recipe.counted
     frequencies = "".join(f", tf_{feature}.frequency as tf_{feature}" for feature in counted)
     joins = " ".join(
         f"left join (select value, frequency from term_frequencies where feature = '{feature}') as tf_{feature} "

@@ -15,7 +15,6 @@ from mdm_platform.realtime.model_values import ModelValues
 from mdm_platform.realtime.prepared import PreparedEngine
 from mdm_platform.realtime.rows import Rows
 from mdm_platform.stages.linkage.features import build_raw_features, features_sql, name_forms, raw_features_sql
-from mdm_platform.stages.linkage.scoring import frequency_features
 from mdm_platform.standardizers.fields import standardize_record
 from mdm_platform.tables import referring_column
 
@@ -40,7 +39,7 @@ class Queries:
         self._basis = basis
         self._conventions = basis.conventions
         self._model_values = ModelValues(folder)
-        self._counted = frequency_features(basis.recipe)
+        self._counted = basis.recipe.counted
         ties = ties_of(basis.entity)
         roles = {
             "blocks": [blocks_sql(basis)],

@@ -6,6 +6,7 @@ goes through the batch's own weighing. Only Splink's arithmetic is restated here
 
 import math
 import re
+from functools import cache
 from typing import Any
 
 import numpy as np
@@ -15,10 +16,13 @@ from numpy.typing import NDArray
 from mdm_platform.engines import Engine
 from mdm_platform.realtime.basis import Basis
 from mdm_platform.realtime.results import Evidence, Score
+from mdm_platform.stages.linkage.measures import inputs_of, outputs_of, take
 from mdm_platform.stages.linkage.mixture import Floats, Mixture
-from mdm_platform.stages.linkage.scoring import frequency_features, pair_bits_sql, splink_settings, weigh
+from mdm_platform.stages.linkage.recipe import Measure
+from mdm_platform.stages.linkage.scoring import pair_bits_sql, splink_settings, weigh
 
 Level = dict[str, Any]
+Columns = dict[str, pa.Array | pa.ChunkedArray]
 
 
 class Scorer:
@@ -29,20 +33,21 @@ class Scorer:
         prior = settings["probability_two_random_records_match"]
         self._prior = math.log2(prior / (1 - prior))
         levels = [comparison["comparison_levels"] for comparison in settings["comparisons"]]
-        self._counted = frequency_features(basis.recipe)
+        self._counted = basis.recipe.counted
         self._weights = _Weights(levels, self._counted)
         self._sql = _comparing_sql(basis, levels)
-        self._named = set(re.findall(r"\b\w+_[lr]\b", self._sql))
+        self._measures: dict[str, list[Measure]] = {}
+        for measure in basis.recipe.measures:
+            self._measures.setdefault(measure.when, []).append(measure)
+        tests = ", ".join(f"coalesce({when}, false) as when_{number}" for number, when in enumerate(self._measures))
+        self._wanted_sql = f"select _pair, {tests} from unmeasured"
 
     def score(self, engine: Engine, left: pa.Table, right: pa.Table) -> pa.RecordBatch:
         """Compare two tables of profiles row by row. The result has the columns of `scored`, less the `_rid`s."""
-        sides = {
-            f"{column}_{side}": rows[column]
-            for side, rows in (("l", left), ("r", right))
-            for column in rows.schema.names
-            if f"{column}_{side}" in self._named
-        }
-        engine.register("sides", pa.table(sides | {"_pair": pa.arange(0, len(left))}))
+        sides: Columns = {"_pair": pa.arange(0, len(left))}
+        for side, rows in (("l", left), ("r", right)):
+            sides |= zip((f"{column}_{side}" for column in rows.schema.names), rows.columns, strict=True)
+        engine.register("sides", _read_by(self._sql, sides | self._measured(engine, sides)))
         compared = engine.arrow(self._sql).sort_by("_pair")
         levels = np.asarray(compared["levels"].combine_chunks().flatten()).reshape(-1, len(self._recipe.comparisons)).T
         frequencies = [np.fmax(left[f"tf_{feature}"], right[f"tf_{feature}"]) for feature in self._counted]
@@ -53,6 +58,23 @@ class Scorer:
         ):
             evidence |= {f"level_{comparison.name}": level, f"weight_{comparison.name}": weight}
         return weigh(self._mixture, self._forest, pa.record_batch(evidence))
+
+    def _measured(self, engine: Engine, sides: Columns) -> Columns:
+        """The measures that SQL leaves to NumPy. As in the batch, they are null for pairs that do not need them."""
+        count, measured = len(sides["_pair"]), {}
+        if self._measures.keys() - {"true"}:
+            engine.register("unmeasured", _read_by(self._wanted_sql, sides))
+            wanted = engine.arrow(self._wanted_sql).sort_by("_pair")
+        for number, (when, measures) in enumerate(self._measures.items()):
+            is_wanted = np.ones(count, np.bool_) if when == "true" else np.asarray(wanted[f"when_{number}"])
+            taken = {output: pa.nulls(count, pa.float64()) for measure in measures for output in outputs_of(measure)}
+            if is_wanted.any():
+                read = (f"{feature}_{side}" for measure in measures for feature in inputs_of(measure) for side in "lr")
+                inputs = pa.table({column: sides[column] for column in read}).filter(is_wanted)
+                places = pa.array(is_wanted.cumsum() - 1, mask=~is_wanted)
+                taken = {output: values.take(places) for output, values in take(measures, inputs).items()}
+            measured |= {f"{output}_r": values for output, values in taken.items()}
+        return measured
 
     def explain(self, scores: pa.RecordBatch, place: int) -> Score:
         (pair,) = scores.slice(place, 1).to_pylist()
@@ -101,8 +123,14 @@ def _comparing_sql(basis: Basis, comparisons: list[list[Level]]) -> str:
         for levels in comparisons
     )
     bits = pair_bits_sql(basis.recipe, basis.model)
-    select = f"select _pair, cast([{cases}] as tinyint[]) as levels, cast({bits} as double) as bits"
-    if basis.recipe.graded and (similarity := basis.recipe.graded.similarity):
-        # Every step of the scale would measure it again.
-        return f"{select.replace(similarity, '_alike')} from (select *, {similarity} as _alike from sides)"
-    return f"{select} from sides"
+    return f"select _pair, cast([{cases}] as tinyint[]) as levels, cast({bits} as double) as bits from sides"
+
+
+def _read_by(sql: str, columns: Columns) -> pa.Table:
+    """Every column costs time in a statement, so it is given only those that it names."""
+    return pa.table({name: column for name, column in columns.items() if name in _words_in(sql)})
+
+
+@cache
+def _words_in(sql: str) -> frozenset[str]:
+    return frozenset(re.findall(r"\w+", sql))

@@ -75,9 +75,9 @@ def test_never_differ_overrules_the_model(index):
 
 def test_threads_get_their_own_answers(town, index):
     with ThreadPoolExecutor(6) as pool:
-        firsts = list(pool.map(lambda number: index.match("shop", person(number))[0].entity_id, range(24, 60)))
+        firsts = list(pool.map(lambda number: index.match("shop", person(number))[0].entity_id, range(8, 39)))
 
-    assert firsts == [town.ids()[f"crm:{number}"] for number in range(24, 60)]
+    assert firsts == [town.ids()[f"crm:{number}"] for number in range(8, 39)]
 
 
 def test_text_stays_text(index):

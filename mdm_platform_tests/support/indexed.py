@@ -3,6 +3,7 @@
 import csv
 
 from mdm_platform.realtime import Index
+from mdm_platform.tables import referring_column
 from mdm_platform_tests.support.living import Living
 
 
@@ -23,7 +24,9 @@ class Indexed(Living):
 
 def as_sent(index, row):
     """A stored record under its source's column names."""
-    return {column: row[field] for field, column in index.entity.sources[row["source"]].columns.items()}
+    source = index.entity.sources[row["source"]]
+    references = {column: row.get(referring_column(target)) for column, target in source.references.items()}
+    return references | {column: row[field] for field, column in source.columns.items()}
 
 
 def found(matches):
