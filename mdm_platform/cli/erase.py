@@ -12,7 +12,7 @@ from mdm_platform.errors import InputError, MdmError
 from mdm_platform.records import Record
 
 if TYPE_CHECKING:
-    from mdm_platform.stewardship.erase import Survey
+    from mdm_platform.stewardship.erase import Targets
     from mdm_platform.store import Store
 
 _SHOWN_VALUES = 4
@@ -23,7 +23,9 @@ def register(app: typer.Typer) -> None:
 
 
 def erase(
-    record: Annotated[str | None, typer.Argument(metavar="SOURCE:ID", help="Any record of the entity.")] = None,
+    record: Annotated[
+        str | None, typer.Argument(metavar="SOURCE:ID", help="Any record of the entity, or its ID.")
+    ] = None,
     yes: Annotated[bool, typer.Option("--yes", help="Do not ask first.")] = False,
     who: Annotated[str | None, typer.Option(help="Who erases, for the log.", show_default="your user name")] = None,
     log: Annotated[bool, typer.Option("--log", help="List the erasures so far.")] = False,
@@ -39,44 +41,51 @@ def erase(
         return
     if record is None:
         raise InputError("Name a record of the entity to erase, such as crm:1042.")
-    named = Record.parse(record)
-    if entity and opened.entity_of(named.source) != opened.entity_name(entity):
-        raise InputError(f"The source '{named.source}' does not feed '{entity}'. Nothing was erased.")
-    if opened.settings.entities[opened.entity_of(named.source)].in_warehouse:
-        raise InputError(
-            f"'{named.source}' is resolved in the warehouse. Delete the rows from its source tables, then run."
-        )
     if erasing.finish_erasures(opened, store):
         console.print("Finished an erasure that had been interrupted.")
         refresh_copies(opened, store)
+    named = Record.parse(record) if ":" in record else erasing.record_of_id(opened, store, record)
+    named = Record(store.catalogue.feed_named(named.source), named.id)
+    if entity and opened.entity_of(named.source) != opened.entity_name(entity):
+        raise InputError(f"The source '{named.source}' does not feed '{entity}'. Nothing was erased.")
+    if named.source in opened.settings.owners.keys() - opened.local.settings.owners.keys():
+        raise InputError(
+            f"'{named.source}' is resolved in the warehouse. Delete the rows from its source tables, then run."
+        )
+    for failure in erasing.load_waiting(opened, store):
+        console.print(f"Some waiting rows could not be loaded. Erased keys will be dropped from them. {failure}")
     # Runs go on while someone reads the question, so the answer counts only for the records that were shown.
-    confirmed = None if yes else _confirmed(erasing.survey(opened, store, named))
+    confirmed = None if yes else _confirmed(erasing.find_targets(opened, store, named))
     with store.writer_lock():
-        survey = erasing.survey(opened, store, named)
+        if confirmed:
+            erasing.load_waiting(opened, store)
+        targets = erasing.find_targets(opened, store, named)
         if confirmed is None:
-            _show(survey, with_values=False)
-        elif confirmed.values.keys() != survey.values.keys():
+            _show(targets, with_values=False)
+        elif confirmed.values.keys() != targets.values.keys():
             raise MdmError("A run has changed this entity's records meanwhile. Nothing was erased. Try again.")
-        erasing.erase(opened, store, survey, who or user_name())
+        erasing.erase(opened, store, targets, who or user_name())
         console.print("Erased. Your source files, merge lists, exports and backups are not touched.")
         refresh_copies(opened, store)
 
 
-def _confirmed(survey: "Survey") -> "Survey":
-    _show(survey, with_values=True)
+def _confirmed(targets: "Targets") -> "Targets":
+    _show(targets, with_values=True)
     console.print("Erase these from every load and snapshot? This cannot be undone. [y/N] ", end="")
     if sys.stdin.readline().strip().lower() not in ("y", "yes"):
         raise MdmError("Nothing was erased. Answer yes, or give --yes.")
-    return survey
+    return targets
 
 
-def _show(survey: "Survey", *, with_values: bool) -> None:
+def _show(targets: "Targets", *, with_values: bool) -> None:
     """Nobody watches a script, and its output goes to logs."""
 
-    members = survey.members
-    console.print(f"{survey.scope.entity} {members.entity_id or '(not yet published)'}:")
-    for record, values in survey.values.items():
-        note = " (not live)" if record in survey.scope.records else " (earlier versions only; now someone else)"
+    members = targets.members
+    console.print(f"{targets.scope.entity} {members.entity_id or '(not yet published)'}:")
+    for record, values in targets.values.items():
+        note = (
+            " (not live)" if record in targets.scope.records else " (some versions only; the others are someone else's)"
+        )
         shown = f"  {', '.join(values[:_SHOWN_VALUES])}" if with_values else ""
         console.print(f"  {printable(f'{record}{shown}')}{'' if record in members.live else note}")
 
@@ -86,5 +95,5 @@ def _show_log(store: "Store") -> None:
         unfinished = "" if erasure.work is None else "  (unfinished: the next run completes it)"
         output.print(
             f"{erasure.id:>4}  {erasure.erased_at:%Y-%m-%d %H:%M}  {erasure.who}: "
-            f"{erasure.entity}, records: {erasure.record_count:,}{unfinished}"
+            f"{erasure.entity} {erasure.entity_id or '(no ID)'}, records: {erasure.record_count:,}{unfinished}"
         )

@@ -47,8 +47,10 @@ def loads(
         console.print("This takes effect with the next `mdm run`.")
         return
     table = Table("load", "source", "as of (UTC)", "kind", "rows", "state", "from", box=None, pad_edge=False)
+    replaced = store.loads.replaced()
     for load in sorted(store.loads.all(), key=lambda load: load.id):
-        kind, state = "full" if load.complete else "changes", "withdrawn" if load.withdrawn else ""
+        kind = "full" if load.complete else "changes"
+        state = "withdrawn" if load.withdrawn else "replaced" if load.id in replaced else ""
         cells = (load.id, load.name, f"{load.as_of:%Y-%m-%d %H:%M}", kind, f"{load.row_count:,}", state)
         table.add_row(*(Text(str(cell)) for cell in (*cells, load.details.origin)))
     output.print(table)
@@ -116,10 +118,16 @@ def _discard_held(store: "Store", plan_id: str | None) -> None:
 
 
 def _content(snapshot: "Snapshot") -> str:
-    manifest = snapshot.manifest
+    from mdm_platform.store.checksums import DamageError
+
+    try:
+        manifest = snapshot.manifest
+    except DamageError:
+        return "damaged: see `mdm verify`"
     identities = {name: manifest.summaries[name]["identity"] for name in snapshot.entities()}
     parts = [f"{name}: {ids['rows']:,} records, {ids['entities']:,} entities" for name, ids in identities.items()]
-    return "; ".join(parts) + (f" (rollback to {manifest.restores})" if manifest.restores else "")
+    cause = f" (rollback to {manifest.restores})" if manifest.restores else " (erasure)" if manifest.erasure else ""
+    return "; ".join(parts) + cause
 
 
 def _warn_of_later_inputs(project: "Project", store: "Store", snapshot: "Snapshot") -> None:

@@ -9,7 +9,7 @@ from pydantic_core import ErrorDetails
 from mdm_platform.config.base import SettingError, not_one_of
 from mdm_platform.config.document import Document
 from mdm_platform.config.project import CONFIG_FILE, Project, Settings
-from mdm_platform.config.value_maps import with_maps
+from mdm_platform.config.value_maps import map_files, with_maps
 from mdm_platform.errors import InputError
 
 MAX_BYTES = 1_000_000
@@ -25,7 +25,8 @@ _EXPECTED = {
 
 def load_project(folder: Path) -> Project:
     path = folder / CONFIG_FILE
-    return Project(folder.resolve(), with_maps(parse_settings(_read(path), path), folder))
+    settings = parse_settings(_read(path), path)
+    return Project(folder.resolve(), with_maps(settings, folder), map_files(settings))
 
 
 def parse_settings(text: str, path: Path = Path(CONFIG_FILE)) -> Settings:

@@ -1,6 +1,6 @@
 """A project: a folder, and the settings in its mdm.yaml."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Annotated, Any, Literal, Self
 
@@ -136,6 +136,8 @@ def reference_column(entity_name: str) -> str:
 class Project:
     root: Path
     settings: Settings
+    map_files: tuple[str, ...] = ()
+    """Those whose contents are in the settings, as mdm.yaml names them."""
 
     @property
     def state(self) -> Path:
@@ -145,7 +147,7 @@ class Project:
     def local(self) -> "Project":
         """The project without the entity types that are resolved in the warehouse."""
         entities = {name: entity for name, entity in self.settings.entities.items() if not entity.in_warehouse}
-        return Project(self.root, self.settings.model_copy(update={"entities": entities}))
+        return replace(self, settings=self.settings.model_copy(update={"entities": entities}))
 
     def entity_name(self, name: str | None) -> str:
         """The local entity type that `--entity` asks for, which may be left out when there is only one."""

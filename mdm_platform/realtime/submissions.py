@@ -18,6 +18,7 @@ from mdm_platform.errors import InputError
 from mdm_platform.realtime.arrivals import Cells, read_cells, source_of
 from mdm_platform.realtime.basis import Basis
 from mdm_platform.stages.staging import load_batches
+from mdm_platform.stages.staging.erased import ErasedRows
 from mdm_platform.stages.staging.intake import Intake
 from mdm_platform.stages.staging.keys import is_deleted, key_rows
 from mdm_platform.stages.standardization.conventions import decide_conventions
@@ -123,9 +124,8 @@ def _checked_key(
     intake = Intake(engine)
     intake.add(SUBMITTED, as_texts([_batch([cells])]), [])
     key_rows(intake, source, key_columns)
-    fields = {field: intake.cell(column) for field, column in source.columns.items()}
     (row,) = engine.rows(f"""
-        select _key, _fault, {store.erasures.is_erased(name, "_key", fields)} as erased,
+        select _key, _fault, {ErasedRows(store, name, intake.columns).rows} as erased,
             {is_deleted(intake.cell(source.deleted)) if source.deleted else "false"} as deleted
         from keyed""")
     if row["_fault"]:

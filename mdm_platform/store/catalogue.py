@@ -37,23 +37,22 @@ class Layout(BaseModel):
     types: dict[str, str]
     references: dict[str, str]
     """For each column that holds a source's key, that source."""
-    pointers: list[str] = []
-    """The columns that hold the key of another record of this source."""
+    merged_into: str | None = None
     renamed: dict[str, str] = {}
 
     @classmethod
-    def of(cls, feed: Mapping[str, Any], entity: str | None, fields: Mapping[str, Any]) -> Self:
+    def of(cls, name: str, feed: Mapping[str, Any], entity: str | None, fields: Mapping[str, Any]) -> Self:
         """From settings as JSON, in which all names are keys."""
-        places = [feed.get(setting) for setting in _PLACES]
+        places = [_without_blanks(feed.get(setting)) for setting in _PLACES]
         columns = feed.get("columns", {})
         return cls(
             entity=entity,
-            place=digest_of([_without_blanks(place) for place in places], 16) if any(places) else None,
+            place=digest_of([places, feed["sheet"], feed["query"]], 16) if any(places) else None,
             key=feed["key"],
             columns=columns,
             types={field: fields[field]["type"] for field in columns},
-            references=feed["references"],
-            pointers=[column for setting in ("parent", "merged_into") if (column := feed.get(setting))],
+            references=feed["references"] | ({feed["parent"]: name} if feed.get("parent") else {}),
+            merged_into=feed.get("merged_into"),
             renamed=feed["renamed"],
         )
 
@@ -63,9 +62,11 @@ def _without_blanks(place: Any) -> Any:
 
 
 def layouts_in(settings: Mapping[str, Any]) -> dict[str, Layout]:
-    layouts = {name: Layout.of(facts, None, {}) for name, facts in settings.get("facts", {}).items()}
+    layouts = {name: Layout.of(name, facts, None, {}) for name, facts in settings.get("facts", {}).items()}
     for owner, entity in settings.get("entities", {}).items():
-        layouts |= {name: Layout.of(source, owner, entity["fields"]) for name, source in entity["sources"].items()}
+        layouts |= {
+            name: Layout.of(name, source, owner, entity["fields"]) for name, source in entity["sources"].items()
+        }
     return layouts
 
 
@@ -133,6 +134,12 @@ class Catalogue:
         with self._database.connect() as connection:
             keys = {entry.name: entry.key for entry in _saved_names(connection)[FEEDS]}
         return self.labels.name(FEEDS, keys.get(name, name))
+
+    def names_of_feed(self, name: str) -> set[str]:
+        """All that it has had."""
+        with self._database.connect() as connection:
+            saved, key = _saved_names(connection)[FEEDS], self.labels.key(FEEDS, name)
+        return {name, *(entry.name for entry in saved if entry.key == key)}
 
     def layouts(self) -> dict[str, list[Layout]]:
         """For the key of every feed, in mdm.yaml or not, its layouts. The newest is first."""

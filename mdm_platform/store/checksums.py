@@ -37,14 +37,20 @@ class DamageError(MdmError):
 
     def __init__(self, damage: Damage) -> None:
         super().__init__(f"Stored state is damaged: {damage} `mdm verify` lists all the damage, and the way back.")
+        self.damage = damage
 
 
-def checksum(file: Path, *, afresh: bool = False) -> str:
+def forget() -> None:
+    """Have every file read again, as a disk can change one without a trace."""
+    _hashed.clear()
+
+
+def checksum(file: Path) -> str:
     status = file.stat()
     identity = (status.st_dev, status.st_ino, status.st_size, status.st_mtime_ns)
-    if afresh or (found := _hashed.get(identity)) is None:
+    if (found := _hashed.get(identity)) is None:
         if len(_hashed) > _MOST_REMEMBERED:
-            _hashed.clear()
+            forget()
         with file.open("rb") as opened:
             found = _hashed[identity] = f"{status.st_size}:{hashlib.file_digest(opened, 'sha256').hexdigest()}"
     return found
@@ -68,10 +74,10 @@ def seal(folder: Path) -> None:
 
 def survey(folder: Path) -> Listing:
     """A list for a folder that has none to go by. A file that cannot be read gets a checksum that nothing matches."""
-    return {name: [checksum(folder / name) if _is_readable(folder / name) else "-1:"] for name in contents(folder)}
+    return {name: [checksum(folder / name) if is_readable(folder / name) else "-1:"] for name in contents(folder)}
 
 
-def _is_readable(file: Path) -> bool:
+def is_readable(file: Path) -> bool:
     try:
         if file.suffix == ".parquet":
             pq.read_metadata(file)
@@ -88,16 +94,16 @@ def write(folder: Path, listed: Mapping[str, list[str]]) -> None:
 
 def contents(folder: Path, part: str = "") -> list[str]:
     """The files that count. Spark writes hidden ones of its own."""
-    found = (path for path in (folder / part).rglob("[!._]*") if path.is_file() and not path.name.startswith(LIST_FILE))
-    return sorted(path.relative_to(folder).as_posix() for path in found)
+    found = (path.relative_to(folder).as_posix() for path in (folder / part).rglob("[!._]*") if path.is_file())
+    return sorted(name for name in found if not name.startswith(LIST_FILE))
 
 
-def damage_in(folder: Path, part: str = "", *, afresh: bool = False) -> Iterator[Damage]:
+def damage_in(folder: Path, part: str = "") -> Iterator[Damage]:
     """In a whole folder, or in one of its tables or files."""
     listed = listing(folder)
     for name, versions in listed.items():
         is_wanted = not part or name == part or name.startswith(f"{part}/")
-        if is_wanted and (problem := _problem(folder / name, versions, afresh)):
+        if is_wanted and (problem := _problem(folder / name, versions)):
             yield Damage(folder / name, problem, versions[-1])
     if listed:
         strays = (name for name in contents(folder, part) if name not in listed and name.endswith(".parquet"))
@@ -120,9 +126,9 @@ def replace(folder: Path, file: Path, built: Path) -> None:
     write(folder, listed | {name: [new]})
 
 
-def _problem(file: Path, versions: list[str], afresh: bool) -> str | None:
+def _problem(file: Path, versions: list[str]) -> str | None:
     try:
-        found = checksum(file, afresh=afresh)
+        found = checksum(file)
     except FileNotFoundError:
         return "is missing"
     except OSError as error:

@@ -25,7 +25,9 @@ def open_database(state: Path) -> sa.Engine:
         ensure_format(database, state)
     except sa.exc.DatabaseError as error:
         place = f"at {URL_VARIABLE}" if url else str(state / SQLITE_FILE)
-        raise MdmError(f"The control database {place} cannot be opened: {error.orig}") from None
+        is_damaged = not url and not isinstance(error, sa.exc.OperationalError)
+        remedy = f". Move {state} away, and run `mdm restore` with your last backup." if is_damaged else ""
+        raise MdmError(f"The control database {place} cannot be opened: {error.orig}{remedy}") from None
     return database
 
 

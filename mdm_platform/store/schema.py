@@ -4,7 +4,7 @@ Times are naive UTC. No row holds an absolute path, so the state folder can move
 A column that names an entity type or a feed is `Named`, so that it follows renames.
 """
 
-from sqlalchemy import JSON, BigInteger, Boolean, Column, DateTime, Float, Integer, MetaData, Table, Text, exists
+from sqlalchemy import JSON, BigInteger, Boolean, Column, DateTime, Integer, MetaData, Table, Text, exists
 
 from mdm_platform.store.labels import ENTITIES, FEEDS, Named
 
@@ -194,5 +194,4 @@ audit_pairs = Table(
     Column("left_id", Text, nullable=False),
     Column("right_source", Named(FEEDS), nullable=False),
     Column("right_id", Text, nullable=False),
-    Column("probability", Float),
 )

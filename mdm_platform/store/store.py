@@ -30,6 +30,8 @@ from mdm_platform.store.submissions import Submissions
 if TYPE_CHECKING:
     from mdm_platform.store.loads import Loads
 
+_ELSEWHERE_FILE = "elsewhere"
+
 
 class Store:
     """Safe to share between threads, and to open in several processes. Reading takes no lock."""
@@ -72,6 +74,16 @@ class Store:
         return scratch.working_folder(self.root / "scratch")
 
     @contextmanager
+    def folder_elsewhere(self, folder: Path) -> Iterator[Path]:
+        """A place for work outside the state, under the writer lock. After a kill, the next sweep removes it."""
+        files.write_text(self.root / _ELSEWHERE_FILE, str(folder))
+        try:
+            files.remove(folder)
+            yield folder
+        finally:
+            self._sweep_elsewhere()
+
+    @contextmanager
     def reader(self, limits: Limits) -> Iterator[DuckDBEngine]:
         """An engine for work outside a run, which spills to a scratch folder of its own."""
         with self.scratch() as folder, DuckDBEngine(folder, limits) as engine:
@@ -81,6 +93,7 @@ class Store:
         """Remove what interrupted processes left behind."""
         with self._writer_lock:
             scratch.sweep(self.root / "scratch")
+            self._sweep_elsewhere()
             self.snapshots.sweep()
             with self.database.connect() as connection:
                 catalogued = set(connection.scalars(sa.select(schema.loads.c.id)))
@@ -93,6 +106,12 @@ class Store:
             left = self.snapshots.all()
             files.keep_only(self.cache, {snapshot.number for snapshot in left})
             self.models.prune([snapshot.manifest.pins.models for snapshot in left])
+
+    def _sweep_elsewhere(self) -> None:
+        if (note := self.root / _ELSEWHERE_FILE).exists():
+            if (folder := Path(note.read_text(encoding="utf-8"))).suffix == ".partial":
+                files.remove(folder)
+            note.unlink()
 
 
 def _pair_up(root: Path, database: sa.Engine) -> tuple[str, str]:

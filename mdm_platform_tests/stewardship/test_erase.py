@@ -7,19 +7,8 @@ import pytest
 from mdm_platform.errors import RunHeldError
 from mdm_platform.stewardship.erase.rewriting import Rewriter
 from mdm_platform_tests.support.cli import mdm
+from mdm_platform_tests.support.erasing import EARLIER, HER, HERS, NAMESAKE, ORDERS, erase
 from mdm_platform_tests.support.living import SCORED, SETTINGS, Living, files_holding, people, person
-
-HER = person(0, "k-77301", name="Ysolde Quenneville", email="ysolde.q@postbox.net", phone="415-867-5309")
-EARLIER = HER | {"phone": "415-867-4242", "city": "Zzyzx"}
-NAMESAKE = person(50, name=person(1)["name"])
-#: What only she had: names, contacts in their written and cleaned forms, keys, an order, a steward's override,
-#: and the trace that a rejected row leaves.
-HERS = ["ysolde", "quenneville", "867-5309", "8675309", "867-4242", "8674242", "zzyzx", "k-77301", "k-77302"]
-HERS += ["engraved locket", "Mendocino", md5(HER["email"].encode()).hexdigest()]
-ORDERS = [
-    {"order": 1, "customer": "k-77301", "item": "engraved locket"},
-    {"order": 2, "customer": "1", "item": "kettle"},
-]
 
 
 @pytest.fixture(scope="module")
@@ -49,10 +38,6 @@ def lived(tmp_path_factory):
 @pytest.fixture
 def living(lived, tmp_path):
     return Living(shutil.copytree(lived.folder, tmp_path / "project"), SCORED)
-
-
-def erase(living, *arguments):
-    return mdm("erase", *arguments, "--project", living.folder)
 
 
 def test_no_stored_file_keeps_a_value_that_only_she_had(living):
@@ -102,6 +87,7 @@ def test_an_interrupted_erasure_is_finished_by_the_next_writer(living, monkeypat
         patched.setattr(Rewriter, "rewrite", until_the_disk_fills)
         assert erase(living, "crm:k-77302", "--yes").code == 1
     assert "unfinished" in erase(living, "--log").out
+    assert "Erasure 1 is unfinished" in mdm("status", "--project", living.folder).out
     assert mdm("backup", tmp_path / "backup", "--project", living.folder).code == 0
     assert files_holding(living.store.root, HERS) == files_holding(tmp_path / "backup", HERS) == {}
 

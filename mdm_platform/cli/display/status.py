@@ -16,8 +16,7 @@ from mdm_platform.stewardship.plan import Plan
 from mdm_platform.store import Pins, Snapshot, Store
 
 
-def show_status(project: Project, entities: Sequence[str]) -> None:
-    store = Store.open(project)
+def show_status(project: Project, store: Store, entities: Sequence[str]) -> None:
     current = store.snapshots.current()
     pins = current.manifest.pins if current else Pins()
     for name in sorted(project.settings.entities.keys() - project.local.settings.entities.keys()):
@@ -36,7 +35,7 @@ def show_status(project: Project, entities: Sequence[str]) -> None:
     output.print(f"Pending decisions: {decisions:,}")
     if submitted := store.submissions.outside(pins.loads):
         output.print(f"Submitted records for the next run: {len(submitted):,}")
-    if current and not pins.follow(project.local.settings):
+    if current and (current.is_translated or not pins.follow(project.local.settings)):
         output.print("mdm.yaml has changed since this snapshot. `mdm plan` shows what that would do.")
     for erasure in store.erasures.unfinished():
         output.print(f"Erasure {erasure.id} is unfinished, and some of its data is still stored. `mdm run` ends it.")

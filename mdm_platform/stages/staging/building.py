@@ -8,11 +8,12 @@ from functools import cached_property
 from pathlib import Path
 from typing import Any
 
-from mdm_platform.config.sources import Facts, Feed, Source
+from mdm_platform.config.sources import Feed
 from mdm_platform.connectors.files import column_id, find_column
 from mdm_platform.digests import digest_of
 from mdm_platform.engines import Engine
 from mdm_platform.errors import InputError
+from mdm_platform.stages.staging.erased import ErasedRows
 from mdm_platform.stages.staging.intake import Intake
 from mdm_platform.stages.staging.keys import key_rows, refuse_repeated_extract, settle_keys
 from mdm_platform.stages.staging.rejects import list_rejects
@@ -91,7 +92,8 @@ class Building:
         key_columns = self.feed.key or self._content_columns(intake)
         key_rows(intake, self.feed, key_columns)
         has_varied_keys = bool(self.feed.key) and respell_keys(engine, self.known)
-        list_rejects(intake, intake.malformed, self.feed, self._is_erased_clue())
+        screen = ErasedRows(self.store, self.name, intake.columns)
+        list_rejects(intake, intake.malformed, self.feed, screen.clues)
         engine.view("accepted", "select * from keyed where _fault is null")
         accepted = engine.count("accepted")
         if not accepted and engine.count("intake") > 1:
@@ -100,8 +102,8 @@ class Building:
         if self.complete:
             refuse_repeated_extract(intake, self.feed)
         settle_keys(intake, self.feed, self.name, region)
-        cells = "".join(f", {value} as {cell}" for cell, value in self._stored_cells(intake).items())
-        erased = self._is_erased(intake)
+        cells = "".join(f", {value} as {cell}" for cell, value in screen.cells.items())
+        erased = screen.rows
         engine.write(
             f"select {part}::bigint as _part, _key, _digest, _version{cells} from settled where not {erased}",
             folder / "rows",
@@ -159,29 +161,6 @@ class Building:
                 return columns
         flag = self.feed.deleted and find_column(self.feed.deleted, intake.columns)
         return [column for column in intake.columns if column != flag]
-
-    def _is_erased(self, intake: Intake) -> str:
-        """An SQL condition. A fact goes with the record that it refers to, as an order holds its buyer's name."""
-        is_erased = self.store.erasures.is_erased
-        if isinstance(self.feed, Facts):
-            about = (is_erased(source, intake.cell(column), {}) for column, source in self.feed.references.items())
-            return f"({' or '.join(['false', *about])})"
-        columns = self.feed.columns if isinstance(self.feed, Source) else {}
-        fields = {field: intake.cell(column) for field, column in columns.items()}
-        return is_erased(self.name, "_key", fields)
-
-    def _stored_cells(self, intake: Intake) -> dict[str, str]:
-        """SQL for each column. A record that refers to an erased one stays, without that one's key."""
-        cells = {f"c{position}": f"c{position}" for position in range(len(intake.columns))}
-        for column, source in self.feed.references.items() if isinstance(self.feed, Source) else ():
-            if (cell := intake.cell(column)) in cells:
-                cells[cell] = f"case when not {self.store.erasures.is_erased(source, cell, {})} then {cell} end"
-        return cells
-
-    def _is_erased_clue(self) -> str:
-        """An SQL condition. A malformed row's cells may have shifted, so each is tried as every field."""
-        fields = dict.fromkeys(self.feed.columns if isinstance(self.feed, Source) else (), "value")
-        return self.store.erasures.is_erased(self.name, "case when is_key then value end", fields)
 
     def _content_hash(self, intake: Intake) -> str:
         """The same for the same rows, in any order and any format."""

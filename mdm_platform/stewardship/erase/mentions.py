@@ -9,7 +9,7 @@ import pyarrow as pa
 
 from mdm_platform.engines import Engine
 from mdm_platform.engines.sql import name, text
-from mdm_platform.store import Store
+from mdm_platform.store import Store, checksums
 
 # Shorter texts turn up inside unrelated words.
 _DISTINCTIVE = 5
@@ -35,24 +35,31 @@ def texts_in(data: Any) -> Iterator[str]:
             yield from texts_in(item)
 
 
-def model_tables(store: Store, entity: str) -> list[Path]:
-    return sorted({part.parent for part in (store.models.folder / entity).rglob("*.parquet")})
+def model_tables(store: Store, entities: Iterable[str]) -> list[tuple[Path, str]]:
+    """Each stored model of these entity types, with each of its tables."""
+    models = (model for entity in entities for model in store.models.all(entity).values())
+    return sorted({(model, part.parent.name) for model in models for part in model.glob("*/*.parquet")})
 
 
-def private_values(engine: Engine, store: Store, entity: str, own: set[str]) -> list[str]:
-    """Those that no record of `others` has. A shared value stays, as models need to know that it is common."""
-    candidates = {*_in_models(engine, store, entity, own), *_in_decisions(store, own), *_in_clues(engine, store, own)}
-    if not candidates:
+def private_values(engine: Engine, store: Store, entities: Iterable[str], own: set[str]) -> list[str]:
+    """A value that another record shares stays, as models need to know that it is common."""
+    found = {*_in_models(engine, store, entities, own), *_in_decisions(store, own), *_in_clues(engine, store, own)}
+    return unshared(engine, found)
+
+
+def unshared(engine: Engine, values: Iterable[str]) -> list[str]:
+    """Those that no record of `others` has."""
+    if not (candidates := set(values)):
         return []
     columns = [field.name for field in engine.schema("others") if field.type == pa.string() and field.name != "_hash"]
     engine.create("other_texts", f"select lower(concat_ws(' ', {', '.join(map(name, columns))})) as t from others")
     return sorted(value for value in candidates if words(value) and not _is_shared(engine, value))
 
 
-def _in_models(engine: Engine, store: Store, entity: str, own: set[str]) -> Iterable[str]:
+def _in_models(engine: Engine, store: Store, entities: Iterable[str], own: set[str]) -> Iterable[str]:
     known = text(" ".join(f"{value.lower()} {''.join(words(value))}" for value in own))
-    for table in model_tables(store, entity):
-        engine.read("stored", table)
+    for model, table in model_tables(store, entities):
+        engine.read("stored", checksums.intact(model, table))
         if "value" in engine.schema("stored").names:
             parts = r"regexp_extract_all(lower(value), '[\p{L}\p{N}]+')"
             foreign = f"list_filter({parts}, lambda word: not contains({known}, word))"
@@ -69,7 +76,7 @@ def _in_decisions(store: Store, own: set[str]) -> Iterable[str]:
 
 
 def _in_clues(engine: Engine, store: Store, own: set[str]) -> Iterable[str]:
-    folders = [load.folder / "clues" for load in store.loads.all() if load.details.has_clues]
+    folders = [load.table("clues") for load in store.loads.all() if load.details.has_clues]
     if not folders:
         return []
     engine.read("stored", *folders)

@@ -1,16 +1,20 @@
-"""What one erasure removes. The control database holds it until the erasure has finished."""
+"""What one erasure removes. The control database holds it, under lasting keys, until the erasure has finished."""
 
 from collections.abc import Iterable
 from datetime import datetime
 
 from pydantic import BaseModel
 
-from mdm_platform.engines.sql import texts
+from mdm_platform.engines.sql import text
 from mdm_platform.records import Record
+from mdm_platform.stages.staging.erased import any_of, is_listed
+from mdm_platform.stages.staging.spellings import plain, spellings_of
+from mdm_platform.store.erasures import comparable
+from mdm_platform.store.labels import Renaming
 
 
 class Overwritten(BaseModel):
-    """A record that once described the entity, and has since been edited into someone else."""
+    """A record of which only some versions describe the entity. The others are someone else's."""
 
     record: Record
     versions: list[str]
@@ -25,6 +29,10 @@ class Scope(BaseModel):
     overwritten: list[Overwritten] = []
     private_values: list[str] = []
     """Values in models, decisions and rejected rows that no other record has."""
+    identifiers: list[str] = []
+    """Its full names, emails and phones that no other record has, for rows to which no key leads."""
+    ids: dict[str, list[str]] = {}
+    """For each entity type, the IDs that are left with no record."""
 
     def records_at(self, time: datetime) -> list[Record]:
         return [*self.records, *(former.record for former in self.overwritten if time < former.until)]
@@ -32,11 +40,31 @@ class Scope(BaseModel):
     def keys_in(self, source: str) -> list[str]:
         return [key for name, key in self.records if name == source]
 
+    def refers_to(self, cell: str, source: str) -> str:
+        """An SQL condition: the cell holds the key of an erased record of that source."""
+        spellings = {spelling for key in self.keys_in(source) for spelling in spellings_of(key)}
+        return is_listed(plain(f"trim({cell})"), spellings)
 
-def is_listed(value: str, choices: Iterable[str]) -> str:
-    """An SQL condition that is never null."""
-    listed = texts(choices)
-    return f"coalesce({value} in ({listed}), false)" if listed else "false"
+    def is_about(self, cell: str, source: str, cells: Iterable[str]) -> str:
+        """The same for a fact, which also goes if it names the entity under a key that is now someone else's."""
+        passed_on = [former.record.id for former in self.overwritten if former.record.source == source]
+        return f"({self.refers_to(cell, source)} or ({is_listed(cell, passed_on)} and {self.is_named_in(cells)}))"
+
+    def is_named_in(self, cells: Iterable[str]) -> str:
+        written = comparable(f"concat({', '.join(cells)})")
+        return any_of(f"coalesce(contains({written}, {comparable(text(value))}), false)" for value in self.identifiers)
+
+    def renamed(self, renaming: Renaming) -> "Scope":
+        def named(record: Record) -> Record:
+            return Record(renaming.feed(record.source), record.id)
+
+        changes = {
+            "entity": renaming.entity(self.entity),
+            "records": [*map(named, self.records)],
+            "overwritten": [former.model_copy(update={"record": named(former.record)}) for former in self.overwritten],
+            "ids": {renaming.entity(entity): ids for entity, ids in self.ids.items()},
+        }
+        return self.model_copy(update=changes)
 
 
 def is_one_of(records: Iterable[Record], source: str = "source", key: str = "source_id") -> str:

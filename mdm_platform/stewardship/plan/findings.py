@@ -13,18 +13,26 @@ from mdm_platform.stewardship.plan import limits
 from mdm_platform.stewardship.plan.report import EntityPlan, Finding, Plan, SourceChanges
 from mdm_platform.store import Draft, Store
 from mdm_platform.store.loads import Load
+from mdm_platform.store.snapshot import Salvaged
 
 _SAMPLE_SIZE = 2000
 
 
 def stranded(settings: Settings, store: Store, draft: Draft, plan: Plan) -> Iterator[Finding]:
-    """Edits to mdm.yaml that would leave IDs or decisions with nothing to belong to, however few."""
+    """Damage, and edits to mdm.yaml, that would leave IDs or decisions with nothing to belong to, however few."""
     if draft.parent is None:
         return
+    for name, number in sorted(draft.parent.losses().items()) if isinstance(draft.parent, Salvaged) else ():
+        basis = f"go on from snapshot {number}" if number else "start afresh"
+        sentence = (
+            f"{name}: its IDs or history in snapshot {draft.parent.number} are damaged, so they would {basis}. "
+            "If you have a backup, `mdm verify --repair --from BACKUP` loses nothing."
+        )
+        yield Finding(rule="damage", subject=name, sentence=sentence)
     for name in draft.parent.entities():
         if name not in plan.entities:
             yield _gone(name, "entity type", "its records and IDs would be dropped")
-        elif before := draft.parent.manifest.pins.settings["entities"].get(name):
+        elif before := draft.parent.manifest.pins.settings.get("entities", {}).get(name):
             sources = settings.entities[name].sources
             for source, changes in plan.entities[name].sources.items():
                 if source not in sources:
@@ -149,7 +157,7 @@ class LimitFindings:
     def _is_blank(self, load: Load, column: str) -> bool:
         """Whether most of a load's rows have no value in a column, or the same one, as with a placeholder."""
         with self._store.reader(self._settings.limits) as engine:
-            engine.read("stored", load.folder / "rows")
+            engine.read("stored", load.table("rows"))
             cell = cell_of(column, load.details.columns)
             [found] = engine.rows(f"""
                 select coalesce(max(rows) filter (where value is null), 0) as blank, coalesce(max(rows), 0) as alike

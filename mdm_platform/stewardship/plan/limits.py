@@ -12,7 +12,7 @@ _FEWEST_IN_SOURCE, _FEWEST_IN_FEED = 5, 10
 
 def too_many_changes(gate: Gate, source: str, changes: SourceChanges) -> Iterator[str]:
     changed = changes.deleted + changes.reidentified
-    if changed > gate.max_changed_records and changed / changes.before > gate.max_changed_share:
+    if changes.before and changed > gate.max_changed_records and changed / changes.before > gate.max_changed_share:
         yield (
             f"{source}: {changes.deleted:,} records would be deleted and {changes.reidentified:,} would change ID, "
             f"{changed / changes.before:.0%} of {changes.before:,} "

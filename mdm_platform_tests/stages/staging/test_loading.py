@@ -211,6 +211,7 @@ def test_provisional_loads_are_stored_only_if_kept(source):
 def test_an_erased_record_and_its_facts_are_not_stored_when_sent_again(source):
     crm = source()
     erasures, facts = crm.store.erasures, Facts(references={"id": "crm"})
+    crm.store.catalogue.follow(crm.settings.model_copy(update={"facts": {"orders": facts}}))
     digest = duckdb.execute("select " + erasures.digest_of_key("'2'")).fetchall()[0][0]
     erasures.begin("contact", 1, "test", {}, [Mark("crm", (), digest)])
     assert crm.load(THREE + "2,Bob\n").details.erased_rows == 1

@@ -5,7 +5,7 @@ from pathlib import Path
 from typing import Any
 
 from alembic import context, op
-from sqlalchemy import JSON, Column, DateTime, Float, Integer, Text, column, table, text
+from sqlalchemy import JSON, Column, DateTime, Integer, Text, column, table, text
 
 from mdm_platform.store import checksums
 from mdm_platform.store.catalogue import layouts_in
@@ -58,6 +58,12 @@ def _catalogue_snapshots(state: Path) -> None:
         rows = [{"scope": scope, "key": name, "name": name} for scope, name in names]
         connection.execute(table("names", column("scope"), column("key"), column("name")).insert(), rows)
         connection.execute(table("layouts", column("feed"), column("layout", JSON)).insert(), layouts)
+    # A mark on a key now says which columns the key was made of, in case that changes.
+    marks = table("erasure_marks", column("id"), column("source"), column("kind"), column("fields", JSON))
+    keys = {row["feed"]: row["layout"]["key"] for row in layouts}
+    for mark in connection.execute(marks.select()).all():
+        if not mark.fields and mark.source in keys:
+            connection.execute(marks.update().where(marks.c.id == mark.id).values(kind="key", fields=keys[mark.source]))
 
 
 def _add_catalogue() -> None:
@@ -131,5 +137,4 @@ def _add_stewarding() -> None:
         Column("left_id", Text, nullable=False),
         Column("right_source", Text, nullable=False),
         Column("right_id", Text, nullable=False),
-        Column("probability", Float),
     )
