@@ -6,16 +6,19 @@ from contextlib import ExitStack
 import dagster as dg
 
 from mdm_platform.config.project import Project
+from mdm_platform.errors import MdmError
 from mdm_platform.orchestration import events
 from mdm_platform.orchestration.keys import WRITER_POOL, Names
 from mdm_platform.orchestration.loads import report_loads
-from mdm_platform.orchestration.session import Session, explained, log_sent_to, session_of
+from mdm_platform.orchestration.session import Session, explained, log_sent_to, session_of, started_by
 from mdm_platform.orchestration.sources import users_assets
 from mdm_platform.pipeline.checking import check_alone
 from mdm_platform.pipeline.intake import feed_names, load_new
-from mdm_platform.pipeline.recording import RecordedRun
+from mdm_platform.pipeline.recording import RecordedRun, problem_of
 from mdm_platform.pipeline.run import Run
+from mdm_platform.pipeline.starting import has_unpublished_loads
 from mdm_platform.pipeline.steps import Step, start_validator
+from mdm_platform.stages.staging.landing import gathering_failures
 
 
 def stage_asset(project: Project, names: Names, step: Step, position: int) -> dg.AssetsDefinition:
@@ -111,7 +114,18 @@ def _local_run(context: dg.AssetExecutionContext, session: Session, record: Reco
 
 
 def _load(context: dg.AssetExecutionContext, session: Session, record: RecordedRun) -> None:
-    load_new(session.project, session.store, unattended=True)
+    """A source that cannot be reached does not hold up what a sensor found in the others. A bad file always does."""
+    failures: list[MdmError] = []
+    project, store = session.project, session.store
+    load_new(project, store, unattended=True, on_failure=failures.append)
+    goes_on = started_by(context) == "sensor" and not any(error.file for error in failures)
+    if failures and not (goes_on and has_unpublished_loads(project, store)):
+        with gathering_failures(None) as fail:
+            for error in failures:
+                fail(error)
+    for error in failures:
+        record.report(error)
+        context.log.warning(f"{error.source} was left out of this run. {problem_of(error).message}")
 
 
 def _check(session: Session, step: Step, wanted: set[str]) -> Iterator[events.Event]:

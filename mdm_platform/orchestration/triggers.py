@@ -15,6 +15,7 @@ from mdm_platform.orchestration.session import explained
 from mdm_platform.pipeline import remote
 from mdm_platform.pipeline.intake import feed_names
 from mdm_platform.pipeline.recording import problem_of, watched_source
+from mdm_platform.pipeline.starting import has_unpublished_loads
 from mdm_platform.stages.staging import unloaded
 from mdm_platform.store import Store
 from mdm_platform.times import now
@@ -80,7 +81,8 @@ def _sensor(
         waiting, reasons = _look_at_feeds(context, project, store, name, last)
         settings = digest_of(project.settings.model_dump(mode="json"), 16)
         request = _Request(waiting=waiting, settings=settings, loads=len(store.loads.all()), at=now())
-        if not waiting and not (last and _has_unpublished_loads(project, store)):
+        # The loads of a held run wait for a person.
+        if not waiting and not (last and store.held.get() is None and has_unpublished_loads(project, store)):
             return dg.SensorResult(skip_reason=" ".join(reasons) or "Nothing is new.", cursor="{}")
         if last and not _has_changed(store, last, request):
             if last.retries >= len(_PAUSES) or request.at < last.at + _PAUSES[last.retries]:
@@ -128,14 +130,6 @@ def _look_at_feeds(
             context.log.warning(reasons[-1])
             waiting |= {entry for entry in (last.waiting if last else ()) if entry[0] == name}
     return waiting, reasons
-
-
-def _has_unpublished_loads(project: Project, store: Store) -> bool:
-    """Those of a held run wait for a person."""
-    current = store.snapshots.current()
-    published = set(current.manifest.pins.loads if current else ())
-    in_force = (load for name in feed_names(project) for load in store.loads.in_force(name))
-    return store.held.get() is None and any(load.id not in published for load in in_force)
 
 
 def _has_changed(store: Store, last: _Request, request: _Request) -> bool:

@@ -10,11 +10,10 @@ from mdm_platform.connectors.files import feed_name
 from mdm_platform.errors import MdmError
 from mdm_platform.pipeline import remote
 from mdm_platform.realtime.submissions import load_submissions
-from mdm_platform.stages.staging import discover, load_files, load_landed, unloaded
+from mdm_platform.stages.staging import load_files, load_landed, unloaded
 from mdm_platform.stages.staging.landing import QUIET_SECONDS, OnFailure, feed_of, gathering_failures
 from mdm_platform.store import Store
 from mdm_platform.store.loads import Load
-from mdm_platform.times import now
 
 
 def feed_names(project: Project) -> list[str]:
@@ -79,14 +78,6 @@ def load_extracts(project: Project, store: Store, files: Sequence[Path], as_of: 
         for name, file in named.items()
     ]
     return loads + load_submissions(project, store)
-
-
-def days_with_data(project: Project, store: Store) -> set[date]:
-    landed = [landing for name in feed_names(project) for landing in discover(project, name)]
-    times = [landing.as_of for landing in landed] + [load.as_of for load in store.loads.all()]
-    # Nothing remote is listed here, so it may have data up to this day.
-    times += [now()] if remote.remote_feeds(project) else []
-    return {time.date() for time in times} | remote.first_days(project)
 
 
 def _pull(

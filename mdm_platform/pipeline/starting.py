@@ -5,7 +5,7 @@ from contextlib import closing, contextmanager
 
 from mdm_platform.config.project import Project
 from mdm_platform.pipeline.drafting import Turn
-from mdm_platform.pipeline.intake import load_new
+from mdm_platform.pipeline.intake import feed_names, load_new
 from mdm_platform.pipeline.results import Observer
 from mdm_platform.pipeline.run import Run, draft_base
 from mdm_platform.pipeline.steps import project_steps, start_validator
@@ -39,6 +39,12 @@ def open_run(
         drafts = store.drafts if keeps_draft else Drafts(scratch / "drafts")
         with closing(Run(project.local, store, drafts, scratch, turn or Turn(), full=full)) as run:
             yield run
+
+
+def has_unpublished_loads(project: Project, store: Store) -> bool:
+    current = store.snapshots.current()
+    published = set(current.manifest.pins.loads if current else ())
+    return any(load.id not in published for name in feed_names(project) for load in store.loads.in_force(name))
 
 
 def plan_project(project: Project, observer: Observer, *, full: bool = False) -> Plan | None:

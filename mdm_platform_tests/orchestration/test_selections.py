@@ -129,6 +129,16 @@ def test_the_job_runs_a_users_asset_first_and_the_sensor_leaves_it_out(living, i
     assert extract.key not in request.asset_selection and dg.AssetKey(["hr", "snapshot"]) in request.asset_selection
 
 
+def test_a_source_that_cannot_be_reached_fails_a_run_unless_a_sensor_found_data_elsewhere(living, instance):
+    down = "      erp: {sql: {url_env: MDM_TEST_UNSET, table: people}, key: id, columns: {name: name}}\n"
+    living.configure(LANDED + down)
+    land(living, "2024-01-01", people(2))
+    job = build_definitions(living.folder).resolve_job_def("update_master")
+    assert "MDM_TEST_UNSET" in failure(job.execute_in_process(instance=instance, raise_on_error=False))
+    result = job.execute_in_process(instance=instance, tags={"dagster/sensor_name": "landed_files"})
+    assert len(living.ids()) == 2 and "erp was left out" in repr(instance.all_logs(result.run_id))
+
+
 def test_a_partition_loads_only_its_own_day(living, instance):
     land(living, "2024-01-01", people(2))
     land(living, "2024-01-03", people(3))

@@ -1,22 +1,19 @@
 """A project with datasets and a bucket folder of its own, on the emulators or in a real Google Cloud project."""
 
-import json
 import secrets
 
 from google.cloud import bigquery
 
-from mdm_platform.config.loading import load_project
-from mdm_platform.store import Store
-from mdm_platform_tests.support.cli import mdm
+from mdm_platform_tests.support.projects import ProjectFolder
 
 
-class Cloud:
+class Cloud(ProjectFolder):
     def __init__(self, folder, client, bucket, location):
-        self.folder, self.client, self.bucket, self.location = folder, client, bucket, location
+        super().__init__(folder)
+        self.client, self.bucket, self.location = client, bucket, location
         self._name = f"mdm_test_{secrets.token_hex(6)}"
         self.sources, self.master = (f"{client.project}.{self._name}_{role}" for role in ("sources", "master"))
         self.uri = f"gs://{bucket.name}/{self._name}"
-        folder.mkdir()
         dataset = bigquery.Dataset(self.sources)
         dataset.location = location
         client.create_dataset(dataset)
@@ -24,17 +21,10 @@ class Cloud:
     def configure(self, **settings):
         google = {"project": self.client.project, "location": self.location}
         settings = {"google": google, "publish": {"bigquery": self.master}} | settings
-        (self.folder / "mdm.yaml").write_text(json.dumps(settings))
-        self.project = load_project(self.folder)
-        self.store = Store.open(self.project)
-
-    def mdm(self, *arguments):
-        return mdm(*arguments, "--project", self.folder)
+        self.write_settings(settings)
 
     def run(self, *arguments):
-        result = self.mdm("run", *arguments)
-        assert result.code == 0, result.err
-        return result
+        return self.succeed("run", *arguments)
 
     def rows(self, sql):
         """`{sources}` and `{master}` stand for the two datasets."""

@@ -1,25 +1,18 @@
 """A published project and its live index."""
 
-import csv
-
 from mdm_platform.realtime import Index
 from mdm_platform.tables import referring_column
 from mdm_platform_tests.support.living import Living
+from mdm_platform_tests.support.projects import ProjectFolder
 
 
 class Indexed(Living):
     """Its one entity type is called `contact`, whatever its kind."""
 
+    write = ProjectFolder.write
+
     def open(self):
         return Index.open(self.store, self.store.snapshots.get(), "contact")
-
-    def write(self, name, rows):
-        path = self.folder / f"{name}.csv"
-        with path.open("w", newline="", encoding="utf-8") as file:
-            writer = csv.DictWriter(file, list(dict.fromkeys(column for row in rows for column in row)))
-            writer.writeheader()
-            writer.writerows(rows)
-        return path
 
 
 def as_sent(index, row):

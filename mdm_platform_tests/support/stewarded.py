@@ -1,14 +1,9 @@
 """A small project of invented people, each in four records, for tests of decisions and pages."""
 
-import csv
-import io
 import random
-import shutil
 from collections import defaultdict
 
-from mdm_platform.config.loading import load_project
-from mdm_platform_tests.support.cli import mdm
-from mdm_platform_tests.support.runs import run_project
+from mdm_platform_tests.support.projects import ProjectFolder, ids_in
 
 MARKUP = '<img src=x onerror="document.title=1"><b>Zed</b>'
 PEOPLE = 30
@@ -55,40 +50,21 @@ def source_rows():
 
 
 def write_source(folder, name, rows):
-    with (folder / f"{name}.csv").open("w", newline="", encoding="utf-8") as file:
-        writer = csv.DictWriter(file, COLUMNS)
-        writer.writeheader()
-        writer.writerows(rows)
+    ProjectFolder(folder).write(name, rows, COLUMNS)
 
 
 def create(folder):
-    (folder / "mdm.yaml").write_text(_SETTINGS)
+    ProjectFolder(folder).write_settings(_SETTINGS)
     for name, rows in source_rows().items():
         write_source(folder, name, rows)
     return folder
 
 
-class Stewarded:
-    def __init__(self, folder):
-        self.folder = folder
-
-    def copy(self, folder):
-        return Stewarded(shutil.copytree(self.folder, folder))
-
-    def run(self, **options):
-        run_project(load_project(self.folder), **options)
-        return self
-
-    def decide(self, *words):
-        result = mdm("decide", *words, "--project", self.folder)
-        assert result.code == 0, result.err
-        return result
-
-    def table(self, name):
-        return list(csv.DictReader(io.StringIO(mdm("export", name, "--project", self.folder).out)))
+class Stewarded(ProjectFolder):
+    table = ProjectFolder.exported
 
     def ids(self):
-        return {f"{row['source']}:{row['source_id']}": row["entity_id"] for row in self.table("crosswalk")}
+        return ids_in(self.table("crosswalk"))
 
     def members(self):
         entities = defaultdict(set)

@@ -71,6 +71,7 @@ class Progress(Observer):
         which = f" --entity {self._shown[0]}" if len(self._project.settings.entities) > 1 else ""
         return [
             (f"mdm export golden{where}{which}", "one record for each entity"),
+            (f"mdm export golden_clean{where}{which}", "the same, typed and in one format"),
             (f"mdm export crosswalk{where}{which}", "each source record's lasting ID"),
             (f"mdm serve{where}", "search and review"),
             (f"mdm ui{where}", "Dagster"),
