@@ -1,11 +1,8 @@
 """Users' own clients of a database, which share no code with the product's, and a project that uses one."""
 
-import json
-
 import sqlalchemy as sa
 
-from mdm_platform.config.loading import load_project
-from mdm_platform.store import Store
+from mdm_platform_tests.support.projects import ProjectFolder
 
 VARIABLE = "MDM_TEST_URL"
 
@@ -57,7 +54,5 @@ class SnowflakeClient:
 
 def configure(folder, entities, **settings):
     """Returns the project and its state."""
-    folder.mkdir(exist_ok=True)
-    (folder / "mdm.yaml").write_text(json.dumps({"entities": entities, **settings}))
-    project = load_project(folder)
-    return project, Store.open(project)
+    built = ProjectFolder(folder).write_settings({"entities": entities, **settings})
+    return built.project, built.store
