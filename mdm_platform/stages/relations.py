@@ -75,11 +75,13 @@ def rekey_facts(
 ) -> dict[str, int]:
     """Creates `rekeyed`: each row of `facts`, with an entity ID for each reference. An orphan's ID is null."""
     references = settings.facts[facts_name].references
-    columns = [column for column in engine.schema("facts").names if not column.startswith("_")]
+    staged = engine.schema("facts").names
+    columns = [column for column in staged if not column.startswith("_")]
     lookup, ids = _Lookup(engine, settings, crosswalks, merged_keys or {}, "facts"), {}
     for header, source in references.items():
         column = fact_column(header)
-        ids["entity_id" if len(references) == 1 else f"{column}_entity_id"] = lookup.entity_id(source, column)
+        key = referring_column(column) if referring_column(column) in staged else column
+        ids["entity_id" if len(references) == 1 else f"{column}_entity_id"] = lookup.entity_id(source, key)
     if taken := {column.lower() for column in columns} & {column.lower() for column in ids}:
         raise InputError(
             f"The fact table '{facts_name}' already has a column '{min(taken)}'. Rename it with `query` in mdm.yaml."

@@ -8,9 +8,12 @@ from mdm_platform.stages.staging.same_holder import Comparer
 from mdm_platform.stewardship.decisions.desk import Desk
 from mdm_platform.stewardship.decisions.journal import read_journal
 from mdm_platform.stewardship.rollback import roll_back
+from mdm_platform.tables import FACTS
 from mdm_platform_tests.support.living import SETTINGS, Living, person
 
-LISTED = SETTINGS.replace("    sources:", "    stewardship: {merge_list: merge.csv}\n    sources:")
+LISTED = SETTINGS.replace("    sources:", "    stewardship: {merge_list: merge.csv}\n    sources:").replace(
+    "deleted: gone,", "deleted: gone, references: {city: crm},"
+)
 MARRIED = person(4, name=person(4)["name"].split()[0] + " Okafor", email="new@postbox.net", phone="212-555-0188")
 
 
@@ -20,19 +23,22 @@ def crm(key):
 
 @pytest.fixture(scope="module")
 def living(tmp_path_factory):
-    """Key 1 is deleted and then reused, keys 2 and 3 are overwritten, and 4 marries and moves."""
+    """Key 1 is deleted and then reused, keys 2, 3 and 5 are overwritten, and 4 marries and moves."""
     living = Living(tmp_path_factory.mktemp("reused"), LISTED)
     (living.folder / "merge.csv").write_text("left_source,left_id,right_source,right_id\ncrm,3,crm,8\n")
     others = [person(8), person(9)]
-    living.run(crm=[person(1), person(2), person(3), person(4), *others])
+    shop, orders = [person(20, city="5")], [{"order": "old", "customer": "5"}]
+    living.run(crm=[person(1), person(2), person(3), person(4), person(5), *others], shop=shop, orders=orders)
     desk = Desk(living.project, living.store, "ana")
     desk.match(crm(1), crm(9))
     desk.override("crm:2", "city", "Reno", until_changed=False)
-    living.run(crm=[person(2), person(3), person(4), *others])
-    living.run(crm=[person(11, 1), person(12, 2), person(13, 3), MARRIED, *others], accept=True)
+    living.run(crm=[person(2), person(3), person(4), person(5), *others])
+    living.load("shop", [person(21, city="5")])
+    living.load("orders", [{"order": "new", "customer": "5"}])
+    living.run(crm=[person(11, 1), person(12, 2), person(13, 3), MARRIED, person(15, 5), *others], accept=True)
     desk.override("crm:2", "phone", "", until_changed=False)
     living.journal = read_journal(living.store)
-    living.run(crm=[person(11, 1), person(2), person(13, 3), MARRIED, *others], accept=True)
+    living.run(crm=[person(11, 1), person(2), person(13, 3), MARRIED, person(5), *others], accept=True)
     return living
 
 
@@ -44,7 +50,7 @@ def test_another_person_under_an_old_key_gets_a_new_id(living):
     before, after = living.ids(1), living.ids(3)
     assert [after[f"crm:{key}"] in before.values() for key in "1234"] == [False, False, False, True]
     events = {(row["event"], row["entity_id"]) for row in living.table("id_events", 3) if row["snapshot"] == 3}
-    assert events == {("retired", before["crm:2"]), *(("created", after[f"crm:{key}"]) for key in "123")}
+    assert events == {("retired", before["crm:2"]), *(("created", after[f"crm:{key}"]) for key in "1235")}
     changes = {row["source_id"]: (row["old_entity_id"], row["new_entity_id"]) for row in living.table("changes", 3)}
     assert changes["2"] == (before["crm:2"], after["crm:2"])
 
@@ -54,6 +60,19 @@ def test_decisions_and_listed_matches_stay_with_the_former_holder(living):
     assert golden(living, 2, "crm:3")["source_ids"] == ["crm:3", "crm:8"]
     for snapshot in (3, 4):
         assert [golden(living, snapshot, f"crm:{key}")["source_ids"] for key in "13"] == [["crm:1"], ["crm:3"]]
+
+
+def test_references_and_facts_from_before_stay_with_the_former_holder(living):
+    def following(snapshot):
+        ids = living.ids(snapshot) | {row["order"]: row["entity_id"] for row in living.table("orders", snapshot, FACTS)}
+        return {name for name in ("shop:20", "shop:21", "old", "new") if ids.get(name) == ids["crm:5"]}
+
+    assert [following(snapshot) for snapshot in (2, 3, 4)] == [
+        {"shop:20", "old"},
+        {"shop:21", "new"},
+        {"shop:20", "old"},
+    ]
+    assert living.ids(3)["shop:20"] == living.ids(1)["crm:5"]
 
 
 def test_the_log_says_that_a_key_has_changed_hands(living):
@@ -73,7 +92,7 @@ def test_a_rollback_gives_keys_back_and_later_holders_keep_their_ids_in_reserve(
     later = living.ids(4)
     roll_back(living.project, living.store, 1)
     assert living.ids() == living.ids(1)
-    living.store.loads.set_withdrawn([load.id for load in living.store.loads.all()][1:3], False)
+    living.store.loads.set_withdrawn([load.id for load in living.store.loads.all()][3:7], False)
     living.run(accept=True)
     assert living.ids()["crm:1"] == later["crm:1"]
 

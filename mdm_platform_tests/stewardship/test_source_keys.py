@@ -59,7 +59,7 @@ def living(tmp_path_factory):
     )
     desk = Desk(living.project, living.store, "ana")
     desk.override("crm:lone", "city", "Reno", until_changed=False)
-    desk.no_match(Record("crm", LONG), Record("crm", "won"))
+    desk.no_match(Record("crm", SHORT), Record("crm", "won"))
     desk.make_primary(Record("crm", "b"))
     desk.set_parent("crm:e", "M-1")
     left = [row(2, "won"), row(21, "new key", old="M-9"), *STEADY]

@@ -8,7 +8,8 @@ from mdm_platform.stages import relations, staging
 
 def _run(context: Context) -> Summary:
     engine, name = context.engine, context.name
-    summary = staging.stage_facts(engine, name, context.settings.facts[name], context.inputs.loads[name])
+    holders = list(context.referenced("holders").values())
+    summary = staging.stage_facts(engine, name, context.settings.facts[name], context.inputs.loads[name], holders)
     engine.view("staged", f"select {summary['rows']} as live_keys")
     crosswalks, merged_keys = context.referenced("crosswalk"), context.referenced("merged_keys")
     return summary | relations.rekey_facts(engine, context.settings, name, crosswalks, merged_keys)
@@ -30,7 +31,7 @@ REKEYING = Stage(
     asset="rekeyed",
     description="A fact table's rows, re-keyed from source IDs to entity IDs.",
     run=_run,
-    reads_referenced=("crosswalk", "merged_keys"),
+    reads_referenced=("crosswalk", "merged_keys", "holders"),
     publishes=("rekeyed",),
     hands_on=("staged", "rejects"),
     code=(staging, relations),

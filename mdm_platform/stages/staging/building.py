@@ -15,9 +15,9 @@ from mdm_platform.engines import Engine
 from mdm_platform.errors import InputError
 from mdm_platform.stages.staging.erased import ErasedRows
 from mdm_platform.stages.staging.intake import Intake
-from mdm_platform.stages.staging.keys import key_rows, refuse_repeated_extract, settle_keys
+from mdm_platform.stages.staging.keys import key_rows, padded_key, refuse_repeated_extract, settle_keys
 from mdm_platform.stages.staging.rejects import list_rejects
-from mdm_platform.stages.staging.spellings import respell_keys
+from mdm_platform.stages.staging.spellings import keep_padded_keys, respell_keys
 from mdm_platform.store import Store, files
 from mdm_platform.store.loads import Details, FileVersion, Load, NewLoad, Stamp
 
@@ -91,6 +91,8 @@ class Building:
         engine, folder, part = intake.engine, self.scratch / "load", secrets.randbits(62)
         key_columns = self.feed.key or self._content_columns(intake)
         key_rows(intake, self.feed, key_columns)
+        if not self.feed.key:
+            keep_padded_keys(engine, self.known, padded_key(intake, key_columns))
         has_varied_keys = bool(self.feed.key) and respell_keys(engine, self.known)
         screen = ErasedRows(self.store, self.name, intake.columns)
         list_rejects(intake, intake.malformed, self.feed, screen.clues)

@@ -13,6 +13,7 @@ import pyarrow as pa
 from mdm_platform.config.entities import EntityType
 from mdm_platform.engines import Engine
 from mdm_platform.engines.sql import name, text
+from mdm_platform.records import former_key_sql
 from mdm_platform.stages.staging.same_holder import NAME_TYPES, VERDICTS, Comparer, telling_fields
 from mdm_platform.stages.staging.timeline import Timeline
 from mdm_platform.store import Store
@@ -26,6 +27,9 @@ HOLDERS = pa.schema(
         ("holder", pa.int64()),
         ("since", pa.timestamp("us")),  # Null for the first.
         ("last_load", pa.int64()),  # The load with a former holder's last row. Null for the present holder.
+        # References that first came in the loads between these two are to this holder.
+        ("after_load", pa.int64()),
+        ("until_load", pa.int64()),
     ]
 )
 #: The keys that change hands in this run.
@@ -41,17 +45,22 @@ class Past:
     """Of the last snapshot."""
     loads: Callable[[str], Sequence[Load]] = lambda _: ()
     """A source's loads that were ever published, with those of the last snapshot at the end."""
+    last_load: int = 0
+    """The highest ID among the last snapshot's loads."""
 
     @classmethod
     def of(cls, store: Store, tables: TableFinder) -> Self:
+        current = store.snapshots.current()
+        pinned = set(current.manifest.pins.loads if current else ())
+
         def loads(source: str) -> list[Load]:
-            known, pinned = store.loads.all(source), set(store.snapshots.get().manifest.pins.loads)
+            known = store.loads.all(source)
             withdrawn = [load for load in known if load.withdrawn and load.id not in pinned]
             snapshots = store.snapshots.all() if withdrawn else []
             once = {number for snapshot in snapshots for number in snapshot.manifest.pins.loads}
             return [load for load in withdrawn if load.id in once] + [load for load in known if load.id in pinned]
 
-        return cls(tables, loads)
+        return cls(tables, loads, max(pinned, default=0))
 
     def read(self, engine: Engine, alias: str, table: str, schema: pa.Schema) -> None:
         if folder := self.tables(table):
@@ -94,9 +103,37 @@ def hand_over_keys(
             timeline = Timeline(engine, "_past", source, published, [source.columns[field] for field in fields])
             comparer = Comparer(list(fields.values()), entity.kind == "person", source.region or region)
             cells = {name(field): timeline.cells[source.columns[field]] for field in fields}
-            _Handover(timeline, row["source"], cells, comparer).make(loads[row["source"]])
+            _Handover(timeline, row["source"], cells, comparer).make(loads[row["source"]], past.last_load)
     engine.drop("_edited", "_waited")
     return engine.count("handovers")
+
+
+def outdated_references(timeline: Timeline, column: str, holders: str, source: str) -> str | None:
+    """A table of the rows, by `row_key`, whose reference to a reused key was `written` under a former holder.
+
+    Each `leads_to` that holder's name, which no live record has. None if the source has reused no key.
+    """
+    engine, cell = timeline.engine, timeline.cells[column]
+    formers = f"select * from {holders} where source = {text(source)} and last_load is not null"
+    if not engine.rows(f"{formers} limit 1"):
+        return None
+    table = timeline.table("outdated")
+    engine.create(
+        table,
+        f"""
+        with formers as ({formers}),
+        firsts as (
+            select _key as row_key, {cell} as written, min(load_id) as load_id
+            from {timeline.history()} join {timeline.steps(range(len(timeline.loads)))} using (_step)
+            where {cell} in (select source_id from formers)
+            group by _key, {cell}
+        )
+        select row_key, written, {former_key_sql("written", "min(holder)")} as leads_to
+        from firsts join formers on source_id = written and load_id > after_load and load_id <= until_load
+        group by row_key, written
+        """,
+    )
+    return table
 
 
 @dataclass(frozen=True)
@@ -110,7 +147,7 @@ class _Handover:
     """For each compared column of `records`, that of the timeline."""
     comparer: Comparer
 
-    def make(self, in_force: Sequence[Load]) -> None:
+    def make(self, in_force: Sequence[Load], last_published: int) -> None:
         engine, source = self.timeline.engine, text(self.source)
         self._find_replaced()
         if not engine.count("_replaced"):
@@ -146,7 +183,9 @@ class _Handover:
             union all
             select c.source, c.source_id, c.holder,
                 coalesce(h.since, case when c.holder > 0 then timestamp '{in_force[-1].as_of.isoformat(" ")}' end),
-                c.last_load
+                c.last_load,
+                coalesce(h.after_load, case when c.holder > 0 then {last_published} else 0 end),
+                case when c.last_load is not null then cast({last_published} as bigint) end
             from changed as c
             left join holders as h on h.source = c.source and h.source_id = c.source_id and h.holder = c.holder
             """,

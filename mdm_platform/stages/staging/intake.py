@@ -24,6 +24,8 @@ class Intake:
         self.labels: list[str] = []
         self.columns: list[str] = []
         self.malformed: list[tuple[int, Malformed]] = []
+        #: For each cell that came as a decimal, its number of places.
+        self.scales: dict[str, int] = {}
         engine.create("intake", "select 0::integer as _file, 0::bigint as _line limit 0")
 
     def add(self, file: str, pieces: Iterable[Piece], needed: Sequence[str], label: str | None = None) -> None:
@@ -56,6 +58,9 @@ class Intake:
                 others.remove(known)
             else:
                 positions[name] = self._add_column(name)
+        for field in batch.schema:
+            if scale := (field.metadata or {}).get(b"scale"):
+                self.scales[f"c{positions[field.name]}"] = int(scale)
         arriving = pa.table(batch).rename_columns([*(f"c{positions[name]}" for name in names), LINE])
         self.engine.connection.register("arriving", arriving)
         self.engine.connection.execute(f"insert into intake by name select {file} as _file, * from arriving")

@@ -1,6 +1,6 @@
 """Gives each row of a load its key, and leaves one row for each."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 
 from mdm_platform.config.sources import Feed
 from mdm_platform.connectors.files import column_id
@@ -49,7 +49,7 @@ def declared_key(cells: Sequence[str]) -> str:
 def key_rows(intake: Intake, feed: Feed, key_columns: Sequence[str]) -> None:
     """Creates `keyed`: the intake with `_key`, `_digest`, and `_fault` on a row that must be rejected."""
     cells = [intake.cell(column) for column in key_columns]
-    key = declared_key(cells) if feed.key else f"substr(md5({_content(intake, key_columns)}), 1, 20)"
+    key = declared_key(cells) if feed.key else _content_key(intake, key_columns, {})
     faults = ["when _key is null then " + text(f"its key ({', '.join(feed.key)}) is empty")]
     if feed.deleted:
         reason = text(f"its delete flag ({feed.deleted}) is neither true nor false")
@@ -58,7 +58,7 @@ def key_rows(intake: Intake, feed: Feed, key_columns: Sequence[str]) -> None:
         "keyed",
         f"""
         select *, {key} as _key, case {" ".join(faults)} end as _fault,
-            (md5_number_lower({_content(intake, intake.columns)}) >> 1)::bigint as _digest
+            (md5_number_lower({_content(intake, intake.columns, {})}) >> 1)::bigint as _digest
         from intake
         """,
     )
@@ -111,10 +111,26 @@ def settle_keys(intake: Intake, feed: Feed, name: str, region: str | None) -> No
     )
 
 
-def _content(intake: Intake, columns: Sequence[str]) -> str:
+def padded_key(intake: Intake, key_columns: Sequence[str]) -> str | None:
+    """SQL for the key that format 1 derived from a row, where that is another because it wrote decimals in full."""
+    padded = {
+        cell: f"""case when {cell} = '0' and {scale} > 6 then '0E-{scale}'
+            else try_cast({cell} as decimal(38, {scale}))::varchar end"""
+        for cell, scale in intake.scales.items()
+        if 0 < scale <= 38
+    }
+    return _content_key(intake, key_columns, padded) if padded else None
+
+
+def _content_key(intake: Intake, columns: Sequence[str], written: Mapping[str, str]) -> str:
+    return f"substr(md5({_content(intake, columns, written)}), 1, 20)"
+
+
+def _content(intake: Intake, columns: Sequence[str], written: Mapping[str, str]) -> str:
     """SQL for a row's values as one text, the same whatever the columns' order and spelling, or empty columns."""
     ordered = sorted(columns, key=lambda column: (column_id(column), column))
-    named = (f"{text(f'{column_id(column)}=')} || {intake.cell(column)}" for column in ordered)
+    cells = {column: intake.cell(column) for column in ordered}
+    named = (f"{text(f'{column_id(column)}=')} || {written.get(cells[column], cells[column])}" for column in ordered)
     return f"concat_ws(chr(31), {', '.join(['null', *named])})"
 
 

@@ -13,7 +13,7 @@ from mdm_platform.errors import InputError
 from mdm_platform.records import former_key_sql
 from mdm_platform.stages.identity import first_name_of
 from mdm_platform.stages.staging.current import current_rows, last_rows, with_ages
-from mdm_platform.stages.staging.holders import Past, carry_holders, hand_over_keys
+from mdm_platform.stages.staging.holders import Past, carry_holders, hand_over_keys, outdated_references
 from mdm_platform.stages.staging.merges import merged_keys
 from mdm_platform.stages.staging.rejects import stage_rejects
 from mdm_platform.stages.staging.spellings import find_detours
@@ -72,10 +72,11 @@ def stage_records(
         if loads.get(label)
     }
     live_keys = {label: engine.count(sources[label].live) if label in sources else 0 for label in entity.sources}
-    _gather(engine, entity, sources, region)
     carry_holders(engine, past)
+    _gather(engine, entity, sources, region)
     _number(engine, entity)
     if reused_keys := hand_over_keys(engine, entity, loads, region, past):
+        _gather(engine, entity, sources, region)
         _number(engine, entity)
     _admit(engine, entity)
     _list_departed(engine, entity, sources)
@@ -139,15 +140,9 @@ def _records_of(
     joins: list[str] = []
 
     def followed(column: str, target: _Rows | None) -> str:
-        """SQL for the live key that a reference within the entity type leads to."""
-        cell, table = timeline.cells[column], timeline.table("detours")
-        if not target:
-            return cell
-        keys, merged = f"select _key, _key from {target.live}", target.merged and f"select * from {target.merged}"
-        if not find_detours(timeline.engine, table, f"select {cell} from {rows.live}", keys, merged):
-            return cell
-        joins.append(f"left join {table} on {table}.written = {cell}")
-        return f"coalesce({table}.leads_to, {cell})"
+        cell, found = timeline.cells[column], _redirections(rows, column, target) if target else {}
+        joins.extend(f"left join {table} on {condition}" for table, condition in found.items())
+        return f"coalesce({', '.join([*(f'{table}.leads_to' for table in found), cell])})" if found else cell
 
     references = {column: followed(column, sources.get(target)) for column, target in source.references.items()}
     further = {
@@ -173,6 +168,21 @@ def _records_of(
             coalesce({created}, first_at), {updated}, {dated}
         from {aged} {" ".join(joins)}
     """
+
+
+def _redirections(rows: _Rows, column: str, target: _Rows) -> dict[str, str]:
+    """The tables, each with how to join it, that say where a reference within the entity type `leads_to`."""
+    timeline, engine, cell = rows.timeline, rows.timeline.engine, rows.timeline.cells[column]
+    found = {}
+    if table := outdated_references(timeline, column, "holders", target.name):
+        # A row that has itself gone to someone else speaks for that someone.
+        reused = f"select source_id as row_key from holders where source = {text(rows.name)}"
+        engine.create(table, f"select {table}.* from {table} anti join ({reused}) as reused using (row_key)")
+        found[table] = f"{table}.row_key = _key and {table}.written = {cell}"
+    keys, merged = f"select _key, _key from {target.live}", target.merged and f"select * from {target.merged}"
+    if find_detours(engine, table := timeline.table("detours"), f"select {cell} from {rows.live}", keys, merged):
+        found[table] = f"{table}.written = {cell}"
+    return found
 
 
 def _unless_filler(cell: str) -> str:

@@ -56,9 +56,7 @@ def respell_keys(engine: Engine, earlier: Sequence[Load]) -> bool:
     is_varied = bool(engine.rows(f"select 1 from keyed where _key <> {plain('_key')} limit 1"))
     if not earlier or not (is_varied or any(load.details.has_varied_keys for load in earlier)):
         return is_varied
-    # A row that is not among a load's news is in the load before.
-    parts = {load.details.part: load for load in earlier}.values()
-    engine.read("_earlier", *(load.table("news" if load.details.news_since else "rows") for load in parts))
+    _read_earlier(engine, earlier)
     if not find_detours(engine, "_respelt", "select _key from keyed", "select _key, _key from _earlier"):
         return is_varied
     engine.create(
@@ -70,6 +68,26 @@ def respell_keys(engine: Engine, earlier: Sequence[Load]) -> bool:
         """,
     )
     return True
+
+
+def keep_padded_keys(engine: Engine, earlier: Sequence[Load], padded_key: str | None) -> None:
+    """For a feed with no key: a row of `keyed` that format 1 loaded under its `padded_key` keeps that."""
+    if not padded_key or not (padded := [load for load in earlier if load.details.has_varied_keys]):
+        return
+    _read_earlier(engine, padded)
+    engine.create(
+        "keyed",
+        f"""
+        select * replace (case when {padded_key} in (select _key from _earlier) then {padded_key} else _key end as _key)
+        from keyed
+        """,
+    )
+
+
+def _read_earlier(engine: Engine, loads: Sequence[Load]) -> None:
+    """A row that is not among a load's news is in the load before."""
+    parts = {load.details.part: load for load in loads}.values()
+    engine.read("_earlier", *(load.table("news" if load.details.news_since else "rows") for load in parts))
 
 
 def find_detours(engine: Engine, into: str, written: str, keys: str, merged: str | None = None) -> bool:

@@ -30,10 +30,11 @@ def refuse_overruling(before: Rulings, after: Rulings, unseen: Sequence[LogRow])
         if pair not in after.pairs or after.pairs[pair].verdict != ruling.verdict
     }
     added = [entry.decision for entry in after.entries[len(before.entries) :]]
+    at_stake = who.keys() & before.effective
     overruled = [
         entry
         for entry in before.entries
-        if entry.sequence in who.keys() & before.effective
+        if entry.sequence in at_stake
         and (entry.sequence in reversed_pairs or any(_replaces(new, entry.decision) for new in added))
     ]
     if not overruled:

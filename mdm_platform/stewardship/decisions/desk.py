@@ -70,19 +70,20 @@ class Desk:
 
     def move(self, record: Record, to: str | None, *, why: str = "") -> LogRow:
         """Move a record to an entity, or with None to a new one. A pending record is thereby assigned."""
-        record = self._renamed(record)
-        entity_name = self._project.entity_of(record.source)
+        named = self._renamed(record)
+        entity_name = self._project.entity_of(named.source)
 
         def entries() -> list[Entry]:
             with self._published(entity_name) as published:
+                record = published.as_stored([named])[named]
                 target = self._record_in(published, entity_name, to) if to is not None else None
                 if target == record:
                     raise InputError(f"{record} cannot move to itself. Name another entity, or one of its records.")
                 rulings = log.rulings_in_force(self._store, self._project, entity_name)
-                named = [record, target] if target else [record]
-                waiting = published.waiting(named)
+                both = [record, target] if target else [record]
+                waiting = published.waiting(both)
                 let_in = waiting.keys() if record in waiting else waiting.keys() & rulings.admitted
-                self._require_live(published, [(one, _NEW) for one in named if one not in let_in])
+                self._require_live(published, [(one, _NEW) for one in both if one not in let_in])
                 return [Entry(plan_move(self._store, entity_name, published, rulings, record, target), 0, _NEW, why)]
 
         return self._save(entries)[0]
@@ -172,8 +173,6 @@ class Desk:
             )
 
     def _decide(self, decision: Decision, why: str) -> LogRow:
-        if len(set(decision.subjects)) < len(decision.subjects):
-            raise InputError(f"{decision.record} is named twice. Name two different records.")
         return self._save(lambda: self._about_live_records([Entry(decision, 0, _NEW, why)]))[0]
 
     def _save(self, make_entries: Callable[[], Sequence[Entry]]) -> list[LogRow]:
@@ -202,9 +201,16 @@ class Desk:
         owners = self._project.settings.owners
         for entry in entries:
             named.setdefault(_owner(entry, owners), []).extend((one, entry.origin) for one in entry.decision.subjects)
+        stored: dict[Record, Record] = {}
         for entity_name, records in named.items():
             with self._published(entity_name) as published:
-                self._require_live(published, records)
+                stored |= published.as_stored({record for record, _ in records})
+                self._require_live(published, [(stored[record], origin) for record, origin in records])
+        entries = [replace(entry, decision=entry.decision.with_records(stored.__getitem__)) for entry in entries]
+        for entry in entries:
+            if len(set(entry.decision.subjects)) < len(entry.decision.subjects):
+                twice = f"{_place(entry.origin)}{entry.decision.record} is named twice."
+                raise InputError(f"{twice} Name two different records.")
         return entries
 
     def _renamed(self, record: Record) -> Record:
@@ -225,6 +231,9 @@ class Desk:
 
     def _type_of(self, entity: str) -> str:
         """An ID that was adopted from another master may hold a colon, or be in use in two types."""
+        owners = self._project.settings.owners
+        if ":" in entity and (owner := owners.get(self._renamed(Record.parse(entity)).source)):
+            return owner
         types = []
         for entity_name in self._entity_names():
             with self._published(entity_name) as published:
@@ -242,7 +251,8 @@ class Desk:
             return oldest
         if (other_type := self._type_of(entity)) != entity_name:
             raise InputError(f"That entity's type is {other_type}, and the record's is {entity_name}.")
-        return self._renamed(Record.parse(entity))
+        record = self._renamed(Record.parse(entity))
+        return published.as_stored([record])[record]
 
     def _members_of(self, published: Published, entity_name: str, entity: str) -> tuple[Record, list[Record]]:
         """The record that stands for a live entity, and its heirs."""

@@ -100,6 +100,8 @@ def _ended_overrides(published: Published, rulings: Rulings, applied: int) -> _F
                 fates[entry.sequence] = "replaced", ""
             elif override.until_changed and cell not in shown:
                 fates[entry.sequence] = "lapsed", "The sources have changed the value."
+            elif cell not in shown:
+                fates[entry.sequence] = "lapsed", "A later opt-out outranks it."
             taken.add(cell)
     return fates
 

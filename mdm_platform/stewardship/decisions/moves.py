@@ -26,6 +26,7 @@ def plan_move(
     joining = [member for entity in _entities(published, chosen) for member in entity if member != record]
     if record in waiting:
         lookalikes = _published_lookalikes(store, entity_name, waiting[record])
+        lookalikes += published.linked_by_key(record, waiting[record])
         assigned = _nearest(waiting[record], {other: waiting[other] for other in waiting.keys() & rulings.moved})
     else:
         lookalikes, assigned = published.lookalikes(record), []

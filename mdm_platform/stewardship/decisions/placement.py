@@ -15,7 +15,7 @@ class Placement:
     rulings: Rulings
     live: Collection[Record]
     survivors: Mapping[Record, Record]
-    """For a record that its source merged away, the one that won."""
+    """For a record that its source merged away, the one that won. For a key in another spelling, its record."""
     companions: Mapping[Record, Sequence[Record]]
     """For a record that is gone, the live records of the entity that it was last in, oldest first."""
 
@@ -44,6 +44,8 @@ class Placement:
                     return None
                 gone = [record for record in decision.subjects if record not in self.live]
                 return None if isinstance(decision, Match) and self._still_joins(decision) else gone[0]
+            case Move(to=Record() as to) if self.itself(decision.record) and not self.in_entity_of(to):
+                return None if self._stand_ins.get(to) not in (None, decision.record) else to
             case Parent(parent=Record() as parent) if not self.in_entity_of(parent):
                 return parent
             case Override() | Parent():

@@ -15,6 +15,7 @@ from mdm_platform.stewardship.decisions.holders import Holders, read_listed
 from mdm_platform.stewardship.decisions.kinds import Override, from_payload
 from mdm_platform.stewardship.decisions.log import written_entries
 from mdm_platform.stewardship.decisions.placement import Placement
+from mdm_platform.stewardship.decisions.published import spelt_otherwise
 from mdm_platform.stewardship.decisions.rulings import Rulings, admitted_by
 from mdm_platform.store import Store
 
@@ -81,12 +82,14 @@ def _place(engine: Engine, rulings: Rulings, previous: tables.TableFinder, outgo
         select m.source, m.source_id, m.survivor_id from merged_away as m
         join _named as n on n.source = m.source and n.source_id = m.source_id""")
     survivors = {Record.of(row): Record(row["source"], row["survivor_id"]) for row in merged}
+    spellings = {record: spelt_otherwise(record) for record in named - live - survivors.keys()}
     # The last snapshot still has an outgoing holder under the plain key.
     plain = {record._replace(id=former_key(record.id, holder)): record for record, holder in outgoing.items()}
     gone = {record: plain.get(record, record) for record in named - live}
     found = last_companions(engine, previous, gone.values())
     others = {*survivors.values(), *(companion for group in found.values() for companion in group)}
-    live |= _live(engine, others)
+    live |= _live(engine, others.union(*spellings.values()))
+    survivors |= {record: spelt for record, forms in spellings.items() for spelt in forms if spelt in live}
     companions = {
         record: [one for one in found.get(known_as, ()) if one in live and one not in outgoing]
         for record, known_as in gone.items()

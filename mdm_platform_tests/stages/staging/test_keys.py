@@ -7,6 +7,7 @@ import pytest
 
 from mdm_platform.stages.staging import load_batches
 from mdm_platform.stages.staging.spellings import plain, spellings_of
+from mdm_platform.store import schema
 from mdm_platform_tests.support.feeds import day
 
 HEADER = "id,name,city\n"
@@ -28,6 +29,20 @@ def test_decimal_keys_lose_their_padding_unless_they_are_known_with_it(source):
     batch = pa.record_batch({"id": ids, "name": ["Anna", "Bob"], "city": ["Oslo", "Rome"]})
     load_batches(crm.store, "crm", crm.entity.sources["crm"], [batch], day(2), origin="table", settings=crm.settings)
     assert crm.values() == {"1042.000000000|Oslo": "Anna", "1043|Rome": "Bob"}
+
+
+def test_a_row_with_no_key_keeps_the_one_that_its_padded_decimals_gave_it(source):
+    crm = source(key=[])
+    load = crm.load("name,city,total,tax\nAnn,Oslo,12.500000000,0E-9\n", 1)
+    with crm.store.database.begin() as connection:
+        details = load.details.model_dump(mode="json", exclude={"has_varied_keys"})
+        connection.execute(schema.loads.update().values(details=details))
+    before = crm.values()
+    total, tax = (pa.array([Decimal(number)] * 2, pa.decimal128(38, 9)) for number in ("12.5", "0"))
+    batch = pa.record_batch({"name": ["Ann", "Bob"], "city": ["Oslo", "Rome"], "total": total, "tax": tax})
+    load_batches(crm.store, "crm", crm.entity.sources["crm"], [batch], day(2), origin="table", settings=crm.settings)
+    after = crm.values()
+    assert (len(after), before.items() < after.items()) == (2, True)
 
 
 def test_all_spellings_of_a_key_and_of_no_other_have_one_plain_form(engine):
