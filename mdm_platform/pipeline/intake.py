@@ -84,7 +84,7 @@ def _pull(
     project: Project, store: Store, name: str, days: Collection[date] | None, settled_only: bool, fail: OnFailure
 ) -> list[Load]:
     try:
-        return remote.pull(project, store, name, days=days, settled_only=settled_only)
+        return remote.pull(project, store, name, days=days, settled_only=settled_only, on_failure=fail)
     except MdmError as error:
         error.source = error.source or name
         fail(error)

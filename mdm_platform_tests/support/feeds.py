@@ -4,20 +4,21 @@ from datetime import datetime
 
 from mdm_platform.config.project import Project, Settings
 from mdm_platform.connectors.files import LINE, Malformed, read_file
-from mdm_platform.stages.staging import load_files, stage_records
+from mdm_platform.stages.staging import stage_records
 from mdm_platform.store import Store
+from mdm_platform_tests.support.projects import ProjectFolder
 
 
 def day(number):
     return datetime(2024, 1, number)
 
 
-class OneSource:
+class OneSource(ProjectFolder):
     """The source `crm`, whose columns are id, name and city unless the settings say otherwise."""
 
     def __init__(self, folder, engine, **settings):
-        self.folder, self.engine = folder, engine
-        folder.mkdir(exist_ok=True)
+        super().__init__(folder)
+        self.engine = engine
         self.configure(**settings)
         self.store = Store.open(self.project)
 
@@ -29,16 +30,8 @@ class OneSource:
         self.project = Project(self.folder, self.settings)
         self.entity = self.project.settings.entities["contact"]
 
-    def write(self, name, text):
-        path = self.folder / name
-        path.parent.mkdir(parents=True, exist_ok=True)
-        path.write_text(text, encoding="utf-8")
-        return path
-
     def load(self, text, on=1, *, complete=None, file="crm.csv"):
-        files = [self.write(file, text)]
-        source, settings = self.entity.sources["crm"], self.project.settings
-        return load_files(self.store, "crm", source, files, day(on), complete=complete, settings=settings)
+        return self.load_as_of("crm", self.write(file, text), day(on), complete=complete)
 
     def stage(self):
         self.summary = stage_records(self.engine, self.entity, {"crm": self.store.loads.in_force("crm")})

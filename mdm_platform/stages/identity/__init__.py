@@ -1,6 +1,6 @@
 """Gives each cluster a lasting ID. docs/ids.md states the rules."""
 
-from mdm_platform.stages.identity.assignment import assign_ids, first_name_of, follow_ids, restore_ids
+from mdm_platform.stages.identity.assignment import assign_ids, follow_ids, restore_ids
 from mdm_platform.stages.identity.duplicates import SOURCE_MERGES, list_duplicates
 from mdm_platform.stages.identity.events import count_events
 from mdm_platform.stages.identity.lookup import last_companions, successors
@@ -12,7 +12,6 @@ __all__ = [
     "STORED",
     "assign_ids",
     "count_events",
-    "first_name_of",
     "follow_ids",
     "last_companions",
     "list_duplicates",

@@ -3,6 +3,7 @@
 from mdm_platform.config.entities import EntityType
 from mdm_platform.engines.base import Engine
 from mdm_platform.engines.sql import text
+from mdm_platform.stages.first_names import first_name_of
 from mdm_platform.stages.identity.adoption import ADOPTED, adopt_ids, find_leads
 from mdm_platform.stages.identity.anchors import find_anchors
 from mdm_platform.stages.identity.edits import UNMEASURED, drift_sql
@@ -138,13 +139,6 @@ def follow_ids(engine: Engine, entity_name: str, snapshot: int, entity: EntityTy
     """`assign_ids` for an engine that already has the tables `previous_<name>`, and cannot compare values."""
     hand_over_nothing(engine)
     return _apply_rules(engine, entity_name, snapshot, entity, weighs_edits=False)
-
-
-def first_name_of(entity: EntityType | None, source: str) -> str:
-    """SQL for the name that a source had at first."""
-    renamed = {name: first for name, feed in (entity.sources if entity else {}).items() if (first := feed.renamed_from)}
-    cases = " ".join(f"when {text(name)} then {text(first)}" for name, first in renamed.items())
-    return f"case {source} {cases} else {source} end" if renamed else source
 
 
 def restore_ids(

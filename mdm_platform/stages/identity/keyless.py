@@ -3,9 +3,7 @@
 from mdm_platform.config.entities import EntityType
 from mdm_platform.engines.base import Engine
 from mdm_platform.engines.sql import name, text
-
-NAME_TYPES = ("person_name", "given_name", "family_name", "organization_name", "title")
-_DETAILS = ("email", "identifier", "phone", "website", "date", "address", "street")
+from mdm_platform.stages.staging.erased import identifying_sets
 
 _VANISHED = """
 select b.* from previous_standardized as b
@@ -50,14 +48,6 @@ join id_edits as e on e.source = m.source and e.old_id = m.source_id
 """
 
 
-def identifying_fields(entity: EntityType, source: str) -> list[list[str]]:
-    """The sets of a source's fields that tell one entity. A name alone never does, nor a household's phone."""
-    held = entity.sources[source].columns
-    names = [field for field in held if entity.fields[field].type in NAME_TYPES]
-    details = _DETAILS if names else ("email", "identifier", "phone")
-    return [[*names, field] for field in held if entity.fields[field].type in details]
-
-
 def follow_edits(engine: Engine, entity: EntityType) -> None:
     """In `previous_id_members`, pass a row's claims to the new row with all its values, or its identifying ones."""
     keyless = [source for source, settings in entity.sources.items() if not settings.key]
@@ -69,10 +59,11 @@ def follow_edits(engine: Engine, entity: EntityType) -> None:
     known = engine.schema("id_vanished").names
     signs = [("true", "_hash")]
     for source in keyless:
-        for fields in identifying_fields(entity, source):
+        types = {field: entity.fields[field].type for field in entity.sources[source].columns}
+        for fields in identifying_sets(types, keyless=False):
             if all(f"{field}__valid" in known for field in fields):
                 sound = " and ".join(name(f"{field}__valid") for field in fields)
-                values = " || '|' || ".join([text(fields[-1]), *map(name, fields)])
+                values = " || '|' || ".join([text(" ".join(fields)), *map(name, fields)])
                 signs.append((f"source = {text(source)} and {sound}", values))
     old, new = (
         " union all ".join(

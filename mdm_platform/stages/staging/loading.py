@@ -15,7 +15,6 @@ from mdm_platform.connectors.files import Piece, as_texts, read_file
 from mdm_platform.engines import DuckDBEngine
 from mdm_platform.errors import InputError
 from mdm_platform.stages.staging.building import Building, Origin, reading_of
-from mdm_platform.stages.staging.file_names import date_in_path
 from mdm_platform.stages.staging.file_versions import FileHistory, LocalFile, joint_hash
 from mdm_platform.stages.staging.intake import Intake, require_columns
 from mdm_platform.stages.staging.query import run_query
@@ -55,7 +54,6 @@ def load_files(
     with naming_origin(name, feed, local[0].place), store.writer_lock(), store.scratch() as scratch:
         known = store.loads.all(name)
         _refuse_the_future(shown, as_of, known)
-        is_dated = all(date_in_path(stamp.path) for stamp in stamps) if stamps else is_dated
         versions = [file.version() for file in local]
         origin = Origin(
             label=", ".join(file.name for file in files),
@@ -148,8 +146,14 @@ def _replaced(
 
 
 def _replaced_objects(known: Sequence[Load], stamps: Sequence[Stamp], is_dated: bool) -> list[Load]:
+    """The loads whose every object comes again under its date, or whose export was written anew in fewer parts."""
     paths = {stamp.path for stamp in stamps if is_dated}
-    return [load for load in known if load.details.stamps and paths.issuperset(old.path for old in load.details.stamps)]
+
+    def is_replaced(earlier: Sequence[Stamp]) -> bool:
+        again = [stamp for stamp in earlier if stamp.path in paths]
+        return bool(again) and (len(again) == len(earlier) or set(stamps).isdisjoint(again))
+
+    return [load for load in known if is_replaced(load.details.stamps)]
 
 
 def _current_at(as_of: datetime, files: Sequence[LocalFile]) -> datetime:

@@ -11,7 +11,7 @@ from mdm_platform.engines import Engine
 from mdm_platform.engines.sql import name, names, text, texts
 from mdm_platform.errors import InputError
 from mdm_platform.records import former_key_sql
-from mdm_platform.stages.identity import first_name_of
+from mdm_platform.stages.first_names import first_name_of
 from mdm_platform.stages.staging.current import current_rows, last_rows, with_ages
 from mdm_platform.stages.staging.holders import Past, carry_holders, hand_over_keys, outdated_references
 from mdm_platform.stages.staging.merges import merged_keys

@@ -70,8 +70,10 @@ def present(row: LogRow, status: Status = "pending", note: str = "") -> LoggedDe
 def _lapses(snapshot: Snapshot, entity_name: str, rulings: Rulings, ran: Sequence[LogRow]) -> _Fates:
     if not snapshot.has(entity_name, "crosswalk"):
         return {row.id: ("lapsed", f"The entity type {entity_name} is no longer published.") for row in ran}
+    fields = snapshot.manifest.pins.settings["entities"].get(entity_name, {}).get("fields", {})
+    opt_outs = {field for field, settings in fields.items() if settings["type"] == "opt_out"}
     with DuckDBEngine() as engine:
-        fates = _ended_overrides(Published(engine, snapshot, entity_name), rulings, ran[-1].id)
+        fates = _ended_overrides(Published(engine, snapshot, entity_name), rulings, ran[-1].id, opt_outs)
         return fates | _noted_by_run(engine, snapshot, entity_name)
 
 
@@ -85,7 +87,7 @@ def _noted_by_run(engine: Engine, snapshot: Snapshot, entity_name: str) -> _Fate
     }
 
 
-def _ended_overrides(published: Published, rulings: Rulings, applied: int) -> _Fates:
+def _ended_overrides(published: Published, rulings: Rulings, applied: int, opt_outs: set[str]) -> _Fates:
     """Which override a cell shows is only known once entities and their values are."""
     overrides = [(entry, override) for entry, override in rulings.overrides if entry.sequence <= applied]
     if not overrides:
@@ -100,7 +102,7 @@ def _ended_overrides(published: Published, rulings: Rulings, applied: int) -> _F
                 fates[entry.sequence] = "replaced", ""
             elif override.until_changed and cell not in shown:
                 fates[entry.sequence] = "lapsed", "The sources have changed the value."
-            elif cell not in shown:
+            elif override.field in opt_outs and cell not in shown:
                 fates[entry.sequence] = "lapsed", "A later opt-out outranks it."
             taken.add(cell)
     return fates
