@@ -8,8 +8,9 @@ from typing import Literal
 from mdm_platform.config.loading import load_project
 from mdm_platform.engines import DuckDBEngine
 from mdm_platform.errors import MdmError
+from mdm_platform.pipeline.intake import waiting_files
 from mdm_platform.quality.checks import CheckResult
-from mdm_platform.stages.staging import stage_rejects, unloaded
+from mdm_platform.stages.staging import stage_rejects
 from mdm_platform.stewardship.plan import Plan
 from mdm_platform.tables import FACTS
 from mdm_platform.web.master import CANNOT_OPEN, Master
@@ -66,19 +67,22 @@ def _settings(master: Master, view: View | None) -> Iterator[Concern]:
 
 
 def _waiting_files(master: Master) -> Iterator[Concern]:
-    settings = master.project.local.settings
-    for name in [*settings.owners, *settings.facts]:
-        try:
-            files = [file for landing in unloaded(master.project, master.store, name) for file in landing.files]
-        except (MdmError, OSError) as error:
-            yield Concern("warning", "A source’s files cannot be listed", str(error), name)
-            continue
-        if files:
-            listed = ", ".join(file.name for file in files[:_MOST_FILES]) + (", …" if files[_MOST_FILES:] else "")
-            title = "A file is waiting" if len(files) == 1 else f"{len(files):,} files are waiting"
-            yield Concern(
-                "waiting", title, "The next run loads what it can read.", name, listed, link=("Runs", "/runs")
-            )
+    try:
+        waiting = waiting_files(master.project.local, master.store)
+    except MdmError as error:
+        yield Concern("warning", "The waiting files cannot be listed", str(error), error.source, error.file)
+        return
+    except OSError as error:
+        yield Concern("warning", "The waiting files cannot be listed", f"{error.strerror}.", file=error.filename)
+        return
+    files: dict[tuple[str, str | None], list[str]] = {}
+    for name, path, problem in waiting:
+        files.setdefault((name, problem), []).append(path)
+    for (name, problem), paths in files.items():
+        title = "A file is waiting" if len(paths) == 1 else f"{len(paths):,} files are waiting"
+        listed = ", ".join(paths[:_MOST_FILES]) + (", …" if paths[_MOST_FILES:] else "")
+        message = problem or "No run has loaded this yet. The next one tries."
+        yield Concern("warning" if problem else "waiting", title, message, name, listed, link=("Runs", "/runs"))
 
 
 def _rejects(master: Master, view: View) -> Iterator[Concern]:
@@ -105,7 +109,9 @@ def _warnings(view: View) -> Iterator[Concern]:
     for check in map(CheckResult.model_validate, manifest.checks):
         if not check.passed and check.name != "no_rejects":
             subject = check.stage if check.entity == FACTS else check.entity
-            yield Concern("warning", "A check did not pass", str(check).removeprefix(f"{subject}: "), subject)
+            message = check.reason or str(check).removeprefix(f"{subject}: ")
+            page = ("Settle them", "/hierarchy") if check.stage == "hierarchy" else None
+            yield Concern("warning", f"The check {check.name} did not pass", message, subject, link=page)
     for name, summary in manifest.summaries.get(FACTS, {}).items():
         if orphans := summary.get("orphans"):
             message = (

@@ -3,14 +3,9 @@
 Exact rules make its entities, so that tests of the pages do not depend on the model's scores.
 """
 
-import csv
-from functools import cached_property
-
-from mdm_platform.config.loading import load_project
 from mdm_platform.records import Record
 from mdm_platform.stewardship.decisions.desk import Desk
-from mdm_platform.store import Store
-from mdm_platform_tests.support.runs import run_project
+from mdm_platform_tests.support.projects import ProjectFolder
 from mdm_platform_tests.support.stewarded import MARKUP, person
 
 PEOPLE = 40
@@ -114,35 +109,13 @@ def source_rows():
     return {"crm": crm, "shop": shop, "leads": leads, **firms, "orders": orders, "merge": [listed]}
 
 
-class Directory:
-    def __init__(self, folder):
-        self.folder = folder
-
+class Directory(ProjectFolder):
     @classmethod
     def create(cls, folder):
-        directory = cls(folder)
-        (folder / "mdm.yaml").write_text(_SETTINGS)
+        directory = cls(folder).write_settings(_SETTINGS)
         for name, rows in source_rows().items():
             directory.write(name, rows)
         return directory.run()
-
-    @cached_property
-    def project(self):
-        return load_project(self.folder)
-
-    @cached_property
-    def store(self):
-        return Store.open(self.project)
-
-    def write(self, name, rows):
-        with (self.folder / f"{name}.csv").open("w", newline="", encoding="utf-8") as file:
-            writer = csv.DictWriter(file, list(rows[0]))
-            writer.writeheader()
-            writer.writerows(rows)
-
-    def run(self):
-        run_project(self.project)
-        return self
 
     def desk(self, who="colleague"):
         return Desk(self.project, self.store, who)
