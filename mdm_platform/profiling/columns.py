@@ -5,6 +5,7 @@ from collections import Counter
 from collections.abc import Callable, Collection, Iterator
 from dataclasses import dataclass, field
 from functools import cached_property
+from itertools import takewhile
 from pathlib import Path
 
 import pyarrow as pa
@@ -20,6 +21,7 @@ SAMPLE_ROWS = 5_000
 _EXAMPLES = 200
 _LONGEST_VALUE = 300
 _PREFIX = re.compile(r"[^\W\d][\w ]*?(?: - |: |\.(?=\w))")
+_CUSTOMERS = headers.terms("customers")
 _ID_WORDS = headers.terms("id_words")
 
 
@@ -125,9 +127,11 @@ class Sample:
         """What the file calls its rows: a kind of entity, "event", or "" if it does not say."""
         first = self.columns[0]
         is_own_id = first.is_named_as_id and first.uniqueness > 0.9
-        said = [self.name_words, first.words if is_own_id else [], headers.words_of(self.columns[-1].prefix)]
+        # In "store_customers", the store only says whose customers they are.
+        name = list(takewhile(lambda word: word.removesuffix("s") not in _CUSTOMERS, reversed(self.name_words)))[::-1]
+        said = [headers.words_of(first.prefix), name, first.words if is_own_id else []]
         # The last noun is the head of a phrase: account contacts are contacts.
-        return next((nouns[-1] for nouns in map(headers.nouns_in, reversed(said)) if nouns), "")
+        return next((nouns[-1] for nouns in map(headers.nouns_in, said) if nouns), "")
 
     def find(self, header: str) -> Column | None:
         by_header = {column.header: column for column in self.columns}

@@ -24,7 +24,7 @@ _NAME_TYPES: dict[Kind, FieldType] = {
 }
 _PERSONAL_NAMES = ("name", "person_name", "given_name", "middle_name", "family_name")
 _PERSONAL_CATEGORIES = ("category/sex", "category/occupation", "category/nationality")
-_ONLY_OF_PEOPLE = (*_PERSONAL_CATEGORIES, "date/birth", "name_suffix")
+_ONLY_OF_PEOPLE = (*_PERSONAL_CATEGORIES, "date/birth", "name_suffix", "given_name", "middle_name", "family_name")
 _ONLY_OF_EMPLOYERS = ("identifier/vat", "identifier/registration", "identifier/siret", "identifier/duns")
 _NEVER_OF_PEOPLE = (
     *("identifier/stock", "identifier/barcode", "identifier/model", "identifier/security", "identifier/lei"),

@@ -74,7 +74,8 @@ def _candidates(profile: Profile, meanings: Meanings) -> Iterator[Column]:
     yield from (column for header in GENERIC_KEYS for column in named if "".join(column.words) == header)
     yield from (column for column in named if all(word in _ID_WORDS or is_own([word]) for word in column.words))
     first = columns[0]
-    is_coded = first.share(values.is_code) >= 0.9 and not first.is_counter and first.never_repeats
+    is_row_number = any(value in ("0", "1", "2") for value in first.values) or first.words == ["column", "1"]
+    is_coded = first.share(values.is_code) >= 0.9 and not is_row_number and first.never_repeats
     if first in named or (is_coded and meanings[first] == UNKNOWN):
         yield first
     if first.is_named_as_id and meanings[first] in ("identifier/loyalty", "other_party/relative"):

@@ -82,6 +82,8 @@ def _signs(sample: Sample, meanings: Meanings) -> list[tuple[Kind, float]]:
     if leads == "organization_name" or (named and named[0] is bare and signs[0][0] == "organization"):
         # A list of companies leads with the company, and its contact is only whom to call there.
         contacts = [column for column in named[1:] if column.mentions(CONTACTS) or _is_unannounced(column, meanings)]
+        if named[0] is bare and bare.share(values.has_legal_form) >= 0.3:
+            contacts += [column for column in named if meanings[column] in ("given_name", "family_name")]
         columns = [column for column in columns if column not in contacts]
         signs = [] if bare in contacts else signs
     held = {meanings[column] for column in columns if column.fill >= _WELL_FILLED}

@@ -13,6 +13,7 @@ Meanings = dict[Column, str]
 UNKNOWN = ""
 
 _LABEL_WORDS = headers.terms("label_words")
+_CUSTOMERS = headers.terms("customers")
 _USES = headers.table("uses")
 _FOUR_OR_FIVE_DIGITS = re.compile("[0-9]{4,5}")
 _NUMBER_AND_WORDS = re.compile(r"\d\w* [^\W\d]{3}|[^\W\d]{3}\.? \d")
@@ -27,28 +28,48 @@ def role_of(meaning: str) -> str:
 
 
 def read_meanings(samples: Sequence[Sample]) -> Meanings:
-    found = {column: _meaning(column, _subject(sample)) for sample in samples for column in sample.columns}
+    found: Meanings = {}
     for sample in samples:
+        subject = _stated_subject(sample)
+        found |= {column: _meaning(column, subject) for column in sample.columns}
+        if shown := _shown_subject(sample, found):
+            found |= {column: _meaning(column, subject | shown) for column in sample.columns}
         _split_names(sample.columns, found)
         _read_neighbours(sample.columns, found)
     _learn_from_other_sources(found)
     return found
 
 
-def _subject(sample: Sample) -> set[str]:
+def _stated_subject(sample: Sample) -> set[str]:
     """Words for what the file lists. In a list of partners or agents, those are no other party."""
     first = sample.columns[0]
     said = first.words if first.is_named_as_id and first.never_repeats else []
     said = [*said, *sample.name_words] if len(sample.name_words) == 1 else said
-    return {word.removesuffix("s") for word in said}
+    return {word.removesuffix("s") for word in said if _is_party(word.removesuffix("s"))}
+
+
+def _shown_subject(sample: Sample, found: Meanings) -> set[str]:
+    """A file is about its doctors or owners if they are many, and it names nothing else as often."""
+    own = [len(column.distinct) for column in sample.columns if role_of(found[column]) in (*_NAMES, "title")]
+    for column in sample.columns:
+        is_varied = len(column.distinct) > max(10, 2 * max(own, default=0), len(column.values) / 5)
+        if role_of(found[column]) == "other_party" and is_varied and column.share(values.is_short_text) >= 0.5:
+            return set(filter(_is_party, column.words))
+    return set()
+
+
+def _is_party(word: str) -> bool:
+    return any(role_of(meaning) == "other_party" for meaning in headers.header_meanings([word]))
 
 
 def _meaning(column: Column, subject: set[str]) -> str:
     if values.holds_objects(column):
         return "passthrough"
-    suggested = headers.header_meanings(column.words)
-    if suggested and role_of(suggested[0]) == "other_party" and not subject.isdisjoint(column.words):
-        suggested = headers.header_meanings([word for word in column.words if word not in subject] or ["id"])
+    words = [word for word in column.words if word not in subject] or ["name"] * bool(column.words)
+    suggested = headers.header_meanings(words)
+    is_count = any(role_of(each) == "number" for each in suggested)
+    if _names_a_thing(words) and not is_count and column.never_repeats and column.share(values.is_code) >= 0.9:
+        return "id"
     stated = next((each for each in suggested if values.bears_out(role_of(each), column)), UNKNOWN)
     role, last_word = role_of(stated), "".join(column.words[-1:])
     if role != "other_party" and values.holds_subscriptions(column):
@@ -70,6 +91,11 @@ def _meaning(column: Column, subject: set[str]) -> str:
     if not stated and "".join(column.words) in _USES and column.share(_NUMBER_AND_WORDS.search) >= 0.5:
         return "address"
     return stated or values.likely_meaning(column) or UNKNOWN
+
+
+def _names_a_thing(words: list[str]) -> bool:
+    """As "Customer" and "Material" do, which head a column of numbers as often as one of names."""
+    return len(words) == 1 and (words[0] in _CUSTOMERS or bool(headers.nouns_in(words)))
 
 
 def _split_names(columns: list[Column], found: Meanings) -> None:

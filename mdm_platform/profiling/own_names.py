@@ -73,10 +73,15 @@ def _is_the_same_person(column: Column, known: list[Column]) -> bool:
     return sum(agreeing) >= len(agreeing) / 2 if pairs else column.words == ["name"] or len(column.words) <= 2
 
 
+def _is_contact(column: Column) -> bool:
+    """Accounting systems call a company a contact too."""
+    return column.mentions(CONTACTS) and column.share(values.has_legal_form) < 0.3
+
+
 def names_of_things(sample: Sample, meanings: Meanings, kind: Kind) -> list[Column]:
     """The column that names the entity, and those that give other names for it."""
     ranks = _NAME_MEANINGS[kind]
-    named = [column for column in sample.columns if meanings[column] in ranks and not column.mentions(CONTACTS)]
+    named = [column for column in sample.columns if meanings[column] in ranks and not _is_contact(column)]
     if not named:
         unknown = (column for column in sample.columns if meanings[column] == UNKNOWN and column.variety > 0.5)
         return [

@@ -6,7 +6,7 @@ from pathlib import Path
 from typing import Any
 
 from mdm_platform.config.entities import EntityType
-from mdm_platform.connectors.files import table_name
+from mdm_platform.connectors.files import table_name, unread_sheets
 from mdm_platform.errors import InputError
 from mdm_platform.profiling.alignment import Aligned, Alignment
 from mdm_platform.profiling.choices import Choices
@@ -30,6 +30,8 @@ class Proposal:
     """For sources that the project already has, their references to the new ones."""
     no_key: dict[str, str] = field(default_factory=dict)
     """For each source or fact table without a key, the reason."""
+    unread_sheets: dict[str, list[str]] = field(default_factory=dict)
+    """For each that comes from a workbook, the further sheets that hold a table."""
 
 
 def propose(
@@ -60,6 +62,8 @@ def propose(
             )
         if not profile.entity:
             proposal.facts[name] = _feed(folder, profile, ROLES[:3])
+        if sheets := unread_sheets(profile.sample.file or Path()):
+            proposal.unread_sheets[name] = sheets
         if profile.no_key:
             proposal.no_key[name] = profile.no_key
     for profile in known:

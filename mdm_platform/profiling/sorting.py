@@ -8,6 +8,7 @@ from mdm_platform.profiling import headers
 from mdm_platform.profiling.columns import Sample
 from mdm_platform.profiling.kinds import Votes, bare_name, elected, votes_of
 from mdm_platform.profiling.meanings import Meanings, role_of
+from mdm_platform.profiling.own_names import names_of_things
 
 #: By so many votes a file's kind must lead for it to be clear.
 _CLEAR_LEAD = 2.5
@@ -102,12 +103,23 @@ def _shared_headers(sample: Sample, other: Sample) -> float:
     return len(own & others) / len(own | others)
 
 
+def _lists_the_same(sites: Sample, organizations: Sample, meanings: Meanings) -> bool:
+    """One directory calls them places and another businesses."""
+    names, others = (
+        names_of_things(sites, meanings, "location"),
+        names_of_things(organizations, meanings, "organization"),
+    )
+    return _shared_headers(sites, organizations) >= 0.8 or bool(names and others and names[0].overlap(others[0]) >= 0.1)
+
+
 def _organizations_and_sites(
     samples: list[Sample], votes: Mapping[Sample, Votes], meanings: Meanings
 ) -> dict[Kind, list[Sample]]:
     """They are two types only where some files call their rows the one, and some the other."""
     if {"organization", "location"} <= {sample.noun for sample in samples}:
         sites = [sample for sample in samples if nearest_kind(sample, meanings, {}) == "location"]
-        return {"organization": [sample for sample in samples if sample not in sites], "location": sites}
+        others = [sample for sample in samples if sample not in sites]
+        if not any(_lists_the_same(site, other, meanings) for site in sites for other in others):
+            return {"organization": others, "location": sites}
     only_these: list[Votes] = [votes[sample] | {"person": -1, "product": -1} for sample in samples]
     return {elected(only_these): samples}

@@ -36,6 +36,8 @@ def _feed(name: str, feed: Mapping[str, Any], proposal: Proposal) -> Iterator[st
     said = [f"no key, as {proposal.no_key[name]}"] if name in proposal.no_key else []
     said += [f"{words} {feed[role]}" for role, words in _ROLES.items() if role in feed]
     yield f"  {name}: {'; '.join(said)}"
+    if sheets := ", ".join(proposal.unread_sheets.get(name, ())):
+        yield f"    sheets not read: {sheets}. Save each as a file, or add a source with `sheet` in mdm.yaml."
     if "references" in feed:
         yield f"    {_references(feed['references'])}"
 

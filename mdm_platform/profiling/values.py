@@ -21,7 +21,7 @@ _SUBSCRIPTIONS = headers.terms("subscriptions")
 
 _RECOGNITIONS: dict[str, Recognition] = {name: each.recognition for name, each in STANDARDIZERS.items()}
 #: Roles that are no field type, and the type whose values they have.
-_WRITTEN_AS = {"created": "date", "updated": "date", "deleted": "opt_out"}
+_WRITTEN_AS = {"created": "date", "updated": "date"}
 _NAMES = ("name", "person_name", "given_name", "family_name", "organization_name")
 #: In fewer values than this, repeats prove nothing.
 _ENOUGH = 20
@@ -115,13 +115,15 @@ def _holds_countries(column: Column) -> bool:
 
 def bears_out(role: str, column: Column) -> bool:
     """Whether the values allow what the header says. An empty column allows anything."""
-    if not column.examples or role in ("passthrough", "other_party"):
+    if not column.examples or role in ("passthrough", "other_party", "deleted"):
         return True
     if role in ("id", "merged"):
         return column.share(lambda value: " " not in value or is_code(value.replace(" ", ""))) >= 0.5
     if role == "region" and _holds_countries(column):
         return False
     if role == "family_name" and column.share(_is_given_and_family) >= 0.3:
+        return False
+    if role == "person_name" and column.share(has_legal_form) >= 0.3:
         return False
     if role in ("region", "name", "organization_name", "identifier") and is_flag(column):
         return False

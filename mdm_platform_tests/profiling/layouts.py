@@ -601,3 +601,50 @@ LAYOUTS["a database with small numbers for keys"] = """
     partner_name | {firm} LLC | organization_name
     partner_phone | {phone} | phone
 """
+
+LAYOUTS["accounting and report labels"] = """
+    Contacts.csv | firms | organization
+    *ContactName | {firm} Ltd | organization_name
+    EmailAddress | accounts@{domain} | email
+    FirstName | Ida | -
+    LastName | {trade} | -
+    POAttentionTo | {boss} | -
+    POAddressLine1 | {street} | address
+    POPostalCode | {zip} | postcode
+    TaxNumber | {vat} | identifier
+
+    report.csv | firms | organization
+    Customer | {sap} | key
+    Name 1 | {firm} AG | organization_name
+    Street | {strasse} | address
+    Central deletion flag | {x} | deleted
+
+    list.csv | products | product
+    Material | {sku} | key
+    Material Description | {title} | title
+    EAN/UPC | {ean} | identifier
+
+    store_customers.csv | people | person
+    PERNMBR | {zip} | key
+    Name | {foreign} {family} | person_name
+    Telephone | {mobile} | phone
+
+    registry.csv | people | person
+    physician_name | {given} {family} | person_name
+    physician_phone | {phone} | phone
+    clinic_company | {town} Health LLC | organization_name
+"""
+
+LAYOUTS["two directories of the same places"] = """
+    businesses.csv | firms | location
+    name | {town} {trade} Market {n} | organization_name
+    address | {street} | address
+    latitude | 45.{zip} | latitude
+    longitude | -122.{zip} | longitude
+
+    places.csv | firms | location
+    place name | {town} {trade} Market {n} | organization_name
+    street | {street} | address
+    lat | 45.{zip} | latitude
+    lon | -122.{zip} | longitude
+"""

@@ -2,6 +2,7 @@ import csv
 import json
 
 import pytest
+import xlsxwriter
 
 from mdm_platform.config.loading import load_project
 from mdm_platform.profiling import Choices, add_sources
@@ -235,3 +236,109 @@ def test_options_that_existing_settings_overrule_are_reported(infer, tmp_path):
     assert add_sources(project, files, Choices(kind="person", key="customer_id", region="US")) == []
     notes = add_sources(project, files, Choices(fields={"DOB": "text"}, region="GB"))
     assert [note.split()[0] for note in notes] == ["--field", "--region"]
+
+
+FIRMS = "id,name,city\n1,Quillon Freight Ltd,Leeds\n2,Velmar Optics Inc,Reno\n3,Brisco Dairy GmbH,Bonn\n"
+
+
+def test_what_was_decided_is_printed(init):
+    people = "id,name,company_id,unsubscribed,owner\n1,Mary Lee,2,no,Ida Moss\n1,John Ng,3,yes,Ida Moss\n"
+    printed = init(companies=FIRMS, people=people).err
+    assert printed.splitlines()[1:-1] == [
+        "Entity type organization",
+        "  companies: key id",
+        "    compared: name (organization_name), city (city)",
+        "Entity type person",
+        "  people: no key, as 'id' is repeated with other values in 1 of 2 rows",
+        "    company_id refers to companies",
+        "    compared: name (person_name)",
+        "    consent: unsubscribed (opt_out)",
+        "    kept, not compared: id, owner",
+    ]
+
+
+@pytest.mark.parametrize(("option", "name"), [("--kind=organization", "organization"), ("--entity=party", "party")])
+def test_an_option_keeps_files_of_different_kinds_together(init, tmp_path, option, name):
+    assert init(option, companies=FIRMS, crm=CRM).code == 0
+    assert load_project(tmp_path).settings.owners == {"companies": name, "crm": name}
+
+
+def test_small_numbers_are_no_reference_where_the_rows_disagree_or_two_sources_fit(init, tmp_path):
+    people = "name,company,company_id\nMary Lee,Tenwick Ltd,1\nJohn Ng,Ostrava Inc,2\n"
+    others = "id,name,city\n1,Harbrook LLC,Provo\n2,Norrby AB,Lund\n"
+    assert init(a=FIRMS, b=others, c=people, d="name,company_id\nMary Lee,1\nJohn Ng,2\n").code == 0
+    assert [feed.references for feed in load_project(tmp_path).settings.feeds.values()] == [{}] * 4
+
+
+def test_a_key_of_the_same_type_is_no_reference_if_it_joins_different_names(infer):
+    staff = "id,name\n0055g00000Ab001,Ida Moss\n0055g00000Ab002,Paul Renner\n"
+    contacts = "name,coach__c\nMary Lee,0055g00000Ab001\nJohn Ng,0055g00000Ab002\n"
+    assert infer(staff=staff, contacts=contacts).sources["contacts"].references == {}
+
+
+def test_an_absent_systems_key_is_evidence_where_two_files_hold_it_for_the_same_names(infer):
+    rows = [("Alder Dental", "Qq1Aa"), ("Corvid Legal", "Qq1AA"), ("Fathom Optics", "Qq1Ba")]
+    text = "company,sf_id\n" + "".join(f"{name},0015g00000{key}\n" for name, key in rows)
+    assert types(infer(billing=text, support=text))["sf_id"] == "identifier"
+
+
+def test_a_history_is_keyed_by_its_latest_version(infer):
+    source = infer(a="id,email,updated\n1,a@a.org,2024-01-05\n1,b@a.org,2024-02-05\n").sources["a"]
+    assert (source.key, source.version) == (["id"], "updated")
+
+
+@pytest.mark.parametrize(
+    ("header", "last", "flag"),
+    [
+        ("deleted", "yes", "deleted"),
+        ("deleted", "perhaps", None),
+        ("archived", "yes", None),
+        ("photo_deleted", "1", None),
+    ],
+)
+def test_rows_are_deleted_only_by_a_readable_flag_on_the_row(infer, header, last, flag):
+    assert infer(a=f"email,{header}\na@a.org,no\nb@a.org,{last}\n").sources["a"].deleted == flag
+
+
+def test_opt_outs_share_a_field_by_channel(infer):
+    entity = infer(
+        a="email,DoNotCall,HasOptedOutOfEmail\na@a.org,true,false\n",
+        b="email,Unsubscribed,donotphone,Do not SMS\na@a.org,true,false,true\n",
+    )
+    columns = {"has_opted_out_of_email": "Unsubscribed", "do_not_call": "donotphone", "do_not_sms": "Do not SMS"}
+    assert entity.sources["b"].columns == {"email": "email", **columns}
+
+
+def test_the_parts_of_each_address_stay_together_with_the_shared_one_first(infer):
+    entity = infer(
+        a="name,Business Street,Business City,Home Street,Home City\nMary Lee,1 Dock Rd,Salem,9 Mesa Dr,Reno\n",
+        b="name,addr,town,zip\nMary Lee,9 Mesa Dr,Salem,89501\n",
+    )
+    assert entity.sources["b"].columns == {
+        "name": "name",
+        "home_street": "addr",
+        "home_city": "town",
+        "home_postcode": "zip",
+    }
+    assert entity.fields_of("address") == ["home_street", "business_street"]
+
+
+def test_pack_sizes_must_not_differ(infer):
+    entity = infer(
+        a="Product,Brand,Pack Size\nHex Bolt M6,Voss,10\n", b="Item Name,Case Qty,Price\nHex Bolt M6,100,9.50\n"
+    )
+    assert (entity.fields["pack_size"].compare, entity.sources["b"].columns["pack_size"]) == ("veto", "Case Qty")
+
+
+def test_events_that_refer_to_nothing_are_refused(init):
+    outcome = init(companies=FIRMS, deals="id,name,amount,close_date\n1,Renewal,900,2024-05-01\n")
+    assert (outcome.code, "deals.csv seems to list events" in outcome.err) == (2, True)
+
+
+def test_a_workbooks_other_tables_are_named(tmp_path):
+    with xlsxwriter.Workbook(tmp_path / "book.xlsx") as book:
+        for name, text in {"Firms": FIRMS, "People": "name,email\nMary Lee,m@a.org\n", "Notes": "Read me"}.items():
+            sheet = book.add_worksheet(name)
+            for row, line in enumerate(text.splitlines()):
+                sheet.write_row(row, 0, line.split(","))
+    assert "sheets not read: People." in mdm("init", tmp_path / "book.xlsx", "--project", tmp_path).err

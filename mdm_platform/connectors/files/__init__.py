@@ -10,6 +10,7 @@ from mdm_platform.connectors.files.reading import (
     read_table,
     source_name,
     table_name,
+    unread_sheets,
 )
 from mdm_platform.connectors.files.rows import LINE, Malformed, Piece
 from mdm_platform.connectors.files.typed import as_texts
@@ -29,4 +30,5 @@ __all__ = [
     "read_table",
     "source_name",
     "table_name",
+    "unread_sheets",
 ]

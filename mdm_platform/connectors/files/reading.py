@@ -110,6 +110,15 @@ def read_sample(path: Path, feed: Feed | None = None, *, rows: int, region: str 
     return pa.concat_tables(tables, promote_options="default").slice(0, rows)
 
 
+def unread_sheets(path: Path) -> list[str]:
+    """The further tables of a workbook."""
+    if path.suffix.lower() not in _WORKBOOK:
+        return []
+    from mdm_platform.connectors.files.workbooks import other_sheets
+
+    return other_sheets(path)
+
+
 def _plain(path: Path) -> Path:
     return path.with_suffix("") if path.suffix.lower() == ".gz" else path
 

@@ -38,20 +38,31 @@ class _Table:
 
 
 def read_workbook(path: Path, sheet: str | None, expected: Sequence[str]) -> Iterator[pa.RecordBatch]:
+    table = _choose(_tables(path, sheet, expected), expected)
+    check_header(table.header, expected)
+    lines = line_numbers(table.first_row, len(table.columns[0]))
+    columns = [unwrap(without_midnight(column)) for column in table.columns]
+    yield text_batch(column_names(table.header), columns, lines)
+
+
+def other_sheets(path: Path) -> list[str]:
+    """The sheets of a readable workbook that hold a table too, besides the one that is read."""
+    if len(fastexcel.read_excel(path).sheet_names) == 1:
+        return []
+    tables = _tables(path, None, ())
+    return [table.sheet for table in tables if table is not _choose(tables, ()) and len(table.header) > 1]
+
+
+def _tables(path: Path, sheet: str | None, expected: Sequence[str]) -> list[_Table]:
     check_workbook(path)
     try:
         reader = fastexcel.read_excel(path)
         if sheet is not None and sheet not in reader.sheet_names:
             raise InputError(not_one_of(sheet, reader.sheet_names, "one of its sheets"))
         names = [sheet] if sheet else reader.sheet_names
-        tables = [table for name in names if (table := _table(path, reader, name, expected, hidden_too=bool(sheet)))]
+        return [table for name in names if (table := _table(path, reader, name, expected, hidden_too=bool(sheet)))]
     except (fastexcel.FastExcelError, KeyError, IndexError, ParseError):
         raise InputError("it is damaged, encrypted or not a workbook. Save it again as xlsx.") from None
-    table = _choose(tables, expected)
-    check_header(table.header, expected)
-    lines = line_numbers(table.first_row, len(table.columns[0]))
-    columns = [unwrap(without_midnight(column)) for column in table.columns]
-    yield text_batch(column_names(table.header), columns, lines)
 
 
 def _choose(tables: list[_Table], expected: Sequence[str]) -> _Table:
