@@ -1,3 +1,4 @@
+from mdm_platform.stewardship.decisions.desk import Desk
 from mdm_platform_tests.support.living import Living, people, person
 
 
@@ -9,10 +10,12 @@ def test_an_edited_row_with_no_key_keeps_its_id_but_a_housemate_does_not_take_it
         return {row["name"]: row["entity_id"] for row in living.table("golden")}
 
     before = ids(people(4))
+    Desk(living.project, living.store, "ana").override(before[person(0)["name"]], "city", "Reno", until_changed=False)
     moved, housemate = person(0, city="Tulare", email="new@postbox.net"), person(9, phone=person(1)["phone"])
     namesake = person(8, name=person(2)["name"])
     after = ids([moved, housemate, namesake, person(3)])
     assert [after[row["name"]] in before.values() for row in (moved, housemate, namesake)] == [True, False, False]
+    assert [row["name"] for row in living.table("golden") if row["city"] == "Reno"] == [moved["name"]]
     assert ids(people(4)) == before
 
 

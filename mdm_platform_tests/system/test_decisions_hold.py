@@ -123,3 +123,25 @@ def test_the_log_says_who_decided_why_and_what_became_of_it(project):
     replaced, pending = project.decide("log").out.splitlines()
     assert "replaced" in replaced
     assert "pending   audit: crm:1-a and crm:0-a are not the same (two tax numbers)" in pending
+
+
+def test_assignments_under_the_model_bridge_no_look_alikes(project):
+    mixed = {**person(10), "Phone": person(11)["Phone"], "Email": person(11)["Email"]}
+    twins = [{"id": f"twin-{number}", **person(70)} for number in "12"]
+    write_source(project.folder, "leads", [{"id": "mixed", **mixed}, {"id": "known", **person(21)}, *twins])
+    original = project.run().ids()
+    project.decide("move", "leads:mixed", "crm:11-a")
+    project.decide("move", "leads:known", "crm:20-a")
+    project.decide("move", "leads:twin-1", "new")
+    project.decide("move", "leads:twin-2", "new")
+    ids = project.run().ids()
+    assert {record: ids[record] for record in original} == original
+    assert (ids["leads:mixed"], ids["leads:known"]) == (original["crm:11-a"], original["crm:20-a"])
+    assert ids["leads:twin-1"] != ids["leads:twin-2"]
+
+
+def test_all_waiting_records_are_admitted_at_once(project):
+    assert "Recorded decisions 1-2" in project.decide("admit", "all").err
+    assert "No record is waiting" in project.decide("admit", "all").err
+    ids = project.run().ids()
+    assert (ids["leads:known"], ids["leads:double"]) == (ids["crm:21-a"], ids["crm:22-a"])

@@ -3,6 +3,7 @@
 from mdm_platform.stages.identity.assignment import assign_ids, follow_ids, restore_ids
 from mdm_platform.stages.identity.duplicates import SOURCE_MERGES, list_duplicates
 from mdm_platform.stages.identity.events import count_events
+from mdm_platform.stages.identity.keyless import edited_rows
 from mdm_platform.stages.identity.lookup import last_companions, successors
 from mdm_platform.stages.identity.registry import CARRIED, STORED
 
@@ -12,6 +13,7 @@ __all__ = [
     "STORED",
     "assign_ids",
     "count_events",
+    "edited_rows",
     "follow_ids",
     "last_companions",
     "list_duplicates",

@@ -64,8 +64,8 @@ def group_by_time(paths: Iterable[str], *, is_full: bool, earlier: Iterable[str]
     for day, files in numbered.items():
         are_times = _are_times({number: set(rests.values()) for number, rests in files.items()}, is_full)
         unclear |= {day} if are_times is None else set()
-        for number, rests in files.items():
-            clock = _time_of_day(number) if are_times else None
+        for digits, rests in files.items():
+            clock = _time_of_day(digits) if are_times else None
             groups[datetime.combine(day, clock or time())] += rests
     return list(_deliveries(groups, present, unclear))
 

@@ -76,7 +76,7 @@ class FileHistory:
     """Which of a feed's loads were made from some files' paths, and whether from their present content."""
 
     def __init__(self, store: Store, loads: Sequence[Load], files: Sequence[LocalFile]) -> None:
-        names = {}
+        names: dict[str, LocalFile] = {}
         for file in files:
             stamp = file.stamp(store)
             names |= dict.fromkeys([file.place, stamp.path, _old_name(stamp)], file)
@@ -107,7 +107,7 @@ class FileHistory:
         if version and version.digest:
             return version.signature == file.signature or version.digest == file.digest
         # A load of format 1 has one hash for all its files. If some are gone, the size is all that is left to go by.
-        return not all(files) or joint_hash(other and other.digest for other in files) == load.details.file_hash
+        return not all(files) or joint_hash(other.digest for other in filter(None, files)) == load.details.file_hash
 
     def refreshed(self, load: Load) -> list[FileVersion] | None:
         """The load's files with today's places and times, if those that are unchanged have other ones, as in a copy."""

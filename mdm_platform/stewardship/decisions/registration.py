@@ -6,10 +6,11 @@ from typing import Any
 import pyarrow as pa
 
 from mdm_platform import tables
+from mdm_platform.config.entities import EntityType
 from mdm_platform.config.project import Project
 from mdm_platform.engines import Engine
 from mdm_platform.records import Record, former_key
-from mdm_platform.stages.identity import last_companions
+from mdm_platform.stages.identity import edited_rows, last_companions
 from mdm_platform.stewardship.decisions.contradictions import broken_no_matches, contradiction
 from mdm_platform.stewardship.decisions.holders import Holders, read_listed
 from mdm_platform.stewardship.decisions.kinds import Override, from_payload
@@ -61,11 +62,12 @@ def register_rulings(
     rulings = Rulings(holders.resolve(entries))
     for broken in broken_no_matches(rulings):
         raise contradiction(rulings, broken, opening="The decisions cannot all hold", logged_up_to=up_to)
-    placement = _place(engine, rulings, previous, outgoing)
+    entity = project.settings.entities[entity_name]
+    placement = _place(engine, entity, rulings, previous, outgoing)
     _register(engine, placement)
     engine.register("listed_holders", holders.listed_table())
     written = {entry.sequence: entry.decision.records for entry in entries}
-    lapses = _lapses(placement, written, project.settings.entities[entity_name].fields)
+    lapses = _lapses(placement, written, entity.fields)
     engine.register("lapsed", tables.from_tuples(_LAPSED, lapses))
 
 
@@ -74,7 +76,9 @@ def register(engine: Engine, rulings: Rulings) -> None:
     _register(engine, Placement(rulings, _live(engine, _named(rulings)), {}, {}))
 
 
-def _place(engine: Engine, rulings: Rulings, previous: tables.TableFinder, outgoing: Mapping[Record, int]) -> Placement:
+def _place(
+    engine: Engine, entity: EntityType, rulings: Rulings, previous: tables.TableFinder, outgoing: Mapping[Record, int]
+) -> Placement:
     if not (named := _named(rulings)):
         return Placement(rulings, set(), {}, {})
     live = _live(engine, named)
@@ -89,9 +93,11 @@ def _place(engine: Engine, rulings: Rulings, previous: tables.TableFinder, outgo
     found = last_companions(engine, previous, gone.values())
     others = {*survivors.values(), *(companion for group in found.values() for companion in group)}
     live |= _live(engine, others.union(*spellings.values()))
+    edits = edited_rows(engine, entity, previous, others - live)
+    live |= {*edits.values()}
     survivors |= {record: spelt for record, forms in spellings.items() for spelt in forms if spelt in live}
     companions = {
-        record: [one for one in found.get(known_as, ()) if one in live and one not in outgoing]
+        record: [now for one in found.get(known_as, ()) if (now := edits.get(one, one)) in live and now not in outgoing]
         for record, known_as in gone.items()
     }
     return Placement(rulings, live, survivors, companions)
