@@ -2,10 +2,13 @@ import os
 import shutil
 
 import pytest
+import sqlalchemy as sa
 
 from mdm_platform.errors import InputError, RunHeldError
+from mdm_platform.store import database
 from mdm_platform_tests.store.test_store import *  # noqa: F403 - Every test of the store runs here too.
 from mdm_platform_tests.support.cli import mdm
+from mdm_platform_tests.support.format_1 import open_whole, unpack
 from mdm_platform_tests.support.living import Living, files_holding, people, person
 
 
@@ -56,3 +59,21 @@ def test_a_refused_password_is_explained_and_not_shown(tmp_path, monkeypatch):
     monkeypatch.setenv("MDM_DATABASE_URL", os.environ["MDM_DATABASE_URL"].replace("mdm:", "mdm:mistyped"))
     refused = mdm("snapshots", "--project", tmp_path)
     assert (refused.code, "cannot be opened" in refused.err, "mistyped" in refused.err) == (1, True, False)
+
+
+def test_a_control_database_of_format_1_is_upgraded(tmp_path, monkeypatch):
+    project = unpack(tmp_path)
+    with monkeypatch.context() as patched:
+        patched.setattr(database, "FORMAT_VERSION", 1)
+        postgres, written = database.open_database(tmp_path), database.sqlite(project / ".mdm/control.db")
+    tables = sa.MetaData()
+    tables.reflect(written, only=lambda name, _: name != "alembic_version")
+    with written.connect() as origin, postgres.begin() as destination:
+        for table in tables.sorted_tables:
+            if rows := origin.execute(table.select()).mappings().all():
+                nullable = {c.name: sa.null() for c in table.columns if c.name == "work"}
+                destination.execute(
+                    table.insert().values(nullable), [{k: row[k] for k in row.keys() - nullable} for row in rows]
+                )
+    (project / ".mdm/control.db").unlink()
+    assert open_whole(project, tmp_path).store.database.name == "postgresql"

@@ -12,7 +12,7 @@ from mdm_platform.stewardship.gate import at_fault
 from mdm_platform.stewardship.plan import Plan, SourceChanges, limits
 from mdm_platform.stewardship.plan.report import Fill
 from mdm_platform_tests.support.cli import mdm
-from mdm_platform_tests.support.living import Living, people, person
+from mdm_platform_tests.support.living import SETTINGS, Living, people, person
 
 
 def changes(before, added=0, edited=0, deleted=0, reidentified=0, **filled):
@@ -151,3 +151,11 @@ def test_discarding_keeps_a_good_load_of_the_same_source(tmp_path):
     with pytest.raises(RunHeldError, match="phone is nearly blank"):
         living.run(shop=people(40, 42))
     assert at_fault(living.store, living.store.held.get()) == [blank]
+
+
+def test_duplicates_that_their_source_has_merged_are_no_loss(tmp_path):
+    settings = SETTINGS.replace("crm: {", "crm: {merged_into: winner, ") + "gate: {max_changed_records: 0}\n"
+    living, winners = Living(tmp_path, settings), [row | {"winner": ""} for row in people(4)]
+    living.run(crm=[*winners, *(row | {"id": f"d{row['id']}"} for row in winners)])
+    losers = [row | {"id": f"d{row['id']}", "winner": row["id"]} for row in winners]
+    assert living.run(crm=[*winners, *losers]).plan.entities["contact"].sources["crm"].deleted == 4

@@ -1,6 +1,5 @@
 """A small project of invented people that tests carry through several runs."""
 
-import csv
 import random
 import sqlite3
 from contextlib import closing
@@ -9,9 +8,8 @@ from datetime import datetime
 import duckdb
 import pyarrow.parquet as pq
 
-from mdm_platform.config.loading import load_project
-from mdm_platform.stages.staging import load_files
 from mdm_platform.store import Store
+from mdm_platform_tests.support.projects import ProjectFolder, ids_in
 from mdm_platform_tests.support.runs import run_project
 
 COLUMNS = ["id", "name", "email", "phone", "city"]
@@ -51,37 +49,28 @@ def people(*numbers):
     return [person(number) for number in range(*numbers)]
 
 
-class Living:
+class Living(ProjectFolder):
     def __init__(self, folder, settings=SETTINGS):
-        self.folder = folder
-        folder.mkdir(parents=True, exist_ok=True)
+        super().__init__(folder)
         self.configure(settings)
         self.day = len(self.store.loads.all())
 
     def configure(self, settings):
-        (self.folder / "mdm.yaml").write_text(settings)
-        self.project = load_project(self.folder)
+        self.write_settings(settings)
         self.store = Store.open(self.project)
 
     def write(self, name, rows):
-        path = self.folder / f"{name}.csv"
         if name == "list":
             rows = [{column: value for column, value in row.items() if column != "id"} for row in rows]
-        with path.open("w", newline="") as file:
-            writer = csv.DictWriter(file, [*COLUMNS, "gone"] if name == "shop" else list(rows[0]))
-            writer.writeheader()
-            writer.writerows(rows)
-        return path
+        return super().write(name, rows, [*COLUMNS, "gone"] if name == "shop" else None)
 
     def load(self, name, rows, day=None):
         return self.load_file(name, self.write(name, rows), day)
 
     def load_file(self, name, path, day=None):
         self.day += 1
-        settings = self.project.settings
-        feed = settings.feeds[name]
         as_of = datetime.fromordinal(datetime(2024, 1, 1).toordinal() + (day or self.day) - 1)
-        return load_files(self.store, name, feed, [path], as_of, settings=settings)
+        return self.load_as_of(name, path, as_of)
 
     def run(self, *, accept=False, full=False, **extracts):
         for name, rows in extracts.items():
@@ -89,11 +78,10 @@ class Living:
         return run_project(self.project, accept=accept, full=full)
 
     def table(self, name, snapshot=None, entity="contact"):
-        rows = pq.read_table(self.store.snapshots.get(snapshot).table(entity, name)).to_pylist()
-        return sorted(rows, key=repr)
+        return self.stored(entity, name, snapshot)
 
     def ids(self, snapshot=None):
-        return {f"{row['source']}:{row['source_id']}": row["entity_id"] for row in self.table("crosswalk", snapshot)}
+        return ids_in(self.table("crosswalk", snapshot))
 
     def events(self):
         current = self.store.snapshots.get().number

@@ -146,11 +146,11 @@ def test_a_restored_backup_repeats_the_erasures_that_came_after_it(landed, tmp_p
 
 @pytest.fixture
 def reused(landed):
-    """Her key has gone to person 7, and she had a second record, which is deleted."""
+    """Her key has gone to person 7, and she keeps a second record."""
     landed.write("crm", [HER, HER | {"id": "k-77302"}, *people(1, 4)])
     landed.run()
     landed.write("crm", [HER | {"id": "k-77302"}, person(7, "k-77301"), *people(1, 4)])
-    landed.write("orders", [ORDERS[0] | {"item": "engraved locket for Ysolde Quenneville"}, ORDERS[1]])
+    landed.write("orders", [*ORDERS, {"order": 3, "customer": "k-77301", "item": "teapot"}])
     landed.run()
     return landed
 
@@ -159,7 +159,8 @@ def test_the_former_holder_of_a_key_goes_and_the_present_one_stays(reused):
     kept = reused.ids()["crm:k-77301"]
     assert erase(reused, "crm:k-77302", "--yes").code == 0
     reused.run()
-    assert files_holding(reused.store.root, ["ysolde", "quenneville", "8675309", "867-5309", "k-77302"]) == {}
+    assert files_holding(reused.store.root, ["ysolde", "quenneville", "8675309", "k-77302", "locket"]) == {}
+    assert [row["item"] for row in reused.table("orders", entity="_facts")] == ["kettle", "teapot"]
     assert reused.ids()["crm:k-77301"] == kept
 
 

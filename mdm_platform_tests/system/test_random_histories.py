@@ -1,4 +1,4 @@
-"""Random inserts, edits, deletes and late loads, through the whole pipeline."""
+"""Random histories of loads, and of everything else that happens to a project, through the whole pipeline."""
 
 import random
 from collections import defaultdict
@@ -6,6 +6,7 @@ from collections import defaultdict
 import pytest
 
 from mdm_platform_tests.support.identity_model import IdentityModel
+from mdm_platform_tests.support.lifetimes import EVENTS, Lifetime
 from mdm_platform_tests.support.living import SCORED, SETTINGS, Living, person
 
 TABLES = ("standardized", "pairs", "crosswalk", "golden", "lineage", "changes", "id_events")
@@ -68,3 +69,13 @@ def test_incremental_equals_full_in_any_order_and_ids_follow_the_model(tmp_path,
         assert {record: names.setdefault(key, ids[record]) for record, key in expected.items()} == ids
     assert len(set(names.values())) == len(names)
     assert {"merged", "split"} <= {row["event"] for row in incremental.table("id_events")}
+
+
+@pytest.mark.parametrize("seed", [1, 2])
+def test_ids_decisions_and_erasures_outlast_renames_copies_reused_keys_rollbacks_and_holds(tmp_path, seed):
+    rng = random.Random(seed)
+    lifetime = Lifetime(tmp_path, rng)
+    for event in [*rng.sample(EVENTS, len(EVENTS)), *rng.sample(EVENTS, 5)]:
+        print(event)
+        getattr(lifetime, event)()
+        lifetime.check()

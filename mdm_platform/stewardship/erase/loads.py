@@ -9,7 +9,7 @@ from mdm_platform.engines.sql import text
 from mdm_platform.stages.staging.erased import any_of, column_in, is_listed
 from mdm_platform.stages.staging.intake import cell_of
 from mdm_platform.stewardship.erase.rewriting import Rewriter
-from mdm_platform.stewardship.erase.scope import Scope
+from mdm_platform.stewardship.erase.scope import Overwritten, Scope
 from mdm_platform.store import Store
 from mdm_platform.store.catalogue import Layout
 from mdm_platform.store.labels import ENTITIES, FEEDS, Labels
@@ -77,11 +77,15 @@ class StoredLoad:
         if layout is _UNKNOWN:
             tests.append(scope.is_named_in(["_key", *self.cells]))
         elif layout.entity is None:
-            tests += [scope.is_about(cell, source, self.cells) for cell, source in self.references]
+            tests += [scope.is_about(cell, source, self.cells, _is_earlier_fact) for cell, source in self.references]
         return any_of(tests)
 
     def _has(self, column: str, layout: Layout) -> bool:
         return column_in(self.load.details.columns, column, layout) is not None
+
+
+def _is_earlier_fact(former: Overwritten) -> str:
+    return is_listed("_digest::varchar", former.facts or ())
 
 
 def stored_loads(store: Store) -> list[StoredLoad]:

@@ -1,6 +1,6 @@
 """What one erasure removes. The control database holds it, under lasting keys, until the erasure has finished."""
 
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable, Sequence
 from datetime import datetime
 
 from pydantic import BaseModel
@@ -21,6 +21,8 @@ class Overwritten(BaseModel):
     """Those of its rows that go, as `loads.version_of` gives them."""
     until: datetime
     """It goes from the snapshots made before this time."""
+    facts: list[str] | None = None
+    """If its source gave the key to someone else: the digests of the facts that had referred to it until then."""
 
 
 class Scope(BaseModel):
@@ -42,13 +44,15 @@ class Scope(BaseModel):
 
     def refers_to(self, cell: str, source: str) -> str:
         """An SQL condition: the cell holds the key of an erased record of that source."""
-        spellings = {spelling for key in self.keys_in(source) for spelling in spellings_of(key)}
-        return is_listed(plain(f"trim({cell})"), spellings)
+        return spells(cell, self.keys_in(source))
 
-    def is_about(self, cell: str, source: str, cells: Iterable[str]) -> str:
-        """The same for a fact, which also goes if it names the entity under a key that is now someone else's."""
-        passed_on = [former.record.id for former in self.overwritten if former.record.source == source]
-        return f"({self.refers_to(cell, source)} or ({is_listed(cell, passed_on)} and {self.is_named_in(cells)}))"
+    def is_about(self, cell: str, source: str, cells: Sequence[str], was_before: Callable[[Overwritten], str]) -> str:
+        """The same for a fact. Under a key that has passed on, it goes if it names the entity or came before."""
+        tests = [self.refers_to(cell, source)]
+        for former in (former for former in self.overwritten if former.record.source == source):
+            is_own = any_of([self.is_named_in(cells), "false" if former.facts is None else was_before(former)])
+            tests.append(f"({spells(cell, [former.record.id])} and {is_own})")
+        return any_of(tests)
 
     def is_named_in(self, cells: Iterable[str]) -> str:
         written = comparable(f"concat({', '.join(cells)})")
@@ -65,6 +69,11 @@ class Scope(BaseModel):
             "ids": {renaming.entity(entity): ids for entity, ids in self.ids.items()},
         }
         return self.model_copy(update=changes)
+
+
+def spells(cell: str, keys: Iterable[str]) -> str:
+    """An SQL condition: the cell holds one of these keys, in any spelling."""
+    return is_listed(plain(f"trim({cell})"), (spelling for key in keys for spelling in spellings_of(key)))
 
 
 def is_one_of(records: Iterable[Record], source: str = "source", key: str = "source_id") -> str:

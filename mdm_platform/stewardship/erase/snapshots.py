@@ -1,12 +1,13 @@
 """Removes an entity from a snapshot. `tables` states how a table's columns lead to a record's rows."""
 
 from collections.abc import Iterable
+from functools import partial
 
 from mdm_platform.engines.sql import name, text
 from mdm_platform.records import Record
 from mdm_platform.stages.staging.erased import any_of, is_listed
 from mdm_platform.stewardship.erase.rewriting import Rewriter
-from mdm_platform.stewardship.erase.scope import Scope, is_one_of
+from mdm_platform.stewardship.erase.scope import Overwritten, Scope, is_one_of
 from mdm_platform.store import Snapshot
 from mdm_platform.tables import FACTS, RECORD_COLUMNS, fact_column, referring_column
 
@@ -84,9 +85,15 @@ def _erased_while_valid(scope: Scope) -> Iterable[str]:
 
 
 def _erase_facts(snapshot: Snapshot, scope: Scope, rewriter: Rewriter) -> None:
+    def was_before(entity_id: str, former: Overwritten) -> str:
+        """Once a key has changed hands, the facts of its former holder have no ID."""
+        return "true" if snapshot.created_at < former.until else f"{name(entity_id)} is null"
+
     for facts, settings in snapshot.manifest.pins.settings.get("facts", {}).items():
         if snapshot.has(FACTS, facts):
             cells = [name(column) for column in rewriter.columns(snapshot.folder, f"{FACTS}/{facts}")]
-            references = settings["references"].items()
-            tests = (scope.is_about(name(fact_column(header)), source, cells) for header, source in references)
+            references, tests = settings["references"], []
+            for column, source in ((fact_column(header), source) for header, source in references.items()):
+                entity_id = "entity_id" if len(references) == 1 else f"{column}_entity_id"
+                tests.append(scope.is_about(name(column), source, cells, partial(was_before, entity_id)))
             rewriter.rewrite(snapshot.folder, f"{FACTS}/{facts}", drop=any_of(tests))

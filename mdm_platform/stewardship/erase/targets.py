@@ -12,13 +12,13 @@ from mdm_platform.engines import Engine
 from mdm_platform.engines.sql import name, text
 from mdm_platform.errors import InputError
 from mdm_platform.records import Record
-from mdm_platform.stages.staging.erased import NAME_TYPES, is_listed
+from mdm_platform.stages.staging.erased import NAME_TYPES, any_of, is_listed
 from mdm_platform.stages.staging.spellings import plain
 from mdm_platform.stewardship.erase.fingerprints import Fingerprints, own_rows
 from mdm_platform.stewardship.erase.loads import StoredLoad, stored_loads, version_of
 from mdm_platform.stewardship.erase.members import Members, emptied_ids, latest_with, members_with
 from mdm_platform.stewardship.erase.mentions import private_values, texts_in, unshared, words
-from mdm_platform.stewardship.erase.scope import Overwritten, Scope, is_one_of
+from mdm_platform.stewardship.erase.scope import Overwritten, Scope, is_one_of, spells
 from mdm_platform.stewardship.erase.unpublished import matching_arrivals
 from mdm_platform.store import Store
 from mdm_platform.store.erasures import Mark
@@ -206,7 +206,16 @@ class _Finder:
         followed = [later for row, later in pairwise(rows) if row.version in versions]
         ends = [later.loaded_at for later in followed if later.version not in versions]
         until = max([*ends, left_at if left_at and was_edited else datetime.min])
-        return Overwritten(record=record, versions=sorted(versions), until=until)
+        facts = self._facts_of(record, last_seen) if was_edited and record in self._members.reused else None
+        return Overwritten(record=record, versions=sorted(versions), until=until, facts=facts)
+
+    def _facts_of(self, record: Record, until: datetime) -> list[str]:
+        digests = set()
+        for stored in (each for each in self._loads if each.entity is None and each.load.loaded_at <= until):
+            self._engine.read("stored", stored.load.table("rows"))
+            about = any_of(spells(cell, [record.id]) for cell, source in stored.references if source == record.source)
+            digests |= {str(row["_digest"]) for row in self._engine.rows(f"select _digest from stored where {about}")}
+        return sorted(digests)
 
     def _add_values(self, scope: Scope, rows: list[_Row]) -> None:
         """Its values as sources wrote them, as stewards set them, and as they were cleaned for the models."""

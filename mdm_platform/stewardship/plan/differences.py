@@ -22,6 +22,10 @@ def compare(engine: Engine, draft: Draft, entity: str, fields: Collection[str]) 
             engine.read(f"{table}_before", folder)
         else:
             engine.view(f"{table}_before", f"select * from {table}_after limit 0")
+    if draft.has(entity, "merged_keys"):
+        draft.read(engine, entity, "merged_keys")
+    else:
+        engine.view("merged_keys", "select source, source_id, old_entity_id as entity_id from changes limit 0")
     _narrow_golden(engine, draft)
     events = count_events(engine, str(draft.number))
     cells, cell_examples = _changed_cells(engine)
@@ -64,6 +68,9 @@ def _source_changes(engine: Engine, fields: Collection[str]) -> dict[str, Source
         "changes",
         [f"case when {test} then 1 end" for test in ("old_entity_id is null", "old_entity_id != new_entity_id")],
     )
+    merged = """(select source, source_id, old_entity_id as entity_id from changes where new_entity_id is null) as gone
+        semi join merged_keys using (source, source_id, entity_id)"""
+    merged_away = _counts_by_source(engine, merged, [])
     changes = {}
     for source in sorted({*old, *new}):
         _, added, reidentified = moved[source]
@@ -74,6 +81,7 @@ def _source_changes(engine: Engine, fields: Collection[str]) -> dict[str, Source
             edited=records[2] - added,
             deleted=records[0] + added - records[1],
             reidentified=reidentified,
+            merged_away=merged_away[source][0],
             filled={
                 field: Fill(before=fill[0], after=fill[1], arriving=fill[2])
                 for field, fill in zip(shared, fills, strict=True)

@@ -91,14 +91,14 @@ class LimitFindings:
     def _changed_records(self, entity: str, plan: EntityPlan, name: str) -> Iterator[Finding]:
         changes = plan.sources[name]
         for sentence in limits.too_many_changes(self._gate, name, changes):
-            loads = self._deleting(name, changes) if changes.deleted else []
-            if changes.reidentified > changes.deleted:
+            loads = self._deleting(name, changes) if changes.lost else []
+            if changes.reidentified > changes.lost:
                 loads = self._reidentifying(plan, changes.reidentified)
             yield Finding(
                 rule="changed records",
                 subject=name,
                 sentence=sentence,
-                amount=changes.deleted + changes.reidentified,
+                amount=changes.lost + changes.reidentified,
                 loads=_ids(loads),
                 sample=self._sample(entity, name),
             )

@@ -11,10 +11,10 @@ _FEWEST_IN_SOURCE, _FEWEST_IN_FEED = 5, 10
 
 
 def too_many_changes(gate: Gate, source: str, changes: SourceChanges) -> Iterator[str]:
-    changed = changes.deleted + changes.reidentified
+    changed = changes.lost + changes.reidentified
     if changes.before and changed > gate.max_changed_records and changed / changes.before > gate.max_changed_share:
         yield (
-            f"{source}: {changes.deleted:,} records would be deleted and {changes.reidentified:,} would change ID, "
+            f"{source}: {changes.lost:,} records would be deleted and {changes.reidentified:,} would change ID, "
             f"{changed / changes.before:.0%} of {changes.before:,} "
             f"(gate.max_changed_share is {gate.max_changed_share})."
         )

@@ -20,7 +20,13 @@ class SourceChanges(BaseModel):
     edited: int
     deleted: int
     reidentified: int
+    merged_away: int = 0
+    """Those of the deleted that their source merged into another record of the same entity, which is no loss."""
     filled: dict[str, Fill] = {}
+
+    @property
+    def lost(self) -> int:
+        return self.deleted - self.merged_away
 
     @property
     def after(self) -> int:
