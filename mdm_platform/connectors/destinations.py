@@ -89,8 +89,8 @@ class SqlSchema(Destination):
 
 class BucketFolder(Destination):
     def _publish(self, resource: Any, store: Store, edition: Edition) -> dict[str, str]:
-        from mdm_platform.connectors.buckets import open_bucket, split_uri
-        from mdm_platform.connectors.buckets.publishing import publish_folder
+        from mdm_platform.connectors.bucket_publishing import publish_folder
+        from mdm_platform.store.buckets import open_bucket, split_uri
 
         settings = self.project.settings
         with open_bucket(self.place, settings.google) as bucket:

@@ -5,8 +5,8 @@ from datetime import datetime, timedelta
 
 import pytest
 
-from mdm_platform.connectors.buckets import StoredObject
 from mdm_platform.connectors.sources.buckets import find_landings
+from mdm_platform.store.buckets import StoredObject
 
 
 def stored(name, minute=0):

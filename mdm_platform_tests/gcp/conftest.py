@@ -7,10 +7,10 @@ from pathlib import Path
 
 import google.auth
 import pytest
-from google.cloud import bigquery
+from google.cloud import bigquery, storage
 
 from mdm_platform.config.cloud import Google
-from mdm_platform.connectors.google.access import bigquery_resource, storage_resource
+from mdm_platform.connectors.google.access import bigquery_resource
 from mdm_platform_tests.support.cloud import Cloud
 from mdm_platform_tests.support.googlesql import Statements
 from mdm_platform_tests.support.servers import LOOPBACK, running, serving
@@ -37,13 +37,13 @@ def place(tmp_path_factory):
         yield project, os.environ["MDM_TEST_GCP_BUCKET"]
         return
     folder = tmp_path_factory.mktemp("emulators")
-    storage = ["-m", "gcp_storage_emulator", "-d", folder, "start", "--in-memory", "--default-bucket", "landing"]
+    gcs = ["-m", "gcp_storage_emulator", "-d", folder, "start", "--in-memory", "--default-bucket", "landing"]
     with ExitStack() as stack:
         patch = stack.enter_context(pytest.MonkeyPatch.context())
         patch.setattr(google.auth, "default", lambda *_, **__: pytest.fail("A client looked for real credentials."))
         for variable, arguments in {
             "BIGQUERY_EMULATOR_HOST": [SCRIPTS / "bigquery.py", folder],
-            "STORAGE_EMULATOR_HOST": [*storage, "--host", LOOPBACK, "--port"],
+            "STORAGE_EMULATOR_HOST": [*gcs, "--host", LOOPBACK, "--port"],
         }.items():
             port = stack.enter_context(serving(folder / f"{variable}.log", *python(*arguments)))
             patch.setenv(variable, f"http://{LOOPBACK}:{port}")
@@ -69,7 +69,7 @@ def statements(analyzer, monkeypatch):
 def cloud(place, statements, tmp_path):
     settings = Google(project=place[0])
     with bigquery_resource(settings).get_client() as client:
-        bucket = storage_resource(settings).get_client().bucket(place[1])
+        bucket = storage.Client(settings.project).bucket(place[1])
         opened = Cloud(tmp_path / "project", client, bucket, os.environ.get("MDM_TEST_GCP_LOCATION", "US"))
         yield opened
         opened.remove()

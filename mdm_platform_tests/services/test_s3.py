@@ -7,11 +7,11 @@ import pyarrow.csv
 import pyarrow.parquet as pq
 import pytest
 
-from mdm_platform.connectors.buckets.s3 import S3Bucket
 from mdm_platform.connectors.destinations import refresh_destinations
 from mdm_platform.connectors.sources import buckets
 from mdm_platform.errors import InputError, MdmError
 from mdm_platform.pipeline import remote
+from mdm_platform.store.buckets.s3 import S3Bucket
 from mdm_platform_tests.support.cli import mdm
 from mdm_platform_tests.support.contacts import contacts, people
 from mdm_platform_tests.support.databases import configure

@@ -6,8 +6,8 @@ from contextlib import closing, contextmanager
 
 import sqlalchemy as sa
 
+from mdm_platform.config.extras import needing_extra
 from mdm_platform.connectors.databases.base import Address, Database
-from mdm_platform.connectors.extras import needing_extra
 from mdm_platform.errors import InputError
 
 __all__ = ["Database", "open_database"]

@@ -11,6 +11,7 @@ import sqlalchemy as sa
 from sqlalchemy.dialects import mssql, mysql
 from sqlalchemy.types import TypeEngine
 
+from mdm_platform.config.extras import needing_extra
 from mdm_platform.connectors.databases.base import (
     Address,
     Changing,
@@ -20,7 +21,6 @@ from mdm_platform.connectors.databases.base import (
     Upload,
     column_list,
 )
-from mdm_platform.connectors.extras import needing_extra
 from mdm_platform.connectors.files.typed import column_as_text
 from mdm_platform.engines import DuckDBEngine
 from mdm_platform.engines.sql import text

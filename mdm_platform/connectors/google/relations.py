@@ -13,12 +13,12 @@ from google.cloud import bigquery
 from sqlglot.errors import SqlglotError
 
 from mdm_platform.config.cloud import BigQuerySource
-from mdm_platform.connectors.google.access import reason_of
 from mdm_platform.digests import digest_of
 from mdm_platform.engines.bigquery.dataset import Dataset
 from mdm_platform.engines.bigquery.jobs import Jobs
 from mdm_platform.engines.bigquery.schemas import quoted
 from mdm_platform.errors import InputError
+from mdm_platform.store.buckets.google_errors import reason_of
 from mdm_platform.times import now
 
 _DATED_TYPES = ("TABLE", "SNAPSHOT")

@@ -14,13 +14,13 @@ from pathlib import Path
 from mdm_platform.config.cloud import Google
 from mdm_platform.config.project import Settings
 from mdm_platform.config.sources import Feed
-from mdm_platform.connectors.buckets import Bucket, StoredObject, open_bucket, split_uri
 from mdm_platform.connectors.files import is_data_file
 from mdm_platform.connectors.files.limits import check_expansion
 from mdm_platform.connectors.sources.base import Files, History, Reader, stamps_in
 from mdm_platform.connectors.sources.bigquery import GOOGLE_SENSOR
 from mdm_platform.errors import InputError
 from mdm_platform.stages.staging.file_names import group_by_time, is_delivery
+from mdm_platform.store.buckets import Bucket, StoredObject, open_bucket, split_uri
 from mdm_platform.store.loads import Stamp
 from mdm_platform.times import now
 

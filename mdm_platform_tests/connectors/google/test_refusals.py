@@ -10,10 +10,10 @@ import pytest
 from google.auth.exceptions import DefaultCredentialsError
 
 from mdm_platform.config.cloud import BigQuerySource, Google
-from mdm_platform.connectors.buckets import open_bucket
 from mdm_platform.connectors.google import access
 from mdm_platform.connectors.google.relations import Relation
 from mdm_platform.errors import MdmError
+from mdm_platform.store.buckets import open_bucket
 
 SETTINGS = Google(project="acme", maximum_bytes_billed=1000)
 

@@ -12,9 +12,9 @@ from boto3.exceptions import Boto3Error
 from botocore import exceptions
 from botocore.config import Config
 
-from mdm_platform.connectors.buckets.base import Bucket, Marks, StoredObject
 from mdm_platform.digests import digest_of
 from mdm_platform.errors import InputError, MdmError
+from mdm_platform.store.buckets.base import Bucket, Marks, StoredObject
 from mdm_platform.times import naive_utc
 
 _SIGN_IN = "Set AWS_ACCESS_KEY_ID and AWS_SECRET_ACCESS_KEY, or AWS_PROFILE, or give the machine a role."

@@ -1,13 +1,16 @@
 """A bucket in Cloud Storage."""
 
 from collections.abc import Iterator
+from contextlib import closing, contextmanager
 from pathlib import Path
 
 from google.cloud import storage
 
-from mdm_platform.connectors.buckets.base import Bucket, Marks, StoredObject
+from mdm_platform.store.buckets.base import Bucket, Marks, StoredObject
+from mdm_platform.store.buckets.google_errors import explained
 from mdm_platform.times import naive_utc
 
+_ROLES = "The account needs roles/storage.objectViewer to read a bucket, and roles/storage.objectUser to publish."
 _FIELDS = "items(name,generation,size,timeCreated,contentEncoding,metadata),nextPageToken"
 
 
@@ -57,3 +60,9 @@ class GcsBucket(Bucket):
         blob = self._bucket.blob(name)
         blob.metadata = dict(marks)
         return blob
+
+
+@contextmanager
+def open_gcs(name: str, project: str | None) -> Iterator[GcsBucket]:
+    with explained("Cloud Storage", _ROLES), closing(storage.Client(project)) as client:
+        yield GcsBucket(client, name)

@@ -3,11 +3,11 @@
 import json
 
 from mdm_platform.config.engine import Limits
-from mdm_platform.connectors.buckets.base import Bucket, Marks
 from mdm_platform.connectors.editions import Edition
 from mdm_platform.engines import DuckDBEngine
 from mdm_platform.errors import InputError
 from mdm_platform.store import Store
+from mdm_platform.store.buckets.base import Bucket, Marks
 
 POINTER = "current.json"
 

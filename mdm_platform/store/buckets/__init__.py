@@ -4,8 +4,8 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 
 from mdm_platform.config.cloud import Google
-from mdm_platform.connectors.buckets.base import Bucket, Marks, StoredObject, split_uri
-from mdm_platform.connectors.extras import needing_extra
+from mdm_platform.config.extras import needing_extra
+from mdm_platform.store.buckets.base import Bucket, Marks, StoredObject, split_uri
 
 __all__ = ["Bucket", "Marks", "StoredObject", "open_bucket", "split_uri"]
 
@@ -16,13 +16,12 @@ def open_bucket(uri: str, google: Google) -> Iterator[Bucket]:
     name, _ = split_uri(uri)
     if uri.startswith("s3://"):
         with needing_extra("s3", "S3"):
-            from mdm_platform.connectors.buckets.s3 import open_s3
+            from mdm_platform.store.buckets.s3 import open_s3
 
-        with open_s3(name) as bucket:
-            yield bucket
+        with open_s3(name) as s3:
+            yield s3
     else:
-        from mdm_platform.connectors.buckets.gcs import GcsBucket
-        from mdm_platform.connectors.google.access import open_storage, storage_resource
+        from mdm_platform.store.buckets.gcs import open_gcs
 
-        with open_storage(storage_resource(google)) as client:
-            yield GcsBucket(client, name)
+        with open_gcs(name, google.project) as gcs:
+            yield gcs
