@@ -2,6 +2,14 @@
 
 import os
 
+import dagster as dg
+
 from mdm_platform.api import build_definitions
 
-defs = build_definitions(os.environ.get("MDM_PROJECT", "seeds"))
+# Each step has a process of its own. Forking them from one that has imported the libraries saves seconds a step.
+_FORKING = {"start_method": {"forkserver": {"preload_modules": ["mdm_platform.orchestration.building", "splink"]}}}
+
+defs = dg.Definitions.merge(
+    build_definitions(os.environ.get("MDM_PROJECT", "seeds")),
+    dg.Definitions(executor=dg.multiprocess_executor.configured(_FORKING, name="multiprocess")),
+)

@@ -1,4 +1,4 @@
-"""A real `mdm ui`: Dagster's web server and daemon, on a free loopback port."""
+"""Dagster's real web server and daemon, on a free loopback port."""
 
 import socket
 import subprocess
@@ -28,12 +28,19 @@ class Dagster:
             return set()
 
 
-@contextmanager
 def dagster_ui(command, folder, log):
+    return started([*command, "ui", "--project", folder], folder, log)
+
+
+@contextmanager
+def started(command, folder, log, environment=None):
     with socket.create_server(("127.0.0.1", 0)) as free:
         port = free.getsockname()[1]
-    arguments = [*command, "ui", "--project", folder, "--port", str(port)]
-    with log.open("w") as output, subprocess.Popen(arguments, stdout=output, stderr=output, cwd=folder) as process:
+    arguments = [*command, "--port", str(port)]
+    with (
+        log.open("w") as output,
+        subprocess.Popen(arguments, stdout=output, stderr=output, cwd=folder, env=environment) as process,
+    ):
         try:
             dagster = Dagster(port, process, log)
             eventually(dagster.assets)
