@@ -5,6 +5,8 @@ from dataclasses import dataclass
 from datetime import datetime
 from typing import Literal
 
+import duckdb
+
 from mdm_platform.config.loading import load_project
 from mdm_platform.engines import DuckDBEngine
 from mdm_platform.errors import MdmError
@@ -18,6 +20,12 @@ from mdm_platform.web.view import View
 
 HELD = ("Accept or discard it", "/runs#held")
 _MOST_FILES = 10
+_REJECTS_BY_FILE = f"""
+    select source, file, count(*) as rejected, min(line) as line, first(reason order by line) as reason
+    from rejects group by source, file
+    qualify row_number() over (partition by source order by file desc) <= {_MOST_FILES}
+    order by source, file desc
+"""
 
 
 @dataclass(frozen=True)
@@ -90,13 +98,13 @@ def _rejects(master: Master, view: View) -> Iterator[Concern]:
     pinned = set(view.snapshot.manifest.pins.loads)
     feeds = [*view.settings.owners, *view.settings.facts]
     loads = {name: [load for load in master.store.loads.in_force(name) if load.id in pinned] for name in feeds}
-    with DuckDBEngine() as engine:
-        stage_rejects(engine, loads)
-        rows = engine.rows(f"""
-            select source, file, count(*) as rejected, min(line) as line, arg_min(reason, line) as reason
-            from rejects group by source, file
-            qualify row_number() over (partition by source order by file desc) <= {_MOST_FILES}
-            order by source, file desc""")  # fmt: skip
+    try:
+        with DuckDBEngine() as engine:
+            stage_rejects(engine, loads)
+            rows = engine.rows(_REJECTS_BY_FILE)
+    except (MdmError, duckdb.Error):
+        yield Concern("failure", "A stored load cannot be read", "`mdm verify` names the damage, and the way back.")
+        return
     for row in rows:
         title = "A row was rejected" if row["rejected"] == 1 else f"{row['rejected']:,} rows were rejected"
         first = f"{'Line' if row['rejected'] == 1 else 'The first is line'} {row['line']}: " if row["line"] else ""

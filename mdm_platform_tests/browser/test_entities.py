@@ -101,10 +101,10 @@ def test_history_tells_a_split_a_move_and_a_new_employer_as_they_happened(page, 
     history = page.locator("#history")
 
     open_record(page, "crm:10")
-    expect(history).to_contain_text(f"Records left for {name_of(10)}")
+    expect(history).to_contain_text(f"Split: records left for {name_of(10)}")
     expect(history).to_contain_text("shop:10 moves to a new entity")
     open_record(page, "shop:10")
-    expect(history).to_contain_text(f"Records came from {name_of(10)}")
+    expect(history).to_contain_text(f"Split off from {name_of(10)}")
     page.goto(f"/search?q={history.locator('code').inner_text()}")
     expect(page.locator("main .record")).to_have_text(["crm:10"])
 

@@ -25,6 +25,7 @@ entities:
       born: date
       street: address
       city: city
+      no_mail: opt_out
     matching: {{always_link: [email, phone], merge_threshold: 0.9999, review_threshold: 0.0001}}
     stewardship: {{merge_list: merge.csv}}
     sources:
@@ -32,7 +33,8 @@ entities:
         path: crm.csv
         key: id
         mode: full
-        columns: {{first: First, last: Last, email: Email, phone: Phone, born: Born, street: Street, city: City}}
+        columns:
+          {{first: First, last: Last, email: Email, phone: Phone, born: Born, street: Street, city: City, no_mail: Out}}
         references: {{Account: accounts}}
       shop: {{path: shop.csv, key: id, mode: full, columns: {{{_CONTACT}}}}}
       leads: {{path: leads.csv, key: id, mode: full, admission: steward, columns: {{{_CONTACT}}}}}
@@ -80,6 +82,7 @@ def source_rows():
             **{column: person(number)[column] for column in ("Email", "Phone", "Born")},
             "Street": f"{100 + 7 * number} {name_of(number + 200).split()[0]} Street",
             "City": ("Portland", "Salem", "Eugene")[number % 3],
+            "Out": "yes" if number % 2 else "no",
             "Account": "top",
         }
         for number in range(PEOPLE)

@@ -38,7 +38,7 @@ def test_markup_is_escaped_wherever_a_value_is_shown(client, ids):
 
 def test_the_entity_page_shows_origins_duplicates_and_colleagues(reader, ids):
     page = reader.get(f"/entities/{ids['crm:29-a']}").text
-    assert "agrees with every other record" in page
+    assert "no record disagrees" in page
     assert f"/entities/{ids['shop:29-twin']}" in page
     assert person(5)["Name"] in page.partition(f"Others at {person(29)['Company']}")[2]
     assert person(6)["Name"] not in page
@@ -92,7 +92,7 @@ def test_evidence_is_told_weightiest_first_and_without_trifles():
         ("Phone", "different", -2),
     ]
     assert weighed(pieces) == (
-        "The same email and the given name (nickname) speak for a match, and the phone (different) against."
+        "The same email and the given name (nickname) speak for a match, and a different phone against."
     )
 
 
@@ -101,3 +101,11 @@ def test_the_api_previews_a_decision_and_records_nothing(client):
     after = client.post("/api/v1/decisions/preview", json=body).json()["after"]
     assert sorted(len(entity["records"]) for entity in after) == [1, 3]
     assert client.get("/api/v1/decisions").json()["decisions"] == []
+
+
+def test_all_pending_records_are_admitted_at_once_but_only_those_of_the_snapshot_seen(client):
+    path = "/api/v1/decisions/admissions"
+    assert client.post(path, json={"type": "person", "snapshot": 7}).status_code == 409
+    admitted = client.post(path, json={"type": "person", "snapshot": 1}).json()["decisions"]
+    assert sorted(decision["records"] for decision in admitted) == [["leads:double"], ["leads:known"]]
+    assert client.get("/api/v1/status").json()["pending_records"] == 0

@@ -11,6 +11,7 @@ from mdm_platform.realtime.basis import Basis
 from mdm_platform.records import Record
 from mdm_platform.stages.clustering import cluster
 from mdm_platform.stages.linkage import Linkage
+from mdm_platform.stages.staging.holders import HANDOVERS
 from mdm_platform.stages.survivorship import survive, track_opt_outs
 from mdm_platform.stewardship.decisions.kinds import Decision, Match, Move, NoMatch
 from mdm_platform.stewardship.decisions.registration import register
@@ -93,7 +94,8 @@ def _survive(
     engine.create("crosswalk", "select _rid, placed.* from placed join neighbourhood using (source, source_id)")
     engine.view("standardized", "select * from neighbourhood semi join crosswalk using (_rid)")
     register(engine, rulings)
-    # No source changes in a preview, so no record is deleted and no ID retired.
+    # No source changes in a preview, so no record is deleted, no key changes hands and no ID is retired.
+    engine.register("handovers", HANDOVERS.empty_table())
     engine.view("deleted_records", "select *, source_id as survivor_id from standardized where false")
     engine.view("id_registry", "select entity_id, entity_id as successor from crosswalk where false")
     track_opt_outs(engine, basis.entity, partial(basis.snapshot.find, basis.name))

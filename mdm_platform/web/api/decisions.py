@@ -2,10 +2,10 @@
 
 from abc import abstractmethod
 from collections.abc import Iterable
-from typing import Annotated, Literal
+from typing import Annotated, Literal, Self
 
-from fastapi import APIRouter, Depends, Header, Query
-from pydantic import BaseModel, Field
+from fastapi import APIRouter, Depends, Header, HTTPException, Query
+from pydantic import BaseModel, Field, model_validator
 
 from mdm_platform.records import Record
 from mdm_platform.stewardship.decisions.desk import Desk
@@ -22,7 +22,6 @@ from mdm_platform.web.view import View
 router = APIRouter(prefix="/decisions", tags=["Decisions"])
 
 RecordName = Annotated[Text, Field(description="A record, as SOURCE:ID.")]
-_MOST_AT_ONCE = 1000
 
 
 def _desk(
@@ -116,11 +115,21 @@ class Overrides(Reason):
 
 
 class Admissions(Reason):
-    records: Annotated[list[RecordName], Field(min_length=1, max_length=_MOST_AT_ONCE)]
+    records: list[RecordName] = Field(default_factory=list)
+    type: Text | None = None
+    """In place of `records`: all the pending records of this entity type."""
+    snapshot: int | None = None
+    """With `type`, the snapshot whose pending records are meant. A newer one may have more, and gives 409."""
+
+    @model_validator(mode="after")
+    def _names_records_one_way(self) -> Self:
+        if bool(self.records) == bool(self.type):
+            raise ValueError("give either records or type")
+        return self
 
 
 class Undos(Reason):
-    ids: Annotated[list[int], Field(min_length=1, max_length=_MOST_AT_ONCE)]
+    ids: Annotated[list[int], Field(min_length=1)]
 
 
 class Journal(BaseModel):
@@ -166,8 +175,14 @@ def override_fields(request: Overrides, desk: TheDesk) -> Journal:
 
 
 @router.post("/admissions", status_code=201, summary="Let pending records in, for the next run to match")
-def admit(request: Admissions, desk: TheDesk) -> Journal:
-    return Journal.of(desk.admit([Record.parse(record) for record in request.records], why=request.reason))
+def admit(request: Admissions, desk: TheDesk, view: TheView, master: TheMaster) -> Journal:
+    records = [Record.parse(record) for record in request.records]
+    if request.type:
+        name = view.types(request.type)[0]
+        if request.snapshot not in (None, master.store.snapshots.get().number):
+            raise HTTPException(409, "A newer snapshot may have more pending records. Look at them first.")
+        records = [record for record in desk.waiting() if view.settings.owners.get(record.source) == name]
+    return Journal.of(desk.admit(records, why=request.reason))
 
 
 @router.post("/undo", status_code=201, summary="Undo several decisions, all or none")

@@ -2,6 +2,7 @@
 
 from http import HTTPStatus
 from itertools import groupby
+from urllib.parse import quote
 
 from fastapi import APIRouter, Request, Response
 from fastapi.responses import RedirectResponse
@@ -31,7 +32,8 @@ _DUPLICATES = 8
 def record_page(name: Text, view: TheView) -> Response:
     row = view.record(record := Record.parse(name))
     waiting = link("/pending", type=view.type_of(record.source), record=name if row.get("pending") else "")
-    return RedirectResponse(f"/entities/{row['entity_id']}" if row["entity_id"] else waiting, HTTPStatus.SEE_OTHER)
+    place = f"/entities/{quote(row['entity_id'])}" if row["entity_id"] else waiting
+    return RedirectResponse(place, HTTPStatus.SEE_OTHER)
 
 
 @router.get("/entities/{asked:path}")

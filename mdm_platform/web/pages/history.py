@@ -19,7 +19,7 @@ _MOST_MOMENTS = 40
 _TOLD = {
     "created": ("First published", ""),
     "merged": ("Merged into", "Took in"),
-    "split": ("Records left for", "Records came from"),
+    "split": ("Split: records left for", "Records came from"),
     "restored": ("Became its own entity again, out of", "Gave back"),
     "retired": ("Retired, since all its records were deleted", ""),
 }
@@ -81,11 +81,15 @@ class History:
         )
 
     def _events(self) -> Iterator[tuple[int, str, Caption | None]]:
-        for event in self._view.background[self._name].events(self._id, _MOST_MOMENTS):
+        events = self._view.background[self._name].events(self._id, _MOST_MOMENTS)
+        born = {event["snapshot"] for event in events if event["event"] == "created"}
+        for event in events:
             is_subject = event["entity_id"] == self._id
             other = event["other_entity_id" if is_subject else "entity_id"]
             sentence = _TOLD.get(event["event"], (event["event"].capitalize(),) * 2)[not is_subject]
-            if not other:
+            if event["event"] == "split" and event["snapshot"] in born:
+                sentence = "Split off from"
+            elif not other:
                 sentence = sentence.removesuffix(", out of")
             yield event["snapshot"], sentence, self._caption(self._name, other) if other else None
 

@@ -36,8 +36,8 @@ def outcome(request: Request, asked: Regrouping, master: TheMaster, view: TheVie
 def _summary(preview: Preview) -> str:
     before, after = (counted(len(side), "entity", "entities") for side in (preview.before, preview.after))
     if {frozenset(one.records) for one in preview.before} == {frozenset(one.records) for one in preview.after}:
-        return f"They stay {after}, with the same records."
-    return f"{before} would become {after}." if before != after else f"The records of {after} would be regrouped."
+        return f"No record would move. They stay {after}." if len(preview.after) > 1 else "No record would move."
+    return f"{before} would become {after}." if before != after else f"Records would move among {after}."
 
 
 def _values(entity: Entity, preview: Preview) -> Iterator[tuple[str, str, bool]]:

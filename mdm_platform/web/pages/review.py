@@ -34,6 +34,7 @@ class Comparison:
     verdict: Verdict | None
     decided: Entry | None
     """The decision on this very pair, where the verdict does not follow from others."""
+    decided_by: str | None
     veto: Entry | None
 
 
@@ -91,7 +92,9 @@ def _compare(master: Master, view: View, pair: Pair) -> Comparison:
     ruling = rulings.pairs.get(pair_of(*pair))
     veto = rulings.keeping_apart(*(map(Record.parse, side.records) for side in sides))
     decided = ruling.entry if ruling else None
-    return Comparison(pair, sides, lines, ids[0] == ids[1], weighing, sentences, rulings.verdict(*pair), decided, veto)
+    who = next((logged.who for logged in master.journal() if decided and logged.id == decided.sequence), None)
+    together, verdict = ids[0] == ids[1], rulings.verdict(*pair)
+    return Comparison(pair, sides, lines, together, weighing, sentences, verdict, decided, who, veto)
 
 
 def _explain(master: Master, view: View, name: str, pair: Pair) -> tuple[Weighing | None, list[str]]:

@@ -10,7 +10,7 @@ Piece = tuple[str, str, float]
 
 _WON_BY = {
     "only_value": "is the only record with a value.",
-    "unanimous": "agrees with every other record that has a value.",
+    "unanimous": "gave it, and no record disagrees.",
     "opt_out": "opted out, which outranks every other value.",
     "primary": "is the record that a steward made primary.",
     "valid": "has a valid value, and its rival does not.",
@@ -39,7 +39,7 @@ _APART_BECAUSE = {
 }
 #: A comparison that weighs fewer bits is left out of a sentence.
 _TELLING_BITS = 1
-_MOST_PIECES = 4
+_MOST_DIFFERENCES = 3
 
 
 def why_it_won(rule: str, suppliers: int) -> str:
@@ -52,11 +52,13 @@ def why_it_won(rule: str, suppliers: int) -> str:
 def weighed(pieces: Iterable[Piece]) -> str:
     """What speaks for two records being the same, and what against, weightiest first."""
     ranked = sorted((piece for piece in pieces if abs(piece[2]) >= _TELLING_BITS), key=lambda piece: -abs(piece[2]))
-    pro, contra = ([_phrase(*piece[:2]) for piece in ranked if (piece[2] > 0) == side] for side in (True, False))
+    pro, contra = ([piece for piece in ranked if (piece[2] > 0) == side] for side in (True, False))
+    first = pro or contra
+    verb = "speak" if len(first) > 1 else "speaks"
     if pro and contra:
-        sentence = f"{_speak(pro)} for a match, and {_listed(contra)} against."
-    elif pro or contra:
-        sentence = f"{_speak(pro or contra)} {'for' if pro else 'against'} a match."
+        sentence = f"{_described(pro)} {verb} for a match, and {_described(contra)} against."
+    elif first:
+        sentence = f"{_described(first)} {verb} {'for' if pro else 'against'} a match."
     else:
         sentence = "they have too little in common to compare."
     return sentence[0].upper() + sentence[1:]
@@ -86,16 +88,24 @@ def why_so(explanation: Explanation) -> list[str]:
     return ["These two alone would not merge. They are together because their entity’s records fit as a whole."]
 
 
-def _phrase(label: str, level: str) -> str:
-    subject = label.replace("_", " ")
-    subject = subject if subject[:2].isupper() else subject[0].lower() + subject[1:]
-    return f"the same {subject}" if level == "same" else f"the {subject} ({level})"
+def _described(pieces: list[Piece]) -> str:
+    """Such as "the same email and phone, with the given name (nickname),"."""
+    same = [_subject(label) for label, level, _ in pieces if level == "same"]
+    others = [
+        f"a different {_subject(label)}" if level == "different" else f"the {_subject(label)} ({level})"
+        for label, level, _ in pieces
+        if level != "same"
+    ][:_MOST_DIFFERENCES]
+    if len(same) > 1 and others:
+        return f"the same {_listed(same)}, with {_listed(others)},"
+    return _listed(([f"the same {_listed(same)}"] if same else []) + others)
 
 
-def _speak(phrases: list[str]) -> str:
-    return f"{_listed(phrases)} {'speak' if len(phrases) > 1 else 'speaks'}"
+def _subject(label: str) -> str:
+    spaced = label.replace("_", " ")
+    return spaced if spaced[:2].isupper() else spaced[0].lower() + spaced[1:]
 
 
 def _listed(items: list[str]) -> str:
-    *others, last = items[:_MOST_PIECES] + ([f"{len(items) - _MOST_PIECES} more"] if items[_MOST_PIECES:] else [])
+    *others, last = items
     return f"{', '.join(others)} and {last}" if others else last

@@ -10,6 +10,24 @@ const loads = new WeakMap();
 
 const placeOf = (form, button) => document.getElementById(button?.dataset.outcome ?? form.dataset.outcome);
 
+// Not knowing the result is a surprise too. The next attempt asks again.
+function fail(place, error) {
+  const notice = Object.assign(document.createElement("p"), { className: "notice gold" });
+  notice.textContent = `The result could not be worked out. ${error.message}`;
+  notice.dataset.surprise = "";
+  place.replaceChildren(notice);
+  loads.delete(place);
+}
+
+// Where the whole outcome lies further down the page, one line near the buttons gives its gist.
+function summarize(place) {
+  const line = document.querySelector(`[data-summary-of="${place.id}"]`);
+  if (!line) return;
+  const said = [...place.querySelectorAll("[data-summary], .notice")].map((one) => one.textContent.trim());
+  line.textContent = said.join(" ");
+  line.classList.toggle("warned", place.querySelector(".notice") !== null);
+}
+
 function show(form, button) {
   const place = placeOf(form, button);
   const { reason, ...body } = bodyOf(form, button);
@@ -22,8 +40,11 @@ function show(form, button) {
   const done = request("/outcome", body)
     .then((response) => response.text())
     .then((html) => isLatest() && (place.innerHTML = html))
-    .catch((error) => isLatest() && loads.delete(place) && (place.textContent = error.message))
-    .finally(() => (place.ariaBusy = "false"));
+    .catch((error) => isLatest() && fail(place, error))
+    .finally(() => {
+      place.ariaBusy = "false";
+      summarize(place);
+    });
   loads.set(place, { asked, done });
   return done;
 }

@@ -11,8 +11,7 @@ function count() {
 }
 
 for (const box of boxes) box.addEventListener("change", count);
-form?.addEventListener("click", ({ target }) => {
-  if (!target.dataset.tick) return;
-  for (const box of boxes) box.checked = target.dataset.tick === "all" || "new" in box.dataset;
+form?.querySelector("[data-tick-new]").addEventListener("click", () => {
+  for (const box of boxes) box.checked = "new" in box.dataset;
   count();
 });
