@@ -3,6 +3,7 @@
 from collections.abc import Collection, Mapping
 from dataclasses import dataclass, field, replace
 from datetime import datetime
+from typing import Any
 
 from mdm_platform.config.base import not_one_of
 from mdm_platform.config.entities import EntityType
@@ -12,6 +13,7 @@ from mdm_platform.connectors.files.limits import MAX_COLUMNS
 from mdm_platform.errors import InputError
 from mdm_platform.stages.staging.keys import joined_key
 from mdm_platform.store.submissions import Submission
+from mdm_platform.tables import referring_column
 from mdm_platform.times import iso_time, now
 
 LONGEST_VALUE = 100_000
@@ -63,6 +65,14 @@ def from_submission(entity: EntityType, stored: Submission) -> Arrival:
     source = entity.sources[stored.source]
     cells = read_cells(dict.fromkeys(source.needed_columns) | stored.record, source.needed_columns)
     return replace(from_cells(stored.source, source, cells, stored.submitted_at), source_id=stored.source_id)
+
+
+def from_stored(entity: EntityType, row: Mapping[str, Any]) -> Arrival:
+    """From a row with the columns of `records`."""
+    targets = entity.sources[row["source"]].references.values()
+    references = {target: key for target in targets if (key := row.get(referring_column(target)))}
+    values = {field: row[field] for field in entity.fields}
+    return Arrival(row["source"], values, row["source_id"], references, row["_updated_at"] or now())
 
 
 def from_fields(entity: EntityType, values: Mapping[str, object], source: str | None) -> Arrival:

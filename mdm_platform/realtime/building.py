@@ -1,19 +1,28 @@
-"""Writes an index's files from a snapshot.
+"""Writes an index's files from a snapshot, and keeps the latest on disk, where erasure and pruning will find them.
 
 Records are laid out by entity and then by age. A record's `_position` in that order is what all other files hold.
 """
 
+from collections.abc import Callable
+from contextlib import suppress
+from importlib.metadata import version
 from pathlib import Path
+from typing import TypeVar
 
+from mdm_platform.digests import digest_of
 from mdm_platform.engines import DuckDBEngine
 from mdm_platform.engines.sql import names
 from mdm_platform.realtime.basis import Basis
 from mdm_platform.realtime.keys import blocks_sql, exclusives_of, numbered, ties_of
-from mdm_platform.realtime.model_values import write_model_values
-from mdm_platform.realtime.postings import write_postings
-from mdm_platform.realtime.profiles import build_stored_features, profiles_sql
-from mdm_platform.realtime.rows import write_rows
+from mdm_platform.realtime.queries import build_stored_features, profiles_sql, write_model_values
 from mdm_platform.realtime.search import write_words
+from mdm_platform.realtime.storage import write_postings, write_rows
+from mdm_platform.store import Store, files
+
+Opened = TypeVar("Opened")
+
+#: Raised when the files change.
+_FORMAT = 3
 
 _PLACED = """
 select _rid, entity_id, source, source_id,
@@ -30,6 +39,31 @@ select own.entity_id as own_entity_id, other.entity_id, other.source, other.sour
 from ends join placed as own on own._rid = ends.own join placed as other on other._rid = ends.other
 where own._entity <> other._entity
 order by own._entity, weight desc, other._position, own._position"""
+
+
+def open_cached(store: Store, basis: Basis, read: Callable[[Path], Opened]) -> Opened:
+    """Build the index unless it is there, and `read` it. Its files may be deleted as soon as they are mapped."""
+    with files.lock(store.root / f"index-{basis.name}.lock"):
+        finished = store.erasures.last_finished()
+        home = store.cache / str(basis.snapshot.number) / "live" / basis.name / _edition(store, basis, finished)
+        with suppress(FileNotFoundError):
+            return read(home)
+        with store.scratch() as scratch:
+            build_index(basis, scratch / "index", scratch)
+            opened = read(scratch / "index")
+            for older in store.cache.glob(f"*/live/{basis.name}"):
+                files.remove(older)
+            files.move_into_place(scratch / "index", home)
+        # An erasure that began meanwhile may have cleared the cache before this index of its records arrived.
+        if store.erasures.last_id() != finished:
+            files.remove(home)
+        return opened
+
+
+def _edition(store: Store, basis: Basis, last_erasure: int) -> str:
+    """Keys are DuckDB's hashes, which may change with its version."""
+    makings = [_FORMAT, version("mdm-platform"), version("duckdb"), last_erasure, basis.can_match, basis.recipe]
+    return digest_of([*makings, store.catalogue.version], 16)
 
 
 def build_index(basis: Basis, folder: Path, scratch: Path) -> None:

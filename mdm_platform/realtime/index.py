@@ -1,6 +1,6 @@
 """One entity type of one snapshot, ready to answer."""
 
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable, Mapping, Sequence
 from functools import partial
 from pathlib import Path
 from typing import Self
@@ -8,14 +8,13 @@ from typing import Self
 from mdm_platform.errors import InputError
 from mdm_platform.realtime.arrivals import Arrival, from_cells, from_fields, from_submission, read_cells, source_of
 from mdm_platform.realtime.basis import Basis
-from mdm_platform.realtime.cache import open_cached
+from mdm_platform.realtime.building import open_cached
 from mdm_platform.realtime.lookups import Lookups, Row
 from mdm_platform.realtime.matcher import Matcher
 from mdm_platform.realtime.prepared import Engines
 from mdm_platform.realtime.results import Duplicate, Found, Match, Receipt, Score
 from mdm_platform.realtime.search import Strength, Typed
 from mdm_platform.realtime.submissions import accept
-from mdm_platform.realtime.waiting import Waiting
 from mdm_platform.records import Record
 from mdm_platform.store import Snapshot, Store
 from mdm_platform.times import now
@@ -31,7 +30,6 @@ class Index:
         self._store, self._basis = store, basis
         self._engines = Engines()
         self._lookups = Lookups(folder)
-        self._waiting = Waiting(basis, folder) if basis.can_match else None
         with self._engines.borrow() as engine:
             self._matching = Matcher(engine, store, basis, folder, self._lookups) if basis.can_match else None
 
@@ -54,6 +52,17 @@ class Index:
         settings = source_of(self.entity, source)
         return self._match(from_cells(source, settings, read_cells(record, settings.needed_columns), now()), limit)
 
+    def match_many(self, source: str, records: Sequence[Mapping[str, object]], limit: int = 10) -> list[list[Match]]:
+        """What `match` gives for each record, in much less time. They are not compared with each other."""
+        settings, at, arrivals = source_of(self.entity, source), now(), []
+        for number, record in enumerate(records):
+            try:
+                arrivals.append(from_cells(source, settings, read_cells(record, settings.needed_columns), at))
+            except InputError as error:
+                raise InputError(f"records.{number}: {error.message}") from None
+        with self._engines.borrow() as engine:
+            return self._matcher.match(engine, arrivals, limit)
+
     def match_fields(self, values: Mapping[str, object], limit: int = 10, source: str | None = None) -> list[Match]:
         return self._match(from_fields(self.entity, values, source), limit)
 
@@ -69,7 +78,7 @@ class Index:
     def waiting_alike(self, record: Record, limit: int = 3) -> list[Match]:
         """The other pending records that a pending one resembles, best first. They have no `entity_id`."""
         with self._engines.borrow() as engine:
-            return self._waiting.alike(engine, record, limit) if self._waiting else []
+            return self._matching.match_pending(engine, record, limit) if self._matching else []
 
     def compare(self, left: Record, right: Record) -> Score | None:
         """The model's score for any two published records. None where there are only exact rules."""
@@ -109,8 +118,7 @@ class Index:
         if published or not self._matching:
             return published
         with self._engines.borrow() as engine:
-            self._matching.recent.catch_up(engine)
-        submitted = self._matching.recent.find(Record(source, source_id))
+            submitted = self._matching.submitted(engine).get(Record(source, source_id))
         if submitted is None:
             return None
         known = {"source": source, "source_id": source_id, "_updated_at": submitted.arrival.updated_at}
@@ -118,8 +126,7 @@ class Index:
 
     def entity_of(self, record: Record) -> str | None:
         """The ID of a published record's entity."""
-        position = self._lookups.position(record)
-        return None if position is None else self._lookups.identify(position)[0]
+        return self._lookups.entity_of(record)
 
     def lineage(self, entity_id: str) -> list[Row]:
         return self._lookups.lineage(entity_id)
@@ -140,7 +147,7 @@ class Index:
 
     def _match(self, arrival: Arrival, limit: int, other_than: Record | None = None) -> list[Match]:
         with self._engines.borrow() as engine:
-            return self._matcher.match(engine, arrival, limit, other_than)
+            return self._matcher.match(engine, [arrival], limit, other_than)[0]
 
     def _position(self, record: Record) -> int:
         position = self._lookups.position(record)

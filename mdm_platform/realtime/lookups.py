@@ -5,8 +5,8 @@ from pathlib import Path
 from typing import Any
 
 from mdm_platform.realtime.results import Duplicate
-from mdm_platform.realtime.rows import Rows
 from mdm_platform.realtime.search import Words
+from mdm_platform.realtime.storage import Rows
 from mdm_platform.records import Record
 
 Row = dict[str, Any]
@@ -21,6 +21,7 @@ class Lookups:
         #: For each record's position, that of its entity's first record.
         self.entities = Rows(folder / "entities").numbers("_entity")
         self.words = Words(folder, self.entities)
+        self._names = [self.stored.table[column] for column in ("entity_id", "source", "source_id")]
         self._keys = Rows(folder / "record_keys")
         self._folded_keys = Rows(folder / "folded_keys")
         self._golden = Rows(folder / "golden")
@@ -33,6 +34,10 @@ class Lookups:
     def position(self, record: Record) -> int | None:
         found = self._keys.find(str(record))
         return found["_position"][0].as_py() if len(found) and ":" not in record.source else None
+
+    def entity_of(self, record: Record) -> str | None:
+        position = self.position(record)
+        return None if position is None else self.identify(position)[0]
 
     def named_by(self, text: str, limit: int) -> list[str]:
         """Live entities, by an ID of any age or its start, or by a key with or without its source, in any case."""
@@ -54,12 +59,8 @@ class Lookups:
 
     def identify(self, position: int) -> tuple[str, str, str]:
         """A record's entity ID, source and key."""
-        table = self.stored.table
-        return (
-            table["entity_id"][position].as_py(),
-            table["source"][position].as_py(),
-            table["source_id"][position].as_py(),
-        )
+        entity_ids, sources, keys = self._names
+        return entity_ids[position].as_py(), sources[position].as_py(), keys[position].as_py()
 
     def record(self, record: Record) -> Row | None:
         position = self.position(record)

@@ -17,6 +17,8 @@ from mdm_platform.config.engine import Limits
 from mdm_platform.engines import DuckDBEngine
 
 _MOST_ENGINES = 4
+#: For so few rows, DuckDB's own conversion to Arrow costs more than the statement.
+_FEW_ROWS = 100
 
 
 class _Slot:
@@ -37,6 +39,7 @@ class PreparedEngine(DuckDBEngine):
         super().__init__(limits=Limits(threads=1))
         # Optimized plans rely on the statistics of the rows that they were made for.
         self.connection.execute("pragma disable_optimizer")
+        self._latest_rows = 0
         self._slots: dict[str, _Slot] = {}
         self._statements: dict[str, tuple[str, pa.StructType]] = {}
 
@@ -44,6 +47,7 @@ class PreparedEngine(DuckDBEngine):
         self.register(table, self.arrow(sql))
 
     def register(self, table: str, data: pa.Table) -> None:
+        self._latest_rows = len(data)
         slot = self._slots.get(table)
         if slot and slot.data.schema == data.schema:
             slot.data = data
@@ -61,8 +65,10 @@ class PreparedEngine(DuckDBEngine):
             self.connection.execute(f"prepare {statement} as {sql}")
             self._statements[sql] = statement, pa.struct(super().arrow(f"select * from ({sql}) limit 0").schema)
         statement, row = self._statements[sql]
-        # For so few rows, DuckDB's own conversion to Arrow costs more than the statement.
-        return pa.Table.from_struct_array(pa.array(self.connection.execute(f"execute {statement}").fetchall(), row))
+        result = self.connection.execute(f"execute {statement}")
+        if self._latest_rows > _FEW_ROWS:
+            return result.to_arrow_table()
+        return pa.Table.from_struct_array(pa.array(result.fetchall(), row))
 
 
 class Engines:

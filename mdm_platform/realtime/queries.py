@@ -1,44 +1,71 @@
-"""Prepares records for matching, with the batch's own standardizers, features and keys."""
+"""Prepares records for matching, with the batch's own standardizers, features and keys.
+
+A profile is all that scoring needs of a record: its features, and how common their values are.
+"""
 
 import re
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field
+from hashlib import md5
 from pathlib import Path
 from typing import Any
 
+import numpy as np
 import pyarrow as pa
 
+from mdm_platform.engines import DuckDBEngine, Engine
 from mdm_platform.realtime.arrivals import Arrival
 from mdm_platform.realtime.basis import Basis
 from mdm_platform.realtime.keys import blocks_sql, exclusives_of, numbered, ties_of
-from mdm_platform.realtime.model_values import ModelValues
 from mdm_platform.realtime.prepared import PreparedEngine
-from mdm_platform.realtime.rows import Rows
-from mdm_platform.stages.linkage.features import build_raw_features, features_sql, name_forms, raw_features_sql
+from mdm_platform.realtime.storage import Postings, Rows, write_postings, write_rows
+from mdm_platform.records import Record
+from mdm_platform.stages.linkage.features import (
+    build_features,
+    build_raw_features,
+    features_sql,
+    name_forms,
+    raw_features_sql,
+)
+from mdm_platform.stages.linkage.model import MODEL_TABLES, read_tables
+from mdm_platform.stages.linkage.recipe import Recipe
 from mdm_platform.standardizers.fields import standardize_record
 from mdm_platform.tables import referring_column
 
 #: Keys, each with the number of the tie or exclusive value that it belongs to.
 Keys = list[tuple[int, int]]
 
+_NOWHERE = np.empty(0, np.int32)
 
-@dataclass(frozen=True)
+
+@dataclass(frozen=True, eq=False)
 class Query:
     arrival: Arrival
     cleaned: list[str]
     """Its comparable values."""
-    profile: pa.Table
+    profiles: pa.Table
+    """Of all the records that were prepared with it."""
+    place: int
+    """Among those."""
     blocks: Keys = field(default_factory=list)
     sought: Keys = field(default_factory=list)
     held: Keys = field(default_factory=list)
     exclusive: Keys = field(default_factory=list)
+
+    @property
+    def record(self) -> Record:
+        return Record(self.arrival.source, self.arrival.source_id or "")
+
+    @property
+    def profile(self) -> pa.Table:
+        return self.profiles.slice(self.place, 1)
 
 
 class Queries:
     def __init__(self, basis: Basis, folder: Path) -> None:
         self._basis = basis
         self._conventions = basis.conventions
-        self._model_values = ModelValues(folder)
+        self._model_values = _ModelValues(folder)
         self._counted = basis.recipe.counted
         ties = ties_of(basis.entity)
         roles = {
@@ -65,9 +92,11 @@ class Queries:
         self._model_values.register(engine, engine.table("raw_features"))
         self._build_features(engine)
         profiles = self._profiles(engine)
-        queries = [Query(one, _cleaned(rows[n]), profiles.slice(n, 1)) for n, one in enumerate(arrivals)]
-        for row in engine.rows(self._keys_sql):
-            getattr(queries[row["_rid"]], row["role"]).append((row["number"], row["key"]))
+        queries = [Query(one, _cleaned(rows[n]), profiles, n) for n, one in enumerate(arrivals)]
+        keys = engine.arrow(self._keys_sql).to_pydict()
+        # Sorted, so that a record's keys are in one order however many others came with it.
+        for rid, role, number, key in sorted(zip(keys["_rid"], keys["role"], keys["number"], keys["key"], strict=True)):
+            getattr(queries[rid], role).append((number, key))
         return queries
 
     def _build_features(self, engine: PreparedEngine) -> None:
@@ -81,11 +110,10 @@ class Queries:
 
     def _profiles(self, engine: PreparedEngine) -> pa.Table:
         """What `profiles_sql` gives, without its joins, which would take a third of a match's time."""
-        known = {
-            (row["feature"], row["value"]): row["frequency"] for row in engine.table("term_frequencies").to_pylist()
-        }
+        counted = engine.table("term_frequencies").to_pydict()
+        known = dict(zip(zip(counted["feature"], counted["value"], strict=True), counted["frequency"], strict=True))
         features = engine.table("features")
-        features = features.sort_by("_rid") if len(features) > 1 else features
+        features = features.sort_by("_rid").combine_chunks() if len(features) > 1 else features
         frequencies = {
             f"tf_{feature}": pa.array(
                 [known.get((feature, value)) for value in features[feature].to_pylist()], pa.float64()
@@ -102,3 +130,52 @@ class Queries:
 
 def _cleaned(row: dict[str, Any]) -> list[str]:
     return [value for column, value in row.items() if value and column.endswith("__clean")]
+
+
+def write_model_values(engine: DuckDBEngine, folder: Path) -> None:
+    for table in MODEL_TABLES:
+        write_rows(engine, f"select * from {table} order by feature, value", folder / table)
+        numbered = f"select value, row_number() over (order by feature, value) - 1 as _position from {table}"
+        keyed = f"select ('0x' || left(md5(value), 16))::ubigint as key, _position from ({numbered})"
+        write_postings(engine, keyed, folder / f"{table}_by_value")
+
+
+class _ModelValues:
+    """The model's tables, by value. They grow with the data, so a match is given only the rows for its own values."""
+
+    def __init__(self, folder: Path) -> None:
+        self._tables = {table: (Rows(folder / table), Postings(folder / f"{table}_by_value")) for table in MODEL_TABLES}
+
+    def register(self, engine: Engine, features: pa.Table) -> None:
+        """Give the engine the model's tables, as far as they speak of any text in these rows."""
+        texts = {value for column in features.columns for value in _texts(column.to_pylist())}
+        keys = [int(md5(value.encode(), usedforsecurity=False).hexdigest()[:16], 16) for value in texts]
+        for table, (rows, postings) in self._tables.items():
+            engine.register(table, rows.take(np.concatenate([_NOWHERE, *postings.find(keys)])))
+
+
+def _texts(value: object) -> Iterator[str]:
+    if isinstance(value, str):
+        yield value
+    elif isinstance(value, list):
+        for item in value:
+            yield from _texts(item)
+
+
+def profiles_sql(recipe: Recipe) -> str:
+    """Over `features`."""
+    counted = recipe.counted
+    frequencies = "".join(f", tf_{feature}.frequency as tf_{feature}" for feature in counted)
+    joins = " ".join(
+        f"left join (select value, frequency from term_frequencies where feature = '{feature}') as tf_{feature} "
+        f"on tf_{feature}.value = features.{feature}"
+        for feature in counted
+    )
+    return f"select features.*{frequencies} from features {joins}"
+
+
+def build_stored_features(engine: Engine, basis: Basis) -> None:
+    """Create `features` from `standardized`, with the whole of the model's tables."""
+    read_tables(engine, basis.model_folder)
+    build_raw_features(engine, basis.recipe)
+    build_features(engine, basis.recipe, basis.model.size)

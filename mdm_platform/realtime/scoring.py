@@ -6,6 +6,7 @@ goes through the batch's own weighing. Only Splink's arithmetic is restated here
 
 import math
 import re
+from collections.abc import Sequence
 from functools import cache
 from typing import Any
 
@@ -14,15 +15,23 @@ import pyarrow as pa
 from numpy.typing import NDArray
 
 from mdm_platform.engines import Engine
+from mdm_platform.engines.sql import names
+from mdm_platform.errors import InputError
 from mdm_platform.realtime.basis import Basis
+from mdm_platform.realtime.queries import build_stored_features, profiles_sql
 from mdm_platform.realtime.results import Evidence, Score
+from mdm_platform.records import Record
 from mdm_platform.stages.linkage.measures import inputs_of, outputs_of, take
 from mdm_platform.stages.linkage.mixture import Floats, Mixture
 from mdm_platform.stages.linkage.recipe import Measure
 from mdm_platform.stages.linkage.scoring import pair_bits_sql, splink_settings, weigh
+from mdm_platform.store import Snapshot, Store
+from mdm_platform.tables import PAIR_KEYS, from_tuples
 
 Level = dict[str, Any]
 Columns = dict[str, pa.Array | pa.ChunkedArray]
+
+_NAMED = pa.schema([*PAIR_KEYS, ("place", pa.int64())])
 
 
 class Scorer:
@@ -76,19 +85,15 @@ class Scorer:
             measured |= {f"{output}_r": values for output, values in taken.items()}
         return measured
 
-    def explain(self, scores: pa.RecordBatch, place: int) -> Score:
-        (pair,) = scores.slice(place, 1).to_pylist()
-        evidence = [
-            Evidence(
-                comparison.name,
-                comparison.label,
-                comparison.fields,
-                comparison.levels[level].label if (level := pair[f"level_{comparison.name}"]) >= 0 else None,
-                round(pair[f"weight_{comparison.name}"], 3),
-            )
-            for comparison in self._recipe.comparisons
-        ]
-        return Score(pair["probability"], pair["weight"], evidence)
+    def explain(self, scores: pa.RecordBatch) -> list[Score]:
+        columns = scores.to_pydict()
+        evidence = []
+        for one in self._recipe.comparisons:
+            # Level -1 is a missing value.
+            labels = [*(level.label for level in one.levels), None]
+            found = zip(columns[f"level_{one.name}"], columns[f"weight_{one.name}"], strict=True)
+            evidence.append([Evidence(one.name, one.label, one.fields, labels[n], round(bits, 3)) for n, bits in found])
+        return list(map(Score, columns["probability"], columns["weight"], map(list, zip(*evidence, strict=True))))
 
 
 class _Weights:
@@ -134,3 +139,35 @@ def _read_by(sql: str, columns: Columns) -> pa.Table:
 @cache
 def _words_in(sql: str) -> frozenset[str]:
     return frozenset(re.findall(r"\w+", sql))
+
+
+def score_stored(
+    store: Store, snapshot: Snapshot, entity_name: str, pairs: Sequence[tuple[Record, Record]]
+) -> pa.Table:
+    """Scores any pairs of a snapshot's records, for commands that should not wait for an index.
+
+    A row for each pair, in order, with its keys and the columns of `scored`. Unknown records' pairs are left out.
+    """
+    basis = Basis.of(store, snapshot, entity_name)
+    basis.require_matching()
+    if not basis.recipe.comparisons:
+        raise InputError(f"'{entity_name}' is matched by exact rules alone, so its pairs have no scores.")
+    rows = [(*left, *right, place) for place, (left, right) in enumerate(pairs)]
+    with store.reader(basis.settings.limits) as engine:
+        engine.register("named", from_tuples(_NAMED, rows))
+        engine.read("stored", basis.table("standardized"))
+        engine.create("found", """
+            select named.*, l._rid as left_rid, r._rid as right_rid from named
+            join stored as l on l.source = left_source and l.source_id = left_id
+            join stored as r on r.source = right_source and r.source_id = right_id""")  # fmt: skip
+        engine.create("standardized", """
+            select * from stored where _rid in (select unnest([left_rid, right_rid]) from found)""")  # fmt: skip
+        build_stored_features(engine, basis)
+        engine.create("profiles", profiles_sql(basis.recipe))
+        left, right = (
+            engine.arrow(f"select profiles.* from found join profiles on _rid = {side}_rid order by found.place")
+            for side in ("left", "right")
+        )
+        keys = engine.arrow(f"select {names(PAIR_KEYS.names)}, left_rid, right_rid from found order by place")
+        scored = Scorer(engine, basis).score(engine, left, right)
+    return pa.table([*keys.columns, *scored.columns], names=[*keys.schema.names, *scored.schema.names])

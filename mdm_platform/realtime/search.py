@@ -22,8 +22,7 @@ from mdm_platform.config.project import reference_column
 from mdm_platform.engines import DuckDBEngine, Engine
 from mdm_platform.engines.sql import name
 from mdm_platform.realtime.basis import Basis
-from mdm_platform.realtime.postings import Positions
-from mdm_platform.realtime.rows import Rows, write_rows
+from mdm_platform.realtime.storage import Positions, Rows, write_rows
 from mdm_platform.stages.relations import referenced_types
 from mdm_platform.standardizers.fields import STANDARDIZERS
 from mdm_platform.standardizers.nicknames import nickname_roots

@@ -45,7 +45,7 @@ class Master:
         self._lock = Lock()
         self._queue_lock = Lock()
         self._settings_lock = Lock()
-        self._settings_written = 0
+        self._settings_written: list[int] = []
         self._opener = ThreadPoolExecutor(1, "open-snapshot")
         self._opening: tuple[Version, float, Future[View]] | None = None
         self._view: View | None = None
@@ -126,9 +126,10 @@ class Master:
         return cast(T, known[1])
 
     def _follow_settings(self) -> None:
-        """Read mdm.yaml again if it has changed. After a rename, all that was read under the old names is dropped."""
+        """Read the settings again if they have changed. After a rename, all that was read under the old names is dropped."""
         with self._settings_lock, suppress(InputError, OSError):
-            written = (self._project.root / CONFIG_FILE).stat().st_mtime_ns
+            watched = (self._project.root / file for file in (CONFIG_FILE, *self._project.map_files))
+            written = [file.stat().st_mtime_ns for file in watched if file.exists()]
             if written == self._settings_written:
                 return
             self._settings_written, names = written, self.store.catalogue.version

@@ -6,7 +6,8 @@ import pyarrow.parquet as pq
 import pytest
 
 from mdm_platform.errors import InputError, MdmError
-from mdm_platform.realtime import cache
+from mdm_platform.realtime import building
+from mdm_platform.store import checksums
 from mdm_platform_tests.support.cli import mdm
 from mdm_platform_tests.support.indexed import Indexed, found
 from mdm_platform_tests.support.living import SETTINGS, files_holding, people, person
@@ -26,7 +27,7 @@ def erase(club, record):
 def test_an_index_is_built_once_and_outlives_its_files(club, monkeypatch):
     old, before = club.open(), club.ids()
     with monkeypatch.context() as patched:
-        patched.delattr(cache, "build_index")
+        patched.delattr(building, "build_index")
         club.open()
 
     club.run(crm=[*people(18), person(18, email=person(0)["email"])], accept=True)
@@ -51,8 +52,8 @@ def test_an_erased_record_leaves_the_index_and_cannot_be_submitted(club):
 
 
 def test_an_index_that_an_erasure_overtook_is_not_kept(club, monkeypatch):
-    build = cache.build_index
-    monkeypatch.setattr(cache, "build_index", lambda *arguments: (build(*arguments), erase(club, "crm:3")))
+    build = building.build_index
+    monkeypatch.setattr(building, "build_index", lambda *arguments: (build(*arguments), erase(club, "crm:3")))
 
     club.open()
 
@@ -60,11 +61,13 @@ def test_an_index_that_an_erasure_overtook_is_not_kept(club, monkeypatch):
 
 
 def test_tables_may_come_in_several_parts_and_any_order(club):
-    for part in list(club.store.snapshots.get().folder.glob("contact/*/*.parquet")):
+    folder = club.store.snapshots.get().folder
+    for part in list(folder.glob("contact/*/*.parquet")):
         table = pq.read_table(part)
         part.unlink()
         for number, rows in enumerate([table.slice(7), table.slice(0, 0), table.slice(0, 7)]):
             pq.write_table(rows, part.with_name(f"part-{number:05}.snappy.parquet"))
+    checksums.write(folder, checksums.survey(folder))
 
     index = club.open()
 

@@ -97,6 +97,20 @@ def test_a_record_sent_again_scores_against_others_as_it_did_in_the_batch(publis
     assert compared >= 40
 
 
+def test_a_batch_gets_the_answers_of_single_calls(published):
+    store, snapshot, name, records, _ = published
+    index, source, chance = Index.open(store, snapshot, name), records[1]["source"], random.Random(4)
+    whole = [as_sent(index, row) for row in records.values() if row["source"] == source]
+    sent = [{column: value if chance.random() < 0.7 else None for column, value in one.items()} for one in whole * 2]
+
+    answers = index.match_many(source, [{}, *sent], 3)
+
+    assert (answers[0], index.match_many(source, [])) == ([], [])
+    assert sum(map(bool, answers)) > len(sent) / 2
+    for place in chance.sample(range(len(sent)), 25):
+        assert answers[place + 1] == index.match(source, sent[place], 3)
+
+
 def test_pairs_with_an_unknown_record_are_left_out(published):
     store, snapshot, name, records, _ = published
 

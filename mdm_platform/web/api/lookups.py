@@ -17,11 +17,14 @@ from mdm_platform.web.view import View
 router = APIRouter(tags=["Entities and records"])
 
 _LIMIT = 10
+_MOST_RECORDS = 1000
+
+Cells = dict[Text, Text | int | float | bool | None]
 
 
 class Incoming(Body):
     source: Text
-    record: dict[Text, Text | int | float | bool | None]
+    record: Cells
     """By the source's column names. Any column may be left out."""
     limit: Annotated[int, Field(ge=1, le=100)] = _LIMIT
 
@@ -29,6 +32,22 @@ class Incoming(Body):
 class Matches(BaseModel):
     snapshot: int
     matches: list[Match]
+
+
+class IncomingBatch(Body):
+    source: Text
+    records: Annotated[list[Cells], Field(max_length=_MOST_RECORDS)]
+    limit: Annotated[int, Field(ge=1, le=100)] = _LIMIT
+    """For each record."""
+
+
+class Result(BaseModel):
+    matches: list[Match]
+
+
+class Results(BaseModel):
+    snapshot: int
+    results: list[Result]
 
 
 class SourceRecord(Body):
@@ -83,6 +102,13 @@ def match(incoming: Incoming, view: TheView) -> Matches:
     return Matches(
         snapshot=view.version.snapshot, matches=index.match(incoming.source, incoming.record, incoming.limit)
     )
+
+
+@router.post("/match/batch", summary="Match many records at once")
+def match_batch(incoming: IncomingBatch, view: TheView) -> Results:
+    """The same answers as single calls, in the order of the records."""
+    found = view.indexes[view.type_of(incoming.source)].match_many(incoming.source, incoming.records, incoming.limit)
+    return Results(snapshot=view.version.snapshot, results=[Result(matches=matches) for matches in found])
 
 
 @router.post("/records", status_code=201, summary="Submit a record")
