@@ -9,10 +9,10 @@ from mdm_platform.cli.context import open_state
 from mdm_platform.cli.display import output, printable
 from mdm_platform.cli.options import HERE, EntityOption, ProjectOption
 from mdm_platform.errors import InputError
-from mdm_platform.records import Record
 
 if TYPE_CHECKING:
     from mdm_platform.engines import Engine
+    from mdm_platform.store import Snapshot
 
 _MOST_RECORDS = 20
 _EVENTS = {
@@ -43,17 +43,25 @@ def lookup(
     with DuckDBEngine() as engine:
         for name in (name for name in snapshot.entities() if wanted in (None, name)):
             snapshot.read(engine, name, "crosswalk", "id_registry", "id_events")
-            entity_id = _id_of_record(engine, subject) if ":" in subject else subject.strip().lower()
-            if entity_id and _show(engine, name, entity_id):
-                return
+            # An ID that was adopted from an earlier master can be any text, even one with a colon.
+            for entity_id in (subject.strip(), subject.strip().lower(), _id_of_record(engine, snapshot, name, subject)):
+                if entity_id and _show(engine, name, entity_id):
+                    return
     raise InputError(f"'{subject}' is neither an ID that this project has published nor a live record.")
 
 
-def _id_of_record(engine: "Engine", reference: str) -> str | None:
-    from mdm_platform.engines.sql import text
+def _id_of_record(engine: "Engine", snapshot: "Snapshot", name: str, reference: str) -> str | None:
+    """The key may be spelt in another way, or have been merged away by its source."""
+    from mdm_platform.engines.sql import text, texts
+    from mdm_platform.stages.staging.spellings import spellings_of
 
-    source, key = map(text, Record.parse(reference))
-    found = engine.rows(f"select entity_id from crosswalk where source = {source} and source_id = {key}")
+    source, _, key = reference.partition(":")
+    tables = [table for table in ("crosswalk", "merged_keys") if snapshot.has(name, table)]
+    snapshot.read(engine, name, *tables)
+    known = " union all ".join(f"select source, source_id, entity_id from {table}" for table in tables)
+    found = engine.rows(f"""
+        select entity_id from ({known}) where source = {text(source)} and source_id in ({texts(spellings_of(key))})
+        order by source_id <> {text(key)}, source_id""")
     return found[0]["entity_id"] if found else None
 
 

@@ -22,7 +22,7 @@ from mdm_platform.store import Store, files
 Opened = TypeVar("Opened")
 
 #: Raised when the files change.
-_FORMAT = 3
+_FORMAT = 4
 
 _PLACED = """
 select _rid, entity_id, source, source_id,
@@ -93,6 +93,9 @@ def _write_lookups(engine: DuckDBEngine, basis: Basis, folder: Path) -> None:
     if basis.snapshot.has(basis.name, "golden_clean"):
         basis.read(engine, "golden_clean")
         queries["golden_clean"] = "select entity_id, * exclude (entity_id) from golden_clean order by entity_id"
+    if basis.snapshot.has(basis.name, "merged_keys"):
+        basis.read(engine, "merged_keys")
+        queries["merged_keys"] = "select source || ':' || source_id as key, survivor_id from merged_keys order by key"
     for file, sql in queries.items():
         write_rows(engine, sql, folder / file)
 

@@ -92,7 +92,9 @@ class Index:
     def find(self, text: str, limit: int = 20) -> Found:
         """`search`, with how well the best hit fits."""
         text = text[:_LONGEST_SEARCH].encode(errors="replace").decode().strip()
-        named = self._lookups.named_by(text, limit)
+        source, _, key = text.partition(":")
+        meant = map(self.leads_to, [Record(source, key), *(Record(name, text) for name in self.entity.sources)])
+        named = [*self._lookups.named_by(text, limit), *filter(None, map(self.entity_of, filter(None, meant)))]
         with self._engines.borrow() as engine:
             typed = Typed(engine, self._basis, text)
         hits = self._lookups.words.search(typed, limit)
@@ -123,6 +125,10 @@ class Index:
             return None
         known = {"source": source, "source_id": source_id, "_updated_at": submitted.arrival.updated_at}
         return dict.fromkeys(self._lookups.stored.table.schema.names) | known | submitted.arrival.values
+
+    def leads_to(self, record: Record) -> Record | None:
+        """The published record that a key means, in any spelling, even if its source has merged it into another."""
+        return self._lookups.leads_to(record)
 
     def entity_of(self, record: Record) -> str | None:
         """The ID of a published record's entity."""

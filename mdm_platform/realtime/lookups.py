@@ -8,6 +8,7 @@ from mdm_platform.realtime.results import Duplicate
 from mdm_platform.realtime.search import Words
 from mdm_platform.realtime.storage import Rows
 from mdm_platform.records import Record
+from mdm_platform.stages.staging.spellings import spellings_of
 
 Row = dict[str, Any]
 
@@ -25,7 +26,10 @@ class Lookups:
         self._keys = Rows(folder / "record_keys")
         self._folded_keys = Rows(folder / "folded_keys")
         self._golden = Rows(folder / "golden")
-        self._golden_clean = Rows(folder / "golden_clean") if (folder / "golden_clean").exists() else None
+        # Snapshots of the first release have neither.
+        self._golden_clean, self._merged_keys = (
+            Rows(folder / file) if (folder / file).exists() else None for file in ("golden_clean", "merged_keys")
+        )
         self._lineage = Rows(folder / "lineage")
         self._former_ids = Rows(folder / "former_ids")
         self._duplicates = Rows(folder / "duplicates")
@@ -38,6 +42,15 @@ class Lookups:
     def entity_of(self, record: Record) -> str | None:
         position = self.position(record)
         return None if position is None else self.identify(position)[0]
+
+    def leads_to(self, record: Record) -> Record | None:
+        """The published record that a key means, in any spelling, even if its source has merged it into another."""
+        for key in [record.id, *sorted(spellings_of(record.id) - {record.id})]:
+            if self.position(spelt := Record(record.source, key)) is not None:
+                return spelt
+            if self._merged_keys and len(merged := self._merged_keys.find(str(spelt))):
+                return Record(record.source, merged["survivor_id"][0].as_py())
+        return None
 
     def named_by(self, text: str, limit: int) -> list[str]:
         """Live entities, by an ID of any age or its start, or by a key with or without its source, in any case."""

@@ -4,6 +4,7 @@ A statement costs about the same for one row as for a hundred, so each step is t
 """
 
 from collections.abc import Iterator, Sequence
+from dataclasses import replace
 from pathlib import Path
 from threading import Lock
 from typing import NamedTuple
@@ -115,7 +116,16 @@ class Matcher:
 
     def _prepared(self, engine: PreparedEngine, arrivals: Sequence[Arrival]) -> Iterator[list[Query]]:
         for start in range(0, len(arrivals), _AT_ONCE):
-            yield self._queries.prepare(engine, arrivals[start : start + _AT_ONCE])
+            yield self._queries.prepare(engine, list(map(self._followed, arrivals[start : start + _AT_ONCE])))
+
+    def _followed(self, arrival: Arrival) -> Arrival:
+        """With each reference to a record of this type under the key that a run would follow it to."""
+        found = (self._lookups.leads_to(Record(*named)) for named in arrival.references.items())
+        return (
+            replace(arrival, references=arrival.references | dict(filter(None, found)))
+            if arrival.references
+            else arrival
+        )
 
     def _judge(
         self,

@@ -65,10 +65,9 @@ class PreparedEngine(DuckDBEngine):
             self.connection.execute(f"prepare {statement} as {sql}")
             self._statements[sql] = statement, pa.struct(super().arrow(f"select * from ({sql}) limit 0").schema)
         statement, row = self._statements[sql]
-        result = self.connection.execute(f"execute {statement}")
         if self._latest_rows > _FEW_ROWS:
-            return result.to_arrow_table()
-        return pa.Table.from_struct_array(pa.array(result.fetchall(), row))
+            return super().arrow(f"execute {statement}")
+        return pa.Table.from_struct_array(pa.array(self.connection.execute(f"execute {statement}").fetchall(), row))
 
 
 class Engines:

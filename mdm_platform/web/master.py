@@ -126,7 +126,7 @@ class Master:
         return cast(T, known[1])
 
     def _follow_settings(self) -> None:
-        """Read the settings again if they have changed. After a rename, all that was read under the old names is dropped."""
+        """Read the settings again if they have changed. After a rename, what was read before is dropped."""
         with self._settings_lock, suppress(InputError, OSError):
             watched = (self._project.root / file for file in (CONFIG_FILE, *self._project.map_files))
             written = [file.stat().st_mtime_ns for file in watched if file.exists()]

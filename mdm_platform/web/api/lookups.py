@@ -2,7 +2,7 @@
 
 from typing import Annotated, Any
 
-from fastapi import APIRouter, Query
+from fastapi import APIRouter, HTTPException, Query
 from pydantic import BaseModel, Field
 
 from mdm_platform.realtime import Duplicate, Match, Receipt
@@ -118,7 +118,7 @@ def submit(incoming: Incoming, steward: Steward, view: TheView) -> Receipt:
     return index.submit(incoming.source, incoming.record, steward.name, incoming.limit)
 
 
-@router.get("/entities/{entity_id}", summary="Get a golden record and its records")
+@router.get("/entities/{entity_id:path}", summary="Get a golden record and its records")
 def get_entity(entity_id: Text, view: TheView) -> Entity:
     """A merged ID leads to its survivor. A retired one gives 410."""
     return _entity(view, *view.follow(entity_id))
@@ -126,8 +126,9 @@ def get_entity(entity_id: Text, view: TheView) -> Entity:
 
 @router.get("/records/{source}/{source_id:path}", summary="Get a record's entity and its possible duplicates")
 def get_record(source: Text, source_id: Text, view: TheView, master: TheMaster) -> RecordAnswer:
-    record = Record(source, source_id)
-    row, entity_name = view.record(record), view.type_of(source)
+    """A key that its source merged away leads to the record that won, whose key is then `source_id`."""
+    record, row = _record_meant(view, Record(source, source_id))
+    entity_name = view.type_of(source)
     index, rulings = view.indexes[entity_name], master.rulings(entity_name)
     values = _values(view, entity_name, row)
     if entity_id := row["entity_id"]:
@@ -141,7 +142,7 @@ def get_record(source: Text, source_id: Text, view: TheView, master: TheMaster) 
     others = captions(index, [duplicate.entity_id for duplicate in found])
     return RecordAnswer(
         source=source,
-        source_id=source_id,
+        source_id=record.id,
         values=values,
         entity_id=entity_id,
         entity=_entity(view, entity_name, entity_id) if entity_id else None,
@@ -169,6 +170,16 @@ def search_entities(
             for found in captions(view.indexes[name], [one for one in ids if one != without][:limit]).values()
         ]
     )
+
+
+def _record_meant(view: View, record: Record) -> tuple[Record, Row]:
+    try:
+        return record, view.record(record)
+    except HTTPException:
+        for index in view.indexes.values():
+            if other := index.leads_to(record):
+                return other, view.record(other)
+        raise
 
 
 def _entity(view: View, entity_name: str, entity_id: str) -> Entity:

@@ -156,7 +156,7 @@ def propose_properties(
     return proposal | {"limit": limit} if limit else proposal
 
 
-@_guarded.get("/preview/{entity_id}", summary="Show a golden record in a frame")
+@_guarded.get("/preview/{entity_id:path}", summary="Show a golden record in a frame")
 def preview(request: Request, entity_id: Text, view: TheView) -> Response:
     name, entity_id = view.follow(entity_id)
     entity, golden = view.settings.entities[name], view.indexes[name].golden([entity_id])[0]
