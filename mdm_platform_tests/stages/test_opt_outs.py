@@ -120,6 +120,11 @@ def test_an_override_does_not_lift_an_opt_out_that_comes_after_it(run, before):
     )
 
 
+def test_an_override_does_not_lift_the_opt_out_of_an_entity_that_merges_in_the_same_run(run):
+    run(says("a:1", None), says("c:1", "Y", "F"))
+    assert run(says("a:1", None), says("c:1", "Y"), overrides=[override("a:1", "out", "no")]) == {"E"}
+
+
 def test_in_random_histories_no_opt_out_is_lost_or_invented(run):
     chance, standing = random.Random(5), set()
     # Each person keeps one blank record, and the others come, change and go.

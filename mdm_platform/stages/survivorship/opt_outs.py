@@ -23,7 +23,6 @@ OPT_OUTS = pa.schema(
         *((column, pa.string()) for column in ("entity_id", "field", "source", "source_id", "value")),
         ("is_held", pa.bool_()),  # A live record says so now.
         ("outranks", pa.int64()),
-        ("last_override", pa.int64()),  # The latest that this run knew, of any entity.
     ]
 )
 
@@ -38,14 +37,14 @@ with given as (
     select {_KEY}, value from opt_outs_of_deleted
 ),
 known as (
-    select {_KEY}, value, entity_id as former, false as is_new, outranks, last_override from earlier_opt_outs
+    select {_KEY}, value, entity_id as former, false as is_new, outranks from earlier_opt_outs
     union all
-    select {_KEY}, value, entity_id, true, cast(null as bigint), cast(null as bigint)
+    select {_KEY}, value, entity_id, true, cast(null as bigint)
     from (select {_KEY}, value from given anti join earlier_opt_outs using ({_KEY})) as fresh
     left join earlier_crosswalk using (source, source_id)
 )
 select {_KEY}, coalesce(answers.value, known.value) as value, coalesce(opts_out, false) as is_held,
-    former, is_new, outranks, last_override, crosswalk.entity_id as own_entity
+    former, is_new, outranks, crosswalk.entity_id as own_entity
 from known
 left join opt_out_answers as answers using ({_KEY})
 left join crosswalk using (source, source_id)
@@ -85,13 +84,13 @@ stewards as (
 ),
 outranked as (
     select placed.*, case
-        when {has_history} and (is_new or (sequence <= last_override and stewards.former <> placed.former))
+        when {has_history} and (is_new or stewards.former <> placed.former)
             and sequence > coalesce(outranks, -1) then sequence
         else outranks end as latest_outranked
     from placed left join stewards on stewards.entity_id = placed.entity_id and stewards.field = placed.field
 )
 select entity_id, field, source, source_id, min(value) as value, max(is_held) as is_held,
-    max(latest_outranked) as outranks, cast({last_override} as bigint) as last_override
+    max(latest_outranked) as outranks
 from outranked group by entity_id, field, source, source_id
 """
 
@@ -120,10 +119,7 @@ def track_opt_outs(engine: Engine, entity: EntityType, previous: TableFinder) ->
     _read_deleted(engine, entity, fields)
     engine.create("standing_opt_outs", _STANDING)
     engine.create("opt_out_heirs", _HEIRS)
-    last_override = engine.scalar("select coalesce(max(sequence), -1) from overrides")
-    engine.create(
-        "opt_outs", _OPT_OUTS.format(placed=_PLACED, has_history=stored is not None, last_override=last_override)
-    )
+    engine.create("opt_outs", _OPT_OUTS.format(placed=_PLACED, has_history=stored is not None))
     engine.drop("opt_out_answers", "standing_opt_outs", "opt_out_heirs", "earlier_opt_outs", "earlier_crosswalk")
 
 
