@@ -22,6 +22,7 @@ from mdm_platform.stages.staging.erased import ErasedRows
 from mdm_platform.stages.staging.intake import Intake
 from mdm_platform.stages.staging.keys import is_deleted, key_rows
 from mdm_platform.stages.standardization.conventions import decide_conventions
+from mdm_platform.stages.standardization.preparation import rewrite_records
 from mdm_platform.store import Store, files
 from mdm_platform.store.loads import SUBMITTED, Load
 from mdm_platform.store.submissions import Submission
@@ -115,6 +116,7 @@ def _require_conventions(engine: DuckDBEngine, basis: Basis, name: str, cells: C
     values = {field: cells[column] for field, column in entity.sources[name].columns.items() if field not in settled}
     if any(values.get(field) for field in entity.fields_of("date", "number")):
         engine.register("records", pa.table(_batch([dict.fromkeys(entity.fields) | values | {"source": name}])))
+        rewrite_records(engine, entity)
         decide_conventions(engine, entity, basis.settings.region)
 
 
