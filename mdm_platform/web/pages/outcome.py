@@ -43,6 +43,8 @@ def _summary(preview: Preview) -> str:
 def _values(entity: Entity, preview: Preview) -> Iterator[tuple[str, str, bool]]:
     """Each golden value, with whether it is new to the entity that most of these records are in now."""
     earlier = max(preview.before, key=lambda one: len(set(one.records) & set(entity.records)))
+    # A small part that is split off never had most of those values, so its blanks are no news.
+    continues = 2 * len(set(earlier.records) & set(entity.records)) > len(earlier.records)
     for field, value in entity.golden.items():
-        if value is not None or earlier.golden[field] is not None:
+        if value is not None or (continues and earlier.golden[field] is not None):
             yield field, as_text(value) or "(blank)", value != earlier.golden[field]
