@@ -46,7 +46,7 @@ class Basis:
     def conventions(self) -> Conventions:
         return dict(self.snapshot.manifest.summaries[self.name]["standardization"]["conventions"])
 
-    @property
+    @cached_property
     def can_match(self) -> bool:
         """False for a model from a release that compared records in another way."""
         return self.model.fingerprint == fingerprint(self.entity)

@@ -29,6 +29,7 @@ from mdm_platform.stages.linkage.features import (
 )
 from mdm_platform.stages.linkage.model import MODEL_TABLES, read_tables
 from mdm_platform.stages.linkage.recipe import Recipe
+from mdm_platform.standardizers.emails import free_mail_domains
 from mdm_platform.standardizers.fields import standardize_record
 from mdm_platform.tables import referring_column
 
@@ -66,6 +67,7 @@ class Queries:
         self._basis = basis
         self._conventions = basis.conventions
         self._model_values = _ModelValues(folder)
+        self._raw_sql = raw_features_sql(basis.recipe)
         self._counted = basis.recipe.counted
         ties = ties_of(basis.entity)
         roles = {
@@ -78,17 +80,16 @@ class Queries:
             f"select '{role}' as role, * from ({numbered(queries)})" for role, queries in roles.items() if queries
         )
         # Every column costs time in every statement, and many are never compared.
-        read = raw_features_sql(basis.recipe) + self._keys_sql
+        read = self._raw_sql + self._keys_sql
         stored = Rows(folder / "standardized").table.schema
         self._row = pa.struct(
             [column for column in stored if re.search(rf"(?<!\w){re.escape(column.name)}(?!\w)", read)]
         )
 
     def prepare(self, engine: PreparedEngine, arrivals: Sequence[Arrival]) -> list[Query]:
-        recipe = self._basis.recipe
         rows = [self._standardize(rid, arrival) for rid, arrival in enumerate(arrivals)]
         engine.register("standardized", pa.Table.from_struct_array(pa.array(rows, self._row)))
-        build_raw_features(engine, recipe)
+        self._build_raw_features(engine, rows)
         self._model_values.register(engine, engine.table("raw_features"))
         self._build_features(engine)
         profiles = self._profiles(engine)
@@ -98,6 +99,13 @@ class Queries:
         for rid, role, number, key in sorted(zip(keys["_rid"], keys["role"], keys["number"], keys["key"], strict=True)):
             getattr(queries[rid], role).append((number, key))
         return queries
+
+    def _build_raw_features(self, engine: PreparedEngine, rows: list[dict[str, Any]]) -> None:
+        """The batch's `build_raw_features`, with only those of the thousands of free mail domains that matter here."""
+        domains = {domain for row in rows for value in _cleaned(row) for domain in value.split("@")[1:]}
+        free = pa.array(domains & free_mail_domains(), pa.string())
+        engine.register("free_mail_domains", pa.table({"value": free}))
+        engine.create("raw_features", self._raw_sql)
 
     def _build_features(self, engine: PreparedEngine) -> None:
         """The batch's `build_features`, less its statement for distinct names, which is slow for so few."""
@@ -129,7 +137,7 @@ class Queries:
 
 
 def _cleaned(row: dict[str, Any]) -> list[str]:
-    return [value for column, value in row.items() if value and column.endswith("__clean")]
+    return [value for column, value in row.items() if isinstance(value, str) and column.endswith("__clean")]
 
 
 def write_model_values(engine: DuckDBEngine, folder: Path) -> None:

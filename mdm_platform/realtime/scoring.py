@@ -70,7 +70,8 @@ class Scorer:
 
     def _measured(self, engine: Engine, sides: Columns) -> Columns:
         """The measures that SQL leaves to NumPy. As in the batch, they are null for pairs that do not need them."""
-        count, measured = len(sides["_pair"]), {}
+        count = len(sides["_pair"])
+        measured: Columns = {}
         if self._measures.keys() - {"true"}:
             engine.register("unmeasured", _read_by(self._wanted_sql, sides))
             wanted = engine.arrow(self._wanted_sql).sort_by("_pair")

@@ -7,7 +7,7 @@ their beginnings, and last as words with slips in them.
 import re
 from collections.abc import Iterator
 from enum import IntEnum
-from functools import cached_property
+from functools import cached_property, lru_cache
 from pathlib import Path
 from typing import NamedTuple
 
@@ -30,6 +30,8 @@ from mdm_platform.standardizers.nicknames import nickname_roots
 #: Only this much of a value can be searched.
 _LONGEST_VALUE = 300
 _MOST_WORDS = 20
+#: Matching asks for the same towns and given names again and again.
+_REMEMBERED_WORDS = 20_000
 
 #: Values of these types are also indexed whole, behind a mark that begins no word.
 _WHOLE_TYPES: tuple[FieldType, ...] = ("email", "phone", "identifier")
@@ -176,6 +178,7 @@ class Words:
         """`entities` gives, for each record's position, that of its entity's first record."""
         self._rows, self._vocabulary = Rows(folder / "words"), Rows(folder / "vocabulary")
         self._entities = entities
+        self._holders = lru_cache(_REMEMBERED_WORDS)(self._find_holders)
 
     def sharing(self, cleaned: list[str]) -> list[Positions]:
         """For each word of some comparable values, which are plain ASCII, the records that have it."""
@@ -280,6 +283,6 @@ class Words:
     def _shapes(self) -> tuple[NDArray[np.int16], NDArray[np.uint64]]:
         return self._vocabulary.numbers("length"), self._vocabulary.numbers("letters")
 
-    def _holders(self, word: str) -> Positions:
+    def _find_holders(self, word: str) -> Positions:
         """The records with this very word, in rising order."""
         return np.asarray(self._rows.find(word)["_position"])

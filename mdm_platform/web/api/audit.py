@@ -59,4 +59,4 @@ def _answer(master: Master, name: str, snapshot: int | None) -> AuditAnswer:
     if found is None:
         raise HTTPException(404, "No snapshot has been sampled. POST to this address to draw a sample.")
     pairs = [Unanswered(left=str(one.left), right=str(one.right)) for one in found.unanswered]
-    return AuditAnswer(**vars(found) | {"unanswered": pairs})
+    return AuditAnswer.model_validate(vars(found) | {"unanswered": pairs})

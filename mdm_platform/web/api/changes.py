@@ -55,8 +55,8 @@ def get_changes(
     """Oldest first. Once `next` is null you have everything up to `snapshot`, which is your next `since`."""
     current, start = view.version.snapshot, (since + 1, "", "")
     if after:
-        number, name, entity_id = after.split(":", 2)
-        start = int(number), name, entity_id
+        parts = after.split(":", 2)
+        start = int(parts[0]), parts[1], parts[2]
     kept = {snapshot.number: snapshot for snapshot in master.store.snapshots.all()}
     if since > max(kept):
         raise InputError(f"There is no snapshot {since}. If a backup was restored, copy the golden records afresh.")
