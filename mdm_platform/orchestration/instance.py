@@ -5,9 +5,12 @@ from importlib.resources import files as package_files
 from pathlib import Path
 
 import dagster as dg
+from dagster._core.instance.config import dagster_instance_config
+from dagster._core.instance.ref import InstanceRef
 from filelock import Timeout
 
 from mdm_platform.orchestration import keys
+from mdm_platform.orchestration.event_log import ConnectedEventLog
 from mdm_platform.store import Store, files
 
 COMMAND_LINE = {"mdm/launched_from": "command-line"}
@@ -24,7 +27,13 @@ def open_instance(store: Store) -> dg.DagsterInstance:
     with files.lock(store.root / "dagster.lock"):
         if not home(store).exists():
             _create(store)
-    return dg.DagsterInstance.from_config(str(home(store)))
+    folder = str(home(store))
+    # Users may have moved the history elsewhere in dagster.yaml.
+    if {"storage", "event_log_storage"} & dagster_instance_config(folder)[0].keys():
+        return dg.DagsterInstance.from_config(folder)
+    config = {"base_dir": str(home(store) / "history" / "runs")}
+    event_log = {"module": ConnectedEventLog.__module__, "class": ConnectedEventLog.__name__, "config": config}
+    return dg.DagsterInstance.from_ref(InstanceRef.from_dir(folder, overrides={"event_log_storage": event_log}))
 
 
 def fail_abandoned_runs(instance: dg.DagsterInstance, store: Store, tags: dict[str, str] | None = None) -> None:

@@ -4,6 +4,7 @@ import re
 from collections import Counter
 from collections.abc import Sequence
 from dataclasses import dataclass, field, replace
+from functools import cached_property
 
 from anyascii import anyascii
 
@@ -46,26 +47,20 @@ class Step:
     def label(self) -> str:
         return "/".join(self.path)
 
-    @property
+    @cached_property
     def reads(self) -> list[str]:
         """What the stage declares, and any other earlier table that a check mentions."""
         mentioned = [table for table in self.makers if any(check.mentions(table) for check in self.checks)]
         return [table for table in dict.fromkeys([*self.stage.reads, *mentioned]) if table in self.makers]
 
-    @property
+    @cached_property
     def upstream(self) -> list["Step"]:
         others = [step for steps in self.referenced.values() for step in steps.values()]
         return list(dict.fromkeys([*(self.makers[table] for table in self.reads), *others]))
 
-    @property
+    @cached_property
     def ancestors(self) -> set["Step"]:
-        found: set[Step] = set()
-        waiting = self.upstream
-        while waiting:
-            if (step := waiting.pop()) not in found:
-                found.add(step)
-                waiting += step.upstream
-        return found
+        return {*self.upstream, *(earlier for step in self.upstream for earlier in step.ancestors)}
 
     def method(self, project: Project) -> list[object]:
         """Changes whenever the same inputs might give another result, or another verdict."""
@@ -116,11 +111,11 @@ def _checked_stages(project: Project, name: str) -> list[tuple[Stage, list[Check
     for check in own:
         if not any(check.expectation.table in stage.outputs for stage in stages):
             raise InputError(f"{check.description} But {name} has no such table. Choose another with `table`.")
-    checked = []
+    checked: list[tuple[Stage, list[Check | OwnCheck]]] = []
     for stage in stages:
         asked = [check for check in own if check.expectation.table in stage.outputs]
         checks = _with_plain_names([*stage.checks(entity), *asked])
-        checked.append((stage, list(map(as_warehouse_sql, checks)) if entity.in_warehouse else checks))
+        checked.append((stage, [*map(as_warehouse_sql, checks)] if entity.in_warehouse else checks))
     return checked
 
 

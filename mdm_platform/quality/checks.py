@@ -37,7 +37,7 @@ class Check:
 
 
 def reads_table(sql: str, table: str) -> bool:
-    return re.search(rf'\b(from|join)\s+"?{table}\b', sql, re.IGNORECASE) is not None
+    return table in re.findall(r'\b(?:from|join)\s+"?(\w+)', sql.lower())
 
 
 class Finding(NamedTuple):

@@ -1,6 +1,7 @@
 import subprocess
 import sys
 
+import dagster as dg
 import pytest
 
 from mdm_platform import read_table
@@ -45,6 +46,14 @@ def test_resolve_is_held_shown_in_status_and_then_accepted(living):
     assert read_table(living.folder, "crosswalk").num_rows == 1
     assert read_table(living.folder, "crosswalk", snapshot=1).num_rows == 6
     assert "Held: nothing" in mdm("status", "--project", living.folder).out
+
+
+def test_a_commands_run_is_in_the_history_that_dagsters_own_storage_reads(living):
+    resolve(living, living.write("crm", people(2)))
+    with dg.DagsterInstance.from_config(str(living.store.root / "dagster")) as instance:
+        [run] = instance.get_runs()
+        assert run.is_success and len(instance.get_run_step_stats(run.run_id)) > 8
+        assert instance.get_latest_materialization_event(dg.AssetKey("snapshot")).run_id == run.run_id
 
 
 def test_one_bad_file_among_several_stores_nothing(living):
