@@ -2,9 +2,10 @@
 
 import pytest
 
+from mdm_platform.config.entities import EntityType
 from mdm_platform.config.fields import Field
 from mdm_platform.records import Record
-from mdm_platform.stages.staging.same_holder import Comparer
+from mdm_platform.stages.staging.same_holder import Comparer, telling_fields
 from mdm_platform.stewardship.decisions.desk import Desk
 from mdm_platform.stewardship.decisions.journal import read_journal
 from mdm_platform.stewardship.rollback import roll_back
@@ -73,6 +74,13 @@ def test_references_and_facts_from_before_stay_with_the_former_holder(living):
         {"shop:20", "old"},
     ]
     assert living.ids(3)["shop:20"] == living.ids(1)["crm:5"]
+
+
+def test_a_key_that_is_also_a_field_is_no_sign_of_the_same_person():
+    fields = {"name": "person_name", "number": "identifier", "email": "email"}
+    source = {"key": ["Number", "Email"], "columns": {field: field for field in fields}}
+    entity = EntityType.model_validate({"kind": "person", "fields": fields, "sources": {"crm": source}})
+    assert list(telling_fields(entity, "crm")) == ["name", "email"]
 
 
 def test_the_log_says_that_a_key_has_changed_hands(living):

@@ -11,6 +11,7 @@ import pyarrow as pa
 
 from mdm_platform.config.entities import EntityType
 from mdm_platform.config.fields import Field
+from mdm_platform.connectors.files import column_id
 from mdm_platform.standardizers.fields import clean_value
 from mdm_platform.standardizers.folding import words
 from mdm_platform.standardizers.nicknames import nickname_roots
@@ -30,8 +31,16 @@ _Version = Sequence[str | None]
 
 
 def telling_fields(entity: EntityType, source: str) -> dict[str, Field]:
+    """A source's own number for a row says nothing here, even if it is also mapped as a field."""
     types = (*NAME_TYPES, *_CONTACT_TYPES, *(() if entity.kind == "person" else _PLACE_TYPES))
-    return {name: field for name in entity.sources[source].columns if (field := entity.fields[name]).type in types}
+    settings = entity.sources[source]
+    keys = {column_id(column) for column in settings.key}
+    return {
+        name: field
+        for name, column in settings.columns.items()
+        if (field := entity.fields[name]).type in types
+        and not (field.type == "identifier" and column_id(column) in keys)
+    }
 
 
 @dataclass(frozen=True)
