@@ -43,6 +43,11 @@ def test_a_company_lists_all_its_people(page):
     assert {name_of(0), name_of(20), name_of(30)} <= set(people)
 
 
+def test_a_companys_name_finds_its_people_too(page):
+    page.goto("/search?q=harbor holding")
+    expect(page.locator("main h2")).to_have_text(["Company", "Person"])
+
+
 def test_edit_opens_with_the_pending_value_and_warns_of_an_invalid_one(page, directory):
     open_record(page, "crm:3")
     dialog = open_dialog(page, "Edit born")

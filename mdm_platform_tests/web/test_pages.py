@@ -4,10 +4,11 @@ import re
 import pytest
 
 from mdm_platform.config.entities import EntityType
+from mdm_platform.errors import RunHeldError
 from mdm_platform.web.pages.differences import mark
 from mdm_platform.web.pages.editing import name_in_step
 from mdm_platform.web.pages.sentences import weighed
-from mdm_platform_tests.support.stewarded import MARKUP, person
+from mdm_platform_tests.support.stewarded import MARKUP, person, source_rows
 
 ODD = "crm:odd/1 ?#"
 PAGES = ["/", "/search", "/review", "/pending", "/hierarchy", "/decisions", "/audit", "/runs", "/docs"]
@@ -109,3 +110,17 @@ def test_all_pending_records_are_admitted_at_once_but_only_those_of_the_snapshot
     admitted = client.post(path, json={"type": "person", "snapshot": 1}).json()["decisions"]
     assert sorted(decision["records"] for decision in admitted) == [["leads:double"], ["leads:known"]]
     assert client.get("/api/v1/status").json()["pending_records"] == 0
+
+
+def test_an_acceptance_is_refused_unless_it_is_of_the_plan_that_is_held(project, client):
+    def hold(kept):
+        project.write("shop", source_rows()["shop"][:kept])
+        with pytest.raises(RunHeldError):
+            project.run()
+
+    hold(20)
+    seen = client.get("/api/v1/held").json()
+    assert [(load["source"], load["rows"]) for load in seen["discards"]] == [("shop", 20)]
+    hold(4)
+    for body in ({"action": "accept"}, {"action": "accept", "plan": seen["plan"]}, {"action": "discard"}):
+        assert client.post("/api/v1/runs", json=body).status_code == 409

@@ -105,22 +105,13 @@ def _lines(master: Master, view: View) -> list[Line]:
         known.update({record: _name_of(view, record) for record in records if record not in known})
         return [(record, name) for record in records if (name := known[record])]
 
-    lines = [
-        Line(
-            one.id,
-            one.entity_type,
-            one.kind,
-            one.description,
-            one.records,
-            named(one.records),
-            one.who,
-            one.when,
-            one.reason,
-            one.status,
-            one.note,
-        )
-        for one in master.journal()
-    ]
+    lines, logged = [], {one.id: one for one in master.journal()}
+    for one in logged.values():
+        # An undo is found by the records and the words of what it took back.
+        about = logged.get(one.undoes or 0, one)
+        description = one.description if about is one else f"{one.description}: {about.description}"
+        told = one.entity_type, one.kind, description, about.records, named(about.records)
+        lines.append(Line(one.id, *told, one.who, one.when, one.reason, one.status, one.note))
     for name in view.indexes:
         for entry in (entry for entry in master.rulings(name).entries if entry.sequence < 0):
             decision, records = entry.decision, [str(record) for record in entry.decision.subjects]
