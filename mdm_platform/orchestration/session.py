@@ -14,11 +14,11 @@ import dagster as dg
 
 from mdm_platform.config.project import Project
 from mdm_platform.orchestration.keys import Names
-from mdm_platform.pipeline.drafting import Turn
 from mdm_platform.pipeline.failures import as_expected
 from mdm_platform.pipeline.recording import RecordedRun, recorded_run
 from mdm_platform.pipeline.results import Observer
 from mdm_platform.pipeline.run import Run
+from mdm_platform.pipeline.stage_runner import Turn
 from mdm_platform.pipeline.starting import open_run, writing
 from mdm_platform.stewardship.gate import Acceptance
 from mdm_platform.store import Store

@@ -12,10 +12,10 @@ from mdm_platform.orchestration.keys import WRITER_POOL, Names
 from mdm_platform.orchestration.loads import report_loads
 from mdm_platform.orchestration.session import Session, explained, log_sent_to, session_of, started_by
 from mdm_platform.orchestration.sources import users_assets
-from mdm_platform.pipeline.checking import check_alone
 from mdm_platform.pipeline.intake import feed_names, load_new
 from mdm_platform.pipeline.recording import RecordedRun, problem_of
 from mdm_platform.pipeline.run import Run
+from mdm_platform.pipeline.standalone_checks import check_alone
 from mdm_platform.pipeline.starting import has_unpublished_loads
 from mdm_platform.pipeline.steps import Step, start_validator
 from mdm_platform.stages.staging.landing import gathering_failures

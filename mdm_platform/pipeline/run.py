@@ -10,11 +10,11 @@ from mdm_platform.config.project import Project
 from mdm_platform.digests import digest_of
 from mdm_platform.engines import Engine, open_engine
 from mdm_platform.errors import InputError
-from mdm_platform.pipeline.drafting import Drafting, Turn
 from mdm_platform.pipeline.inputs import Inputs, facts_key, last_decisions
 from mdm_platform.pipeline.publishing import publish
 from mdm_platform.pipeline.results import Outcome, StageResult
 from mdm_platform.pipeline.stage import MODEL, Context, Stage
+from mdm_platform.pipeline.stage_runner import StageRunner, Turn
 from mdm_platform.pipeline.steps import Step, project_steps
 from mdm_platform.stewardship.gate import Acceptance
 from mdm_platform.stewardship.plan import Plan, make_plan
@@ -28,7 +28,7 @@ def draft_base(store: Store) -> str:
     return digest_of([parent and (parent.number, parent.created_at), store.erasures.last_id()], 16)
 
 
-class Run(Drafting):
+class Run(StageRunner):
     """Made by `open_run`. Once the stages are finished, call `plan()` or `publish()`, and only once."""
 
     def __init__(

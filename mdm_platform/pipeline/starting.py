@@ -4,10 +4,10 @@ from collections.abc import Iterator
 from contextlib import closing, contextmanager
 
 from mdm_platform.config.project import Project
-from mdm_platform.pipeline.drafting import Turn
 from mdm_platform.pipeline.intake import feed_names, load_new
 from mdm_platform.pipeline.results import Observer
 from mdm_platform.pipeline.run import Run, draft_base
+from mdm_platform.pipeline.stage_runner import Turn
 from mdm_platform.pipeline.steps import project_steps, start_validator
 from mdm_platform.stewardship import gate
 from mdm_platform.stewardship.erase import finish_erasures

@@ -12,6 +12,8 @@ from mdm_platform.engines.bigquery import engine as bigquery_engine
 from mdm_platform.engines.bigquery.dataset import Dataset
 from mdm_platform.engines.bigquery.jobs import Jobs
 from mdm_platform.errors import CheckFailedError, InputError
+from mdm_platform.pipeline.standalone_checks import check_alone
+from mdm_platform.pipeline.steps import project_steps
 from mdm_platform.pipeline.warehouse.run import open_warehouse_run
 from mdm_platform_tests.support.contacts import contacts
 from mdm_platform_tests.support.runs import run_project
@@ -170,6 +172,10 @@ def test_checks_run_in_the_warehouse_and_a_failed_one_stops_publication(cloud):
     with pytest.raises(CheckFailedError, match=r"A share of 0\.5 of the rows"):
         resolve(cloud)
     assert cloud.tables(cloud.master) == set()
+    google, staging = cloud.project.settings.google, project_steps(cloud.project)[0]
+    with open_jobs(bigquery_resource(google), google) as jobs:
+        [alone] = check_alone(cloud.project, cloud.store, staging, ["email_values_to_match_regex"], jobs)
+    assert (alone.result.observed, alone.is_repeated) == (0.5, False)
     expect(*sound)
     checks = [check for stage in resolve(cloud)["stages"].values() for check in stage.checks]
     assert {check.name for check in checks if not check.passed} == {"no_rejects", "email_valid_share"}

@@ -5,7 +5,7 @@ from datetime import timedelta
 import pytest
 
 from mdm_platform.errors import CheckFailedError, MissingStageError
-from mdm_platform.pipeline.drafting import Turn
+from mdm_platform.pipeline.stage_runner import Turn
 from mdm_platform.pipeline.starting import open_run, writing
 from mdm_platform.store import drafts
 from mdm_platform.times import now

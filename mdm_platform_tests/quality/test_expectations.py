@@ -11,7 +11,7 @@ from mdm_platform.errors import InputError, MdmError
 from mdm_platform.quality import on_pandas, validator
 from mdm_platform.quality.expectations import own_checks
 from mdm_platform.quality.in_sql import sql_check
-from mdm_platform.quality.measuring import run_checks
+from mdm_platform.quality.run_checks import run_checks
 
 GOLDEN = {
     "entity_id": ["1", "2", "3", "4"],

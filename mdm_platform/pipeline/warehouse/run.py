@@ -14,10 +14,10 @@ from mdm_platform.digests import digest_of
 from mdm_platform.engines.bigquery.engine import BigQueryEngine
 from mdm_platform.engines.bigquery.jobs import Jobs
 from mdm_platform.errors import RunHeldError
-from mdm_platform.pipeline.drafting import Drafting, Turn
 from mdm_platform.pipeline.inputs import Inputs
 from mdm_platform.pipeline.results import StageResult
 from mdm_platform.pipeline.stage import Context
+from mdm_platform.pipeline.stage_runner import StageRunner, Turn
 from mdm_platform.pipeline.steps import Step, project_steps
 from mdm_platform.pipeline.warehouse.published import Published, open_datasets
 from mdm_platform.pipeline.warehouse.stages import WarehouseContext
@@ -51,7 +51,7 @@ def open_warehouse_run(
         yield WarehouseRun(project, store, name, jobs, scratch, turn or Turn(), full=full)
 
 
-class WarehouseRun(Drafting):
+class WarehouseRun(StageRunner):
     def __init__(
         self, project: Project, store: Store, name: str, jobs: Jobs, scratch: Path, turn: Turn, *, full: bool
     ) -> None:

@@ -20,7 +20,7 @@ from mdm_platform.pipeline.results import StageResult
 from mdm_platform.pipeline.stage import MODEL, Context, Stage, Summary
 from mdm_platform.pipeline.steps import Step
 from mdm_platform.quality.checks import CheckResult
-from mdm_platform.quality.measuring import offenders, run_checks
+from mdm_platform.quality.run_checks import offenders, run_checks
 from mdm_platform.store.drafts import Drafts, Header, Mark
 
 
@@ -36,7 +36,7 @@ class Turn:
     """What messages put before the names of assets."""
 
 
-class Drafting(ABC):
+class StageRunner(ABC):
     """`execute` some steps, or go through `stages()`. Subclasses say where the tables live, and publish them."""
 
     def __init__(
@@ -85,6 +85,10 @@ class Drafting(ABC):
             mark = self._finished(step)
             if (not mark or self._is_misdated(step, mark)) and (failure := self.execute(step).failure):
                 raise failure
+
+    def folder_of(self, step: Step) -> Path:
+        """Holds a folder of Parquet files for each of the step's tables, until the draft is published."""
+        return self._drafts.stage_folder(*step.place)
 
     @abstractmethod
     def close(self) -> None:
@@ -160,10 +164,6 @@ class Drafting(ABC):
         )
         self._drafts.write_mark(*step.place, mark)
         return StageResult(entity, stage, summary, results, failure=_failure(engine, step, results))
-
-    def folder_of(self, step: Step) -> Path:
-        """Holds a folder of Parquet files for each of the step's tables, until the draft is published."""
-        return self._drafts.stage_folder(*step.place)
 
 
 def _measures(engine: Engine, stage: Stage) -> Summary:

@@ -15,7 +15,7 @@ from mdm_platform.pipeline.run import draft_base
 from mdm_platform.pipeline.stage import MODEL
 from mdm_platform.pipeline.steps import Step
 from mdm_platform.quality.checks import CheckResult
-from mdm_platform.quality.measuring import run_checks
+from mdm_platform.quality.run_checks import run_checks
 from mdm_platform.store import Snapshot, Store
 
 if TYPE_CHECKING:
