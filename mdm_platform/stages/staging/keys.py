@@ -68,13 +68,22 @@ def refuse_repeated_extract(intake: Intake, feed: Feed) -> None:
     """The parts of a full extract have different keys. Two extracts taken for one would undo the later's deletions."""
     if len(intake.files) < 2 or feed.query or feed.version:
         return
-    (keys,) = intake.engine.rows("""
-        select count(*) as total, count(*) filter (where first <> last) as shared,
-            min([first, last]) filter (where first <> last) as files
-        from (select min(_file) as first, max(_file) as last from accepted group by _key)
+    mostly_repeated = intake.engine.rows("""
+        with spans as (
+            select _key, min(_file) as first, max(_file) as last, min(_digest) <> max(_digest) as differs
+            from accepted group by _key
+        ),
+        overlapping as (
+            select _file, min([first, last]) filter (where first <> last) as files
+            from accepted join spans using (_key)
+            group by _file having 2 * count(*) filter (where first <> last) > count(*)
+        )
+        select files from overlapping
+        where exists (select 1 from spans where first = last or differs)
+        order by files limit 1
     """)
-    if keys["total"] > keys["shared"] > keys["total"] / 2:
-        one, other = (intake.files[number] for number in keys["files"])
+    for row in mostly_repeated:
+        one, other = (intake.files[number] for number in row["files"])
         raise InputError(
             f"{one} and {other} have one date, as parts of one extract do, but mostly the same records. "
             "Remove one, or give each its time, as in 20250105T0800. Nothing was loaded."

@@ -51,9 +51,13 @@ def load_files(
     with naming_origin(name, feed, str(files[0])):
         local = [LocalFile.at(file, root) for file in files]
     shown = local[0].place + (f" and {len(files) - 1:,} more" if len(files) > 1 else "")
-    with naming_origin(name, feed, local[0].place), store.writer_lock(), store.scratch() as scratch:
+    with naming_origin(name, feed, *(file.place for file in local)), store.writer_lock(), store.scratch() as scratch:
         known = store.loads.all(name)
         _refuse_the_future(shown, as_of, known)
+        if stamps:
+            replaced = _replaced_objects(known, stamps, is_dated)
+        else:
+            replaced = _replaced_files(store, feed, known, local, is_dated)
         versions = [file.version() for file in local]
         origin = Origin(
             label=", ".join(file.name for file in files),
@@ -61,9 +65,7 @@ def load_files(
             stamps=list(stamps) or [file.stamp(store) for file in local],
             file_hash=joint_hash(version.digest for version in versions),
             files=[] if stamps else versions,
-            replaces=_replaced_objects(known, stamps, is_dated)
-            if stamps
-            else _replaced(store, feed, known, local, is_dated),
+            replaces=replaced,
             current_at=_current_at(as_of, local) if is_dated else None,
         )
         building = Building(store, name, feed, as_of, complete, origin, scratch)
@@ -98,12 +100,13 @@ def load_batches(
 
 
 @contextmanager
-def naming_origin(name: str, feed: Feed, file: str | None) -> Iterator[None]:
-    """Make an error say which source it is about."""
+def naming_origin(name: str, feed: Feed, *files: str | None) -> Iterator[None]:
+    """Make an error say which source it is about, and which file: the one that it names, or else the first."""
     try:
         yield
     except InputError as error:
         error.message = f"{'Fact table' if isinstance(feed, Facts) else 'Source'} '{name}': {error.message}"
+        file = next((file for file in files if file and file in error.message), files[0])
         error.args, error.source, error.file = (error.message,), name, error.file or file
         raise
 
@@ -128,7 +131,7 @@ def _refuse_the_future(shown: str, as_of: datetime, known: Sequence[Load]) -> No
             )
 
 
-def _replaced(
+def _replaced_files(
     store: Store, feed: Feed, known: Sequence[Load], files: Sequence[LocalFile], is_dated: bool
 ) -> list[Load]:
     """The loads whose every file comes again: corrected under its date, or unchanged but under other settings."""
@@ -181,14 +184,10 @@ def _load(building: Building, parts: Sequence[_Part], settings: Settings) -> Loa
 
 
 def _read_unchanged(file: LocalFile, feed: Feed, region: str | None) -> Iterator[Piece]:
-    try:
-        yield from read_file(file.path, feed, expected=[] if feed.query else feed.needed_columns, region=region)
-        after = LocalFile.at(file.path, None).status
-        if (after.st_size, after.st_mtime_ns) != (file.status.st_size, file.status.st_mtime_ns):
-            raise InputError(f"{file.place} changed while it was read. Run again once it is fully written.")
-    except InputError as error:
-        error.file = file.place
-        raise
+    yield from read_file(file.path, feed, expected=[] if feed.query else feed.needed_columns, region=region)
+    after = LocalFile.at(file.path, None).status
+    if (after.st_size, after.st_mtime_ns) != (file.status.st_size, file.status.st_mtime_ns):
+        raise InputError(f"{file.place} changed while it was read. Run again once it is fully written.")
 
 
 def _labels(files: Sequence[Path]) -> list[str]:

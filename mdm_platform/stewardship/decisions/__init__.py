@@ -5,8 +5,9 @@ from mdm_platform.stewardship.decisions.pair_files import lists_digest
 from mdm_platform.stewardship.decisions.registration import (
     DECIDED,
     STORED,
-    register,
+    place_published,
     register_admissions,
+    register_placement,
     register_rulings,
 )
 
@@ -14,8 +15,9 @@ __all__ = [
     "DECIDED",
     "STORED",
     "lists_digest",
-    "register",
+    "place_published",
     "register_admissions",
+    "register_placement",
     "register_rulings",
     "rulings_in_force",
 ]

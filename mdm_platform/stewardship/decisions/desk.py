@@ -65,7 +65,8 @@ class Desk:
         return self._decide(Primary(record=record), why)
 
     def decide_file(self, path: Path, *, why: str = "") -> list[LogRow]:
-        entries = [replace(entry, why=entry.why or why) for entry in read_answers(path)]
+        answers = read_answers(path, self._project.settings.region)
+        entries = [replace(entry, why=entry.why or why) for entry in answers]
         return self._save(lambda: self._about_live_records(entries))
 
     def move(self, record: Record, to: str | None, *, why: str = "") -> LogRow:

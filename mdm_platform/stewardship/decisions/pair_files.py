@@ -14,10 +14,10 @@ from mdm_platform.stewardship.decisions.rulings import Entry
 from mdm_platform.tables import PAIR_KEYS
 
 
-def read_answers(path: Path) -> list[Entry]:
+def read_answers(path: Path, region: str | None = None) -> list[Entry]:
     """The rows of a file of decisions. One whose decision is blank is unanswered, and left out."""
     entries = []
-    for origin, row in _rows(path, "decision"):
+    for origin, row in _rows(path, region, "decision"):
         if verdict := row["decision"].lower().replace("_", "-").replace(" ", "-"):
             if verdict not in ("match", "no-match"):
                 raise InputError(f"{origin}: the decision must be match, no-match or blank.")
@@ -27,7 +27,9 @@ def read_answers(path: Path) -> list[Entry]:
 
 def read_lists(project: Project, entity_name: str) -> list[Entry]:
     entries = [
-        _entry(origin, row, verdict) for verdict, path in _lists(project, entity_name) for origin, row in _rows(path)
+        _entry(origin, row, verdict)
+        for verdict, path in _lists(project, entity_name)
+        for origin, row in _rows(path, project.settings.region)
     ]
     sources, named = project.settings.entities[entity_name].sources, project.settings.source_named
     entries = [
@@ -59,8 +61,9 @@ def _lists(project: Project, entity_name: str) -> Iterator[tuple[Verdict, Path]]
             yield verdict, project.root / file
 
 
-def _rows(path: Path, *further: str) -> Iterator[tuple[str, dict[str, str]]]:
-    for row in read_table(path, required=[*PAIR_KEYS.names, *further], optional=["primary", "reason"]).to_pylist():
+def _rows(path: Path, region: str | None, *further: str) -> Iterator[tuple[str, dict[str, str]]]:
+    table = read_table(path, required=[*PAIR_KEYS.names, *further], optional=["primary", "reason"], region=region)
+    for row in table.to_pylist():
         line = row.pop(LINE)
         yield f"{path.name} line {line}", {column: value or "" for column, value in row.items()}
 

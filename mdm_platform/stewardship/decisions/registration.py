@@ -64,16 +64,21 @@ def register_rulings(
         raise contradiction(rulings, broken, opening="The decisions cannot all hold", logged_up_to=up_to)
     entity = project.settings.entities[entity_name]
     placement = _place(engine, entity, rulings, previous, outgoing)
-    _register(engine, placement)
+    register_placement(engine, placement)
     engine.register("listed_holders", holders.listed_table())
     written = {entry.sequence: entry.decision.records for entry in entries}
     lapses = _lapses(placement, written, entity.fields)
     engine.register("lapsed", tables.from_tuples(_LAPSED, lapses))
 
 
-def register(engine: Engine, rulings: Rulings) -> None:
-    """Creates the tables in `DECIDED` for `records`, which may be only a few of a snapshot's."""
-    _register(engine, Placement(rulings, _live(engine, _named(rulings)), {}, {}))
+def place_published(engine: Engine, entity: EntityType, rulings: Rulings, snapshot: tables.TableFinder) -> Placement:
+    """Where the next run would put the rulings if no source changed. It replaces the engine's `records`."""
+    engine.read("records", *filter(None, map(snapshot, ("standardized", "pending"))))
+    if merged_keys := snapshot("merged_keys"):
+        engine.read("merged_away", merged_keys)
+    else:
+        engine.view("merged_away", "select source, source_id, source_id as survivor_id from records limit 0")
+    return _place(engine, entity, rulings, snapshot, {})
 
 
 def _place(
@@ -118,7 +123,8 @@ def _live(engine: Engine, records: set[Record]) -> set[Record]:
     return set(map(Record.of, found))
 
 
-def _register(engine: Engine, placement: Placement) -> None:
+def register_placement(engine: Engine, placement: Placement) -> None:
+    """Creates the tables in `DECIDED`. `records` may be only a few of those that the rulings were placed on."""
     rulings = placement.rulings
     # Two rulings can come to lie on one pair. Apart is the safer of the two.
     placed = {ruling.pair: ruling for ruling in sorted(placement.pairs(), key=lambda ruling: ruling.verdict)}

@@ -14,7 +14,8 @@ from mdm_platform.stages.linkage import Linkage
 from mdm_platform.stages.staging.holders import HANDOVERS
 from mdm_platform.stages.survivorship import survive, track_opt_outs
 from mdm_platform.stewardship.decisions.kinds import Decision, Match, Move, NoMatch
-from mdm_platform.stewardship.decisions.registration import register
+from mdm_platform.stewardship.decisions.placement import Placement
+from mdm_platform.stewardship.decisions.registration import place_published, register_placement
 from mdm_platform.stewardship.decisions.rulings import Entry, Rulings
 from mdm_platform.stewardship.preview.neighbourhood import open_neighbourhood
 from mdm_platform.store import Store
@@ -59,25 +60,27 @@ def preview(store: Store, basis: Basis, rulings: Rulings, entry: Entry) -> Previ
     decision, proposed = entry.decision, Rulings([*rulings.entries, entry])
     named = [*decision.subjects, *([decision.to] if isinstance(decision, Move) and decision.to else [])]
     linkage = Linkage.of(basis.entity, basis.model_folder)
-    matches = {ruling.pair for one in (rulings, proposed) for ruling in one.claims if ruling.verdict == "match"}
     with store.reader(basis.settings.limits) as engine:
+        tables = partial(basis.snapshot.find, basis.name)
+        placed, placed_anew = (place_published(engine, basis.entity, one, tables) for one in (rulings, proposed))
+        matches = {ruling.pair for one in (placed, placed_anew) for ruling in one.pairs() if ruling.verdict == "match"}
         is_whole = open_neighbourhood(
             engine, basis, linkage.merge_weight, around=named, matches=matches, admitted=proposed.admitted
         )
         engine.create("neighbourhood", "select * from standardized")
-        old, new = (_cluster(engine, basis, linkage, one) for one in (rulings, proposed))
+        old, new = (_cluster(engine, basis, linkage, one) for one in (placed, placed_anew))
         touched = {record for record in old if old[record] != new[record] or not old[record].isdisjoint(named)}
-        before, overridden = _survive(engine, basis, rulings, old, touched)
+        before, overridden = _survive(engine, basis, placed, old, touched)
         after, still_overridden = before, overridden
         if old != new or rulings.primaries != proposed.primaries:
-            after, still_overridden = _survive(engine, basis, proposed, new, touched)
+            after, still_overridden = _survive(engine, basis, placed_anew, new, touched)
     joining, leaving = _bystanders(_asked_for(decision, old, new), new, named)
     dropped = [one for one in overridden if one not in still_overridden and not _holds(one, after)]
     return Preview(before, after, _is_met(decision, old, new), _names(joining), _names(leaving), dropped, is_whole)
 
 
-def _cluster(engine: Engine, basis: Basis, linkage: Linkage, rulings: Rulings) -> Clusters:
-    register(engine, rulings)
+def _cluster(engine: Engine, basis: Basis, linkage: Linkage, placement: Placement) -> Clusters:
+    register_placement(engine, placement)
     cluster(engine, basis.entity, linkage)
     members = defaultdict(list)
     for row in engine.rows("select cluster, source, source_id from clusters join standardized using (_rid)"):
@@ -86,14 +89,14 @@ def _cluster(engine: Engine, basis: Basis, linkage: Linkage, rulings: Rulings) -
 
 
 def _survive(
-    engine: Engine, basis: Basis, rulings: Rulings, clusters: Clusters, touched: Collection[Record]
+    engine: Engine, basis: Basis, placement: Placement, clusters: Clusters, touched: Collection[Record]
 ) -> tuple[list[Entity], list[DroppedOverride]]:
     """The entities of these records, and the overrides that show in their golden records."""
     keys = RECORD_KEYS.append(RECORD_KEYS.field("source").with_name("entity_id"))
     engine.register("placed", from_tuples(keys, [(*record, str(min(clusters[record]))) for record in touched]))
     engine.create("crosswalk", "select _rid, placed.* from placed join neighbourhood using (source, source_id)")
     engine.view("standardized", "select * from neighbourhood semi join crosswalk using (_rid)")
-    register(engine, rulings)
+    register_placement(engine, placement)
     # No source changes in a preview, so no record is deleted, no key changes hands and no ID is retired.
     engine.register("handovers", HANDOVERS.empty_table())
     engine.view("deleted_records", "select *, source_id as survivor_id from standardized where false")

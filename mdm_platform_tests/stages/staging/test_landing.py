@@ -207,11 +207,14 @@ def test_a_later_extract_of_the_same_day_deletes(source):
     assert crm.values() == {"2": "Bobby"}
 
 
-def test_two_extracts_under_one_date_are_not_taken_for_its_parts(source):
+@pytest.mark.parametrize("rows", ["1,Ann,Oslo\n", "1,Ann,Oslo\n2,Bobby,Rome\n3,Cy,Bern\n"])
+def test_two_extracts_under_one_date_are_not_taken_for_its_parts(source, rows):
     crm = source(path="in", mode="full")
     land(crm, "2024-01-05/morning.csv", "1,Ann,Oslo\n2,Bob,Rome\n3,Cy,Bern\n")
     with pytest.raises(InputError, match=r"evening.csv and in/2024-01-05/morning.csv have one date"):
-        land(crm, "2024-01-05/evening.csv", "1,Ann,Oslo\n2,Bob,Rome\n")
+        land(crm, "2024-01-05/evening.csv", rows)
+    land(crm, "2024-01-05/evening.csv", "3,Cy,Bern\n4,Di,Riga\n")
+    assert len(crm.values()) == 4
 
 
 @pytest.mark.parametrize("loads_between", [False, True])
