@@ -4,7 +4,6 @@ import csv
 import io
 import random
 
-from mdm_platform_tests.support.cli import mdm
 from mdm_platform_tests.support.stewarded import Stewarded, person
 
 COUNT = 120
@@ -40,12 +39,6 @@ class Namesakes(Stewarded):
             rows = [f"{number},{person(number)['Name']},{tier(source, number)}" for number in range(COUNT)]
             (folder / f"{source}.csv").write_text("\n".join(["id,name,tier", *rows]))
         return cls(folder)
-
-    def copy(self, folder):
-        return Namesakes(super().copy(folder).folder)
-
-    def mdm(self, *arguments):
-        return mdm(*arguments, "--project", self.folder)
 
     def set_matching(self, settings):
         (self.folder / "mdm.yaml").write_text(_SETTINGS.replace("matching: {}", f"matching: {settings}"))

@@ -10,7 +10,8 @@ from dataclasses import dataclass
 import numpy as np
 import pyarrow as pa
 
-from mdm_platform.stages.clustering.graph import DECIDED, KEPT, RULED, VETOES, Flags, Graph, Integers
+from mdm_platform.stages.clustering.graph import BONUS, DECIDED, KEPT, RULED, SCORED, VETOES, Flags, Graph, Integers
+from mdm_platform.stages.linkage.cross_checks import REACH
 from mdm_platform.stages.linkage.mixture import Floats, Mixture
 
 CLUSTERS = pa.schema([("_rid", pa.int64()), ("cluster", pa.int64())])
@@ -18,8 +19,6 @@ CLUSTERS = pa.schema([("_rid", pa.int64()), ("cluster", pa.int64())])
 #: Two clusters contradict each other when they are this far below the threshold, with this much against them.
 _CONTRADICTION_GAP = 3
 _CONTRADICTION_BITS = 12
-
-_MOST_SIZE_BITS = 3
 
 
 @dataclass(frozen=True)
@@ -31,7 +30,7 @@ class Policy:
     margin: float
     """Two choices within this many bits fit equally well."""
     size_bonus: float
-    """Bits for each doubling of the pairs between two clusters: the next record is likelier a large entity's."""
+    """Bits for each doubling of the pairs between two clusters. Where entities are large, large ones grow."""
     loner_bonus: float
     """Bits for a lone record that would join a cluster: where few records stand alone, it probably does not."""
 
@@ -70,11 +69,12 @@ def _merge_all(graph: Graph, policy: Policy, wanted: Callable[[], Flags]) -> Non
 def _choose(graph: Graph, policy: Policy) -> Integers:
     """The next merges. A cluster that is torn between two others waits, and so does not block them."""
     weights, against = graph.evidence(policy.mixture)
-    bonus = np.minimum(policy.size_bonus * np.log2(graph.sizes[graph.a] * graph.sizes[graph.b]), _MOST_SIZE_BITS)
-    sizes = np.sort([graph.sizes[graph.a], graph.sizes[graph.b]], axis=0)
-    bonus += policy.loner_bonus * ((sizes[0] == 1) & (sizes[1] > 2))
+    are_free = (graph.sources[graph.a] & graph.sources[graph.b]) == 0
+    bonus = are_free * graph.sums[BONUS] / np.maximum(graph.sums[SCORED], 1)
+    smaller, larger = np.sort([graph.sizes[graph.a], graph.sizes[graph.b]], axis=0)
+    bonus += policy.size_bonus * np.log2(smaller * larger) + policy.loner_bonus * ((smaller == 1) & (larger > 2))
     vetoed = graph.sums[VETOES] > 0
-    allowed = (weights + bonus >= policy.threshold) & ~vetoed & ~graph.clash(graph.a, graph.b)
+    allowed = (weights + np.minimum(bonus, REACH) >= policy.threshold) & ~vetoed & ~graph.clash(graph.a, graph.b)
     allowed &= graph.disagreement() <= policy.most_disagreement
     apart = vetoed | ((weights < policy.threshold - _CONTRADICTION_GAP) & (against > _CONTRADICTION_BITS))
     clear = np.empty(0, dtype=np.int64)

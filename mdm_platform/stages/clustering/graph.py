@@ -14,7 +14,7 @@ Integers = NDArray[np.int64]
 Flags = NDArray[np.bool_]
 
 #: The first rows of `Graph.sums`. Each comparison's evidence follows, and then how many pairs it could compare.
-VETOES, DECIDED, RULED, KEPT, SCORED, OPPOSED, _REST, _FIELDS = range(8)
+VETOES, DECIDED, RULED, KEPT, SCORED, OPPOSED, BONUS, _REST, _FIELDS = range(9)
 
 #: Weights are pooled by a power mean. It leans towards the best agreement, as a typo spoils one record's pairs.
 _POWER = 0.25
@@ -34,6 +34,8 @@ class Graph:
     sums: Floats
     exclusive: Integers
     """A row for each exclusive value and a column for each node, with 0 for none."""
+    sources: Integers
+    """A bit for each source that a node has a record of."""
     sizes: Floats
     inner: Floats
     """Two rows, with a column for each node: the pairs scored within it, and those of them that oppose it."""
@@ -50,6 +52,8 @@ class Graph:
             exclusive[row, nodes] = np.concatenate([edges[f"{name}_l"], edges[f"{name}_r"]])
         components = np.empty(len(rids), dtype=np.int64)
         components[nodes] = np.tile(edges["component"].to_numpy(), 2)
+        sources = np.empty(len(rids), dtype=np.int64)
+        sources[nodes] = np.concatenate([edges["source_l"], edges["source_r"]])
         a, b = np.split(nodes, 2)
         graph = cls(
             rids,
@@ -58,6 +62,7 @@ class Graph:
             b,
             _sums(edges, mixture),
             exclusive,
+            sources,
             np.ones(len(rids)),
             np.zeros((2, len(rids))),
             _salts(components),
@@ -103,6 +108,7 @@ class Graph:
         left, right = self.exclusive[:, kept], self.exclusive[:, gone]
         self.exclusive[:, kept] = np.where(left == 0, right, np.where((right == 0) | (right == left), left, _MIXED))
         self.inner[:, kept] += self.inner[:, gone] + self.sums[[SCORED, OPPOSED]][:, edges]
+        self.sources[kept] |= self.sources[gone]
         self.sizes[kept] += self.sizes[gone]
         self.salts[kept] = _mix(self.salts[kept] + self.salts[gone])
         self.parents[gone] = kept
@@ -130,7 +136,7 @@ def _sums(edges: pa.Table, mixture: Mixture) -> Floats:
     scored = edges["scored"].to_numpy()
     rest = np.where(scored, edges["weight"].to_numpy() + mixture.doubt(weights) - weights.sum(axis=0), 0)
     flags = [edges[name].to_numpy() for name in ("veto", "decided", "ruled")]
-    counts = [np.zeros(edges.num_rows), scored, edges["opposed"].to_numpy()]
+    counts = [np.zeros(edges.num_rows), scored, edges["opposed"].to_numpy(), edges["bonus"].to_numpy()]
     return np.vstack([*flags, *counts, rest, np.exp2(_POWER * weights) * compared, compared])
 
 

@@ -13,6 +13,7 @@ from mdm_platform.stages.linkage import Linkage
 from mdm_platform.stages.linkage.cross_checks import REACH
 from mdm_platform.stages.linkage.learning.teaching import DECIDED_SQL
 from mdm_platform.stages.linkage.mixture import Mixture
+from mdm_platform.stages.linkage.priors import settings
 from mdm_platform.stages.linkage.recipes import comparable
 
 #: Components are dealt into batches of about this many records.
@@ -21,8 +22,8 @@ _BATCH_RECORDS = 20_000
 #: As a plain equality, the planner may join on it first, and pair every two records of a huge component.
 _ONE_COMPONENT = "least(l.component, r.component) = greatest(l.component, r.component)"
 
-#: A pair this far below the threshold is evidence against its cluster, and not just a lack of evidence.
-_DISAGREEMENT = 10
+_METHOD = settings("clustering")
+_DISAGREEMENT = _METHOD["disagreement"]
 
 
 def cluster(engine: Engine, entity: EntityType, linkage: Linkage) -> dict[str, Any]:
@@ -58,13 +59,14 @@ def _policy(entity: EntityType, linkage: Linkage) -> Policy:
     """Graded names tell near-equal choices apart, and only organizations come in every size."""
     # Log2 of the matches that a record has on average.
     duplicates = linkage.model.prior + math.log2(linkage.model.size + 1)
+    crowding = min(max(duplicates - 1, 0), 2)
     return Policy(
         Mixture.of(linkage.recipe, linkage.model.lookalike_priors),
         linkage.merge_weight,
         entity.quality.max_disagreement,
-        margin=0.25 if linkage.recipe.graded else 1.5,
-        size_bonus=0.3 if entity.kind == "organization" else 0,
-        loner_bonus=min(max(duplicates - 1, 0), 2) if entity.kind == "person" else 0,
+        margin=_METHOD["graded_margin" if linkage.recipe.graded else "margin"],
+        size_bonus=crowding * _METHOD["size_bonus"] if entity.kind == "organization" else 0,
+        loner_bonus=crowding if entity.kind == "person" else 0,
     )
 
 
@@ -99,7 +101,7 @@ def _find_contested(engine: Engine, values: list[str], merge_weight: float) -> N
     clashes = " or ".join(f"min(nullif(x{number}, 0)) <> max(x{number})" for number in range(len(values)))
     engine.create("contested", f"""
         with nodes as (
-            select c.node, c.component{codes} from components as c join standardized as s on s._rid = c.node),
+            select c.node, c.component, s.source{codes} from components as c join standardized as s on s._rid = c.node),
         doubts as (
             select component from component_pairs where weight < {merge_weight} or reason is null
             union select component from nodes group by component having {clashes or "false"})
@@ -112,6 +114,10 @@ def _edges_sql(linkage: Linkage, exclusives: int, batches: int) -> str:
     evidence = "".join(f", level_{name}, weight_{name}" for name in names)
     blank = ", false, cast(0 as double)" + ", cast(-1 as tinyint), cast(0 as float)" * len(names)
     sides = "".join(f", l.x{n} as exclusive{n}_l, r.x{n} as exclusive{n}_r" for n in range(exclusives))
+    bonuses = {pair: f"cast({bits} as double)" for pair, bits in linkage.model.source_bonuses.items()}
+    bonus = _looked_up("least(l.source, r.source) || ':' || greatest(l.source, r.source)", bonuses, "cast(0 as double)")
+    bits = {source: str(1 << place % 62) for place, source in enumerate(linkage.model.records)}
+    sides += "".join(f", cast({_looked_up(f'{s}.source', bits, '0')} as bigint) as source_{s}" for s in "lr")
     return f"""
         with edges as (
             select left_rid, right_rid, true as scored, false as ruled, false as decided, false as veto,
@@ -120,9 +126,14 @@ def _edges_sql(linkage: Linkage, exclusives: int, batches: int) -> str:
             union all select left_rid, right_rid, false, true, false, false{blank} from exact_links
             union all select left_rid, right_rid, false, false, decision = 'match', decision <> 'match'{blank}
             from decided)
-        select e.*, l.component, l.component % {batches} as batch{sides}
+        select e.*, l.component, l.component % {batches} as batch, case when e.scored then {bonus} else 0 end as bonus{sides}
         from edges as e join contested as l on l.node = e.left_rid join contested as r on r.node = e.right_rid
         where {_ONE_COMPONENT}"""
+
+
+def _looked_up(key: str, values: dict[str, str], otherwise: str) -> str:
+    cases = " ".join(f"when {text(found)} then {value}" for found, value in values.items())
+    return f"case {key} {cases} else {otherwise} end" if values else otherwise
 
 
 def _explain_clusters(engine: Engine, merge_weight: float) -> None:

@@ -19,6 +19,8 @@ Integers = NDArray[np.int64]
 Flags = NDArray[np.bool_]
 
 _ROUNDS = 25
+#: Names count as similar from the level that is this much likelier among matches.
+_ALIKE = 256
 _METHOD = settings("training")
 _PRIOR_MATCHES, _PRIOR_PAIRS, _PRIOR_RECORDS = (_METHOD[f"prior_{what}"] for what in ("matches", "pairs", "records"))
 LEAST_U = _METHOD["least_u"]
@@ -104,7 +106,7 @@ def estimate(
         model = model.model_copy(
             update={"comparisons": comparisons, **_priors(recipe, candidates, population, matched, alike, proven)}
         )
-    return model, matched
+    return model.model_copy(update={"source_bonuses": _source_bonuses(candidates, population, matched)}), matched
 
 
 def with_one_name(recipe: Recipe, sample: Sample) -> Flags:
@@ -188,8 +190,9 @@ def _refit(
         np.maximum(matches - _METHOD["odd_pairs"] * _PRIOR_MATCHES / (_PRIOR_MATCHES + matches.sum()), 0),
         matches,
     )
-    # A fixed level takes some pairs out of the comparison, and the others are shares of what remains.
-    matches, strangers = matches * ~fixed, strangers * ~fixed
+    if not fixed[-1]:
+        # Here the fixed levels are exceptions. They take some pairs out, and the others are shares of what remains.
+        matches, strangers = matches * ~fixed, strangers * ~fixed
     m = (matches + _PRIOR_MATCHES * prior_m) / (matches.sum() + _PRIOR_MATCHES)
     u = (strangers + _PRIOR_PAIRS * prior_u) / (strangers.sum() + _PRIOR_PAIRS)
     u = np.where(exact, prior_u, np.maximum(np.maximum(u, near_misses), prior_u * LEAST_U))
@@ -233,23 +236,71 @@ def _priors(
             most = min(most, proven + population.chance_names * _METHOD["namesakes_over_chance"])
         found = min(max(found, least), most)
         # What was measured counts for more than what was imagined, the more matches there are to measure it on.
-        imagined = _PRIOR_RECORDS / 2 * (_PRIOR_RECORDS / (_PRIOR_RECORDS + seen) if sort.by_name else 1)
+        imagined = _PRIOR_RECORDS / 2 * (_PRIOR_RECORDS / max(_PRIOR_RECORDS, seen) if sort.by_name else 1)
         rates[sort.name] = float((found + sort.rate * imagined) / matches)
     lookalikes = {name: prior + float(np.log2(rate)) for name, rate in rates.items()}
     return {
         "prior": prior,
         "lookalike_priors": lookalikes,
-        "source_priors": _source_priors(sample, population, matched, prior),
+        "source_priors": _source_priors(recipe, sample, population, matched, prior),
     }
 
 
-def _source_priors(sample: Sample, population: Population, matched: Floats, prior: float) -> dict[str, float]:
+def _matches_between(sample: Sample, population: Population, matched: Floats) -> Floats:
+    """A row and a column for each source. Two sources' matches stand in the row of the earlier."""
+    count = len(population.sources)
+    low, high = np.minimum(sample.left_source, sample.right_source), np.maximum(sample.left_source, sample.right_source)
+    return np.bincount(low * count + high, matched, count * count).reshape(count, count) / population.sampled
+
+
+def _source_bonuses(sample: Sample, population: Population, matched: Floats) -> dict[str, float]:
+    """A source can have no duplicates without being declared unique. Then its records are only taken while free too.
+
+    The fewer are left free, the likelier two free ones match. Only clustering knows which are, so it adds these bits.
+    """
+    found, sizes = _matches_between(sample, population, matched), np.array(population.sizes)
+    clean = (
+        (np.diag(found) < _METHOD["few_duplicates"] * sizes) & (sizes >= _PRIOR_RECORDS) & ~np.array(population.unique)
+    )
+    bonuses = {}
+    for a, b in zip(*np.triu_indices(len(sizes), 1), strict=True):
+        free = [max(1 - found[a, b] / sizes[side], 0.1) for side, other in ((a, b), (b, a)) if clean[other]]
+        if free:
+            bonuses[f"{population.sources[a]}:{population.sources[b]}"] = round(-float(np.log2(free).sum()), 2)
+    return bonuses
+
+
+def _variant_bits(recipe: Recipe, sample: Sample, sources: int) -> list[float]:
+    """For each source, what its own pairs lose because similar titles in it are variants, and not duplicates.
+
+    Model numbers tell which: similar offers often have the same one, and the variants in a catalogue hardly ever.
+    """
+    rows = {comparison.name: row for row, comparison in enumerate(recipe.comparisons)}
+    if "model" not in rows or "name" not in rows:
+        return [0.0] * sources
+    agrees, differs = (
+        np.array([*(test(level.m, level.u) for level in recipe.comparisons[rows["model"]].levels), False])
+        for test in (np.greater, np.less)
+    )
+    alike = np.array([*(level.m > _ALIKE * level.u for level in recipe.comparisons[rows["name"]].levels), False])
+    within = (sample.left_source == sample.right_source) & alike[sample.levels[rows["name"]]]
+    same, other = (
+        np.bincount(sample.left_source, within & told[sample.levels[rows["model"]]], sources)
+        for told in (agrees, differs)
+    )
+    share = same / (same + other + _METHOD["odd_pairs"]) / _METHOD["codes_agree_among_offers"]
+    return list(np.round(np.log2(np.clip(share, 2 ** -_METHOD["most_variant_bits"], 1)), 2).tolist())
+
+
+def _source_priors(
+    recipe: Recipe, sample: Sample, population: Population, matched: Floats, prior: float
+) -> dict[str, float]:
     """Some pairs of sources overlap more than others. A unique source's record is only taken while it is free."""
     count = len(population.sources)
+    variants = _variant_bits(recipe, sample, count)
     if count == 1:
-        return {}
-    low, high = np.minimum(sample.left_source, sample.right_source), np.maximum(sample.left_source, sample.right_source)
-    found = np.bincount(low * count + high, matched, count * count).reshape(count, count) / population.sampled
+        return {f"{population.sources[0]}:{population.sources[0]}": variants[0]} if variants[0] else {}
+    found = _matches_between(sample, population, matched)
     priors = {}
     for a, b in zip(*np.triu_indices(count), strict=True):
         if a == b and population.unique[a]:
@@ -266,5 +317,7 @@ def _source_priors(sample: Sample, population: Population, matched: Floats, prio
             if found[a, b] > 50
             else (found[a, b] + 5) / (pairs + 5 / 2**prior)
         )
-        priors[f"{population.sources[a]}:{population.sources[b]}"] = float(np.log2(odds)) - prior
+        bits = float(np.log2(odds)) - prior
+        # A small source is as dense in look-alikes as in duplicates, so its own pairs gain little.
+        priors[f"{population.sources[a]}:{population.sources[b]}"] = min(bits, 1) + variants[a] if a == b else bits
     return priors

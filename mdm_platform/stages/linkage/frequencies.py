@@ -52,7 +52,7 @@ def learn_frequencies(engine: Engine, recipe: Recipe, size: int) -> None:
     _union(engine, "generic_values", generic, _GENERIC)
     tokens = {vector: f"{vector}_tokens" for vector in recipe.vectors}
     tokens |= {words: f"list_sort(list_distinct({words}))" for words in recipe.weighed_words}
-    _union(engine, "token_weights", [_token_weights(*of, size) for of in tokens.items()], _TOKENS)
+    _union(engine, "token_weights", [_token_weights(*of, size, recipe) for of in tokens.items()], _TOKENS)
     engine.drop(*(f"holders_{feature}" for feature in recipe.identifying))
 
 
@@ -92,10 +92,22 @@ def token_weight(documents: str, size: int) -> str:
     return f"cast(round({WEIGHT_STEPS - 1} * ln(({total} + 2.0) / ({documents} + 1)) / ln({total} + 2.0)) as bigint)"
 
 
-def _token_weights(feature: str, tokens: str, size: int) -> str:
-    """Repeats of one text count once, so that a large entity's name does not pass for common words."""
+def _token_weights(feature: str, tokens: str, size: int, recipe: Recipe) -> str:
+    """Repeats of one text count once, so that a large entity's name does not pass for common words.
+
+    A token that is common nearby, as the name of a district is, counts as if it were that common everywhere.
+    """
+    locality = "locality" if recipe.has("locality") and feature in ("name", "words") else "cast(null as varchar)"
+    documents = f"greatest(sum(holders), {size} * sum(holders * coalesce(rate, 0)) / sum(holders))"
     return f"""
-        with texts as (select distinct {tokens} as tokens from raw_features),
-        tokens as (select unnest(tokens) as value from texts)
-        select '{feature}' as feature, value, {token_weight("count(*)", size)} as weight
-        from tokens group by value having count(*) > 1"""
+        with texts as (select tokens, min(locality) as locality
+            from (select {tokens} as tokens, {locality} as locality from raw_features) group by tokens),
+        localities as (select locality, count(*) as texts from texts group by locality),
+        held as (
+            select value, locality, count(*) as holders from (select unnest(tokens) as value, locality from texts)
+            group by value, locality),
+        rates as (
+            select h.value, h.holders, greatest(h.holders - 2, 0) / (l.texts + {PADDING // 10}) as rate
+            from held as h left join localities as l on l.locality = h.locality)
+        select '{feature}' as feature, value, {token_weight(documents, size)} as weight
+        from rates group by value having sum(holders) > 1"""

@@ -47,7 +47,7 @@ def _column(pairs: Pairs, name: str) -> pa.Array:
 
 def _aligned(measure: Alignment, sides: list[pa.Array]) -> list[Floats]:
     weights = pa.concat_arrays([side.flatten() for side in sides[2:]]) if measure.weighed else None
-    found = leftovers(sides[0], sides[1], weights)
+    found = leftovers(sides[0], sides[1], weights, measure.marked)
     return [found[part] for part in LEFTOVERS]
 
 

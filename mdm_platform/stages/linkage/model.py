@@ -18,6 +18,7 @@ from mdm_platform.engines import Engine
 from mdm_platform.stages.linkage import priors
 from mdm_platform.stages.linkage.learning.forest import Forest
 from mdm_platform.stages.linkage.mixture import weight_of
+from mdm_platform.stages.linkage.recipe import Wording
 from mdm_platform.stages.linkage.recipes import recipe_for
 from mdm_platform.standardizers import vocabulary
 
@@ -58,8 +59,9 @@ class Model(BaseModel):
     """What a pair of sources, written `a:b` in sorted order, adds to the prior."""
     lookalike_priors: dict[str, float] = {}
     """Log2 odds that two random records are each sort of look-alike."""
-    boilerplate: list[str] = []
-    """Endings that one source adds to many names, and that are left out when names are compared."""
+    source_bonuses: dict[str, float] = {}
+    """For two sources without duplicates: the bits that a pair gains if neither record has a match in the other's."""
+    wording: Wording = Wording()
     findings: Findings = Findings()
     merge_weight: float = 0.1
     review_weight: float = -5
@@ -67,6 +69,10 @@ class Model(BaseModel):
     """What training had to correct or could not learn."""
     forest: Forest | None = None
     """What the stewards' decisions taught, where that proved better than the weights alone."""
+
+    @property
+    def boilerplate(self) -> Wording:
+        return self.wording
 
     @property
     def size(self) -> int:

@@ -4,11 +4,22 @@ from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, field, replace
 from typing import Any, Literal
 
+from pydantic import BaseModel
+
 #: What a comparison is about. Look-alikes are described by the topics that they have in common.
 Topic = Literal[
     "given", "middle", "family", "name", "wording", "birth", "email", "phone", "website", "identifier",
     "street", "area", "employer", "detail", "veto", "own",
 ]  # fmt: skip
+
+
+class Wording(BaseModel):
+    """What a model has learnt about the words of names. Each is in many names, and so is nobody's own."""
+
+    boilerplate: list[str] = []
+    """Endings that a source adds to its names, and that are left out of comparisons."""
+    variants: list[str] = []
+    """Words that tell a product's variants apart."""
 
 
 @dataclass(frozen=True)
@@ -124,6 +135,8 @@ class Alignment:
     """A feature that lists words."""
     weighed: bool = False
     """The words are weighed by their rarity in the data."""
+    marked: Sequence[str] = ()
+    """Words that are counted apart when they are left over."""
     only_if: Cosine | None = None
     """Pairs that are hardly alike by this earlier measure are not aligned, and count as having no words."""
     when: str = "true"

@@ -9,7 +9,6 @@ import pyarrow as pa
 from mdm_platform.config.entities import EntityType
 from mdm_platform.engines import Engine
 from mdm_platform.stages.linkage.blocking import find_candidates
-from mdm_platform.stages.linkage.boilerplate import find_boilerplate
 from mdm_platform.stages.linkage.cross_checks import find_cross_checks
 from mdm_platform.stages.linkage.exact import exact_links
 from mdm_platform.stages.linkage.features import build_features, build_raw_features
@@ -21,6 +20,7 @@ from mdm_platform.stages.linkage.recipes import recipe_for
 from mdm_platform.stages.linkage.reuse import find_reusable, sign_records, take_reusable
 from mdm_platform.stages.linkage.scoring import prepare_scoring, score, scored_schema
 from mdm_platform.stages.linkage.training import train
+from mdm_platform.stages.linkage.wording import learn_wording
 from mdm_platform.tables import TableFinder, from_tuples
 
 #: The tables that a snapshot keeps.
@@ -43,7 +43,7 @@ class Linkage:
     @classmethod
     def of(cls, entity: EntityType, folder: Path) -> Self:
         model = Model.read(folder)
-        return cls(recipe_for(entity, model.boilerplate), model, folder, model.thresholds(entity.matching)[0])
+        return cls(recipe_for(entity, model.wording), model, folder, model.thresholds(entity.matching)[0])
 
 
 def choose_model(
@@ -59,8 +59,8 @@ def choose_model(
     reason = "it was asked for" if retrain else latest.outdated(entity, records) if latest else "there was no model"
     if reason:
         model = Model(version=latest.version + 1 if latest else 1, fingerprint=fingerprint(entity), records=records)
-        model.boilerplate = find_boilerplate(engine, recipe_for(entity), records)
-        recipe = recipe_for(entity, model.boilerplate)
+        model.wording = learn_wording(engine, entity, records)
+        recipe = recipe_for(entity, model.wording)
         build_raw_features(engine, recipe)
         learn_frequencies(engine, recipe, model.size)
         _prepare(engine, entity, recipe, model)

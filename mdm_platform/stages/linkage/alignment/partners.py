@@ -94,12 +94,13 @@ def _initials(words: Words, free: Flags, aligned: Integers) -> None:
 
 
 def _near_spellings(words: Words, free: Flags, aligned: Integers) -> None:
-    """Only words that start alike, or end alike at some length, are compared."""
+    """Only words that start alike, end alike or have the same number in them are compared."""
     runs = _Runs.of(words, free, range(1, 3))
     names = words.names[runs.starts]
     starts = numbered(pc.utf8_slice_codeunits(runs.texts, 0, 1))
     ends = numbered(pc.utf8_slice_codeunits(runs.texts, -int(_SPELLING["same_ending"])))
-    left, right = np.concatenate([_meetings(names, starts), _meetings(names, ends)], axis=1)
+    digits = numbered(pc.replace_substring_regex(runs.texts, "^.*?([0-9]{3,}).*$", r"\1"))
+    left, right = np.concatenate([_meetings(names, values) for values in (starts, ends, digits)], axis=1)
     sizes = runs.sizes[left] + runs.sizes[right]
     left, right, single = left[sizes < 4], right[sizes < 4], sizes[sizes < 4] == 2
     encoded = runs.texts.dictionary_encode()
@@ -138,5 +139,7 @@ def _resemblances(texts: pa.Array, left: Integers, right: Integers) -> tuple[Fla
     abbreviated = plain & (start > 0) & (common == short) & (long >= _SPELLING["one_typo_from"])
     bare_number = (start == short) & has(texts, "^[0-9.]+$")[shorter]
     bare_number &= short == np.asarray(pc.utf8_length(pc.replace_substring_regex(texts, "[a-z]{2,}$", "")))[longer]
-    part_of_code = ~lettered[shorter] & (np.maximum(start, end) == short) & (short >= _SPELLING["part_of_code_from"])
+    part_of_code = ~lettered[shorter] & (common == short) & (short >= _SPELLING["part_of_code_from"])
+    whole, part = (spelt[side[part_of_code]].astype(np.str_) for side in (longer, shorter))
+    part_of_code[part_of_code] = np.strings.find(whole, part) >= 0
     return mistyped, abbreviated | bare_number | part_of_code

@@ -38,7 +38,7 @@ class Words:
     """Equal for words that say the same, such as II and 2nd."""
     kinds: Integers
     units: Integers
-    """Which unit a quantity has."""
+    """Equal for quantities of one unit, and for model numbers with one pattern of letters and digits."""
     is_relation: Flags
 
     @classmethod
@@ -58,12 +58,13 @@ class Words:
             [QUANTITY, CODE, LABEL],
             PLAIN,
         )
+        patterns = pc.replace_substring_regex(pc.replace_substring_regex(said, "[a-z]+", "a"), "[0-9]", "9")
         return cls(
             np.concatenate(names).astype(np.int64),
             spellings,
             numbered(said)[each],
             kinds[each],
-            np.asarray(units.fill_null(-1), np.int64)[each],
+            np.where(kinds == CODE, len(_UNITS) + numbered(patterns), np.asarray(units.fill_null(0)))[each],
             as_flags(pc.is_in(distinct, _RELATIONS))[each],
         )
 

@@ -5,7 +5,7 @@ from itertools import combinations
 
 from mdm_platform.config.entities import EntityType
 from mdm_platform.stages.linkage.priors import priors_of
-from mdm_platform.stages.linkage.recipe import Key, Lookalike, Recipe
+from mdm_platform.stages.linkage.recipe import Key, Lookalike, Recipe, Wording
 from mdm_platform.stages.linkage.recipes import (
     areas,
     contacts,
@@ -21,11 +21,8 @@ from mdm_platform.stages.linkage.recipes.overrides import comparable
 __all__ = ["comparable", "recipe_for"]
 
 
-def recipe_for(entity: EntityType, boilerplate: Sequence[str] = ()) -> Recipe:
-    """Every recipe has the features `holder`, a rough stand-in for who a record is, and `sort_name`.
-
-    `boilerplate` has the words that a source adds to the ends of names, as a model has learnt them.
-    """
+def recipe_for(entity: EntityType, wording: Wording | None = None) -> Recipe:
+    """Every recipe has the features `holder`, a rough stand-in for who a record is, and `sort_name`."""
     recipe = Recipe(priors_of(entity.kind), {"holder": "cast(null as varchar)", "sort_name": "cast(null as varchar)"})
     if entity.matching.method == "exact":
         return recipe
@@ -33,7 +30,7 @@ def recipe_for(entity: EntityType, boilerplate: Sequence[str] = ()) -> Recipe:
     if entity.kind == "person":
         people.add_names(recipe, usual)
     else:
-        things.add_names(recipe, usual, boilerplate)
+        things.add_names(recipe, usual, wording or Wording())
     contacts.add_contacts(recipe, usual)
     identifiers.add_identifiers(recipe, usual)
     streets.add_streets(recipe, usual)

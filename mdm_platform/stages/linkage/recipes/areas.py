@@ -14,7 +14,7 @@ from mdm_platform.stages.linkage.similarity import (
     typo,
 )
 
-_KILOMETRES = """(111.2 * sqrt(pow(latitude_l - latitude_r, 2)
+KILOMETRES = """(111.2 * sqrt(pow(latitude_l - latitude_r, 2)
     + pow((longitude_l - longitude_r) * cos(radians((latitude_l + latitude_r) / 2)), 2)))"""
 
 _FINE = ("latitude", "postcode", "city")
@@ -39,6 +39,10 @@ def add_areas(recipe: Recipe, entity: EntityType) -> None:
     recipe.compare("area", Comparison("area", "Area", "area", (*fields,), " and ".join(map(absent, known)), levels))
 
 
+def has_coordinates(entity: EntityType) -> bool:
+    return bool(entity.fields_of("latitude") and entity.fields_of("longitude"))
+
+
 def _add_features(recipe: Recipe, entity: EntityType) -> None:
     for feature in ("city", "region", "country"):
         if fields := entity.fields_of(feature):
@@ -50,15 +54,20 @@ def _add_features(recipe: Recipe, entity: EntityType) -> None:
         recipe.features["postcode"] = first(postcodes)
         recipe.keys.append(Key("postcode", "postcode", strength="weak"))
         recipe.anchors["postcode"] = "postcode"
-    if entity.fields_of("latitude") and entity.fields_of("longitude"):
+    localities = [recipe.features[feature] for feature in ("postcode", "city") if recipe.has(feature)]
+    if has_coordinates(entity):
         latitude, longitude = (
             f"cast({first_of(entity.fields_of(axis))} as double)" for axis in ("latitude", "longitude")
         )
         recipe.features |= {"latitude": latitude, "longitude": longitude, "spot": _cell(latitude, longitude, 0)}
+        recipe.features["close_spot"] = _cell(f"{latitude} * 3", f"{longitude} * 3", 0)
         # On three grids, each shifted by a third of a cell, near points always share at least one cell.
         cells = ", ".join(f"'{shift}:' || {_cell('latitude', 'longitude', shift / 3)}" for shift in range(3))
         recipe.keys.append(Key("nearby coordinates", f"[{cells}]", many=True))
         recipe.anchors["coordinates"] = "spot"
+        localities.insert(0, _cell(f"{latitude} / 4", f"{longitude} / 4", 0))
+    if entity.kind == "location" and localities:
+        recipe.features["locality"] = first(localities)
 
 
 def _cell(latitude: str, longitude: str, shift: float) -> str:
@@ -71,7 +80,7 @@ def _cell(latitude: str, longitude: str, shift: float) -> str:
 def _given_the_street(known: list[str]) -> list[Level]:
     """Where the street has already spoken for or against, the area adds little."""
     tests = {
-        "latitude": f"{_KILOMETRES} < 1",
+        "latitude": f"{KILOMETRES} < 1",
         "postcode": equal("postcode"),
         "city": "left(city_l, 4) = left(city_r, 4)",
     }
@@ -87,10 +96,11 @@ def _given_the_street(known: list[str]) -> list[Level]:
 
 def _by_distance() -> list[Level]:
     return [
-        Level("within 100 m", f"{_KILOMETRES} < 0.1", "spot", exact=True),
-        Level("within 500 m", f"{_KILOMETRES} < 0.5", "spot"),
-        Level("within 3 km", f"{_KILOMETRES} < 3"),
-        Level("far apart", f"{_KILOMETRES} >= 3"),
+        Level("within 100 m", f"{KILOMETRES} < 0.1", "close_spot", exact=True),
+        Level("within 200 m", f"{KILOMETRES} < 0.2", "spot"),
+        Level("within 500 m", f"{KILOMETRES} < 0.5", "spot"),
+        Level("within 3 km", f"{KILOMETRES} < 3"),
+        Level("far apart", f"{KILOMETRES} >= 3"),
     ]
 
 

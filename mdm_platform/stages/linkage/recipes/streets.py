@@ -2,6 +2,7 @@
 
 from mdm_platform.config.entities import EntityType
 from mdm_platform.stages.linkage.recipe import Alignment, Comparison, Cosine, Key, Level, Recipe
+from mdm_platform.stages.linkage.recipes.areas import KILOMETRES, has_coordinates
 from mdm_platform.stages.linkage.similarity import (
     absent,
     either_way,
@@ -35,13 +36,16 @@ def add_streets(recipe: Recipe, entity: EntityType) -> None:
         "unit": first_of(lines, "unit"),
         "building": f"{house} || ' ' || left({street}, 6)",
     }
+    at_one_spot = f"{KILOMETRES} < 0.1"
     levels = (
         Level("same building, another unit", f"unit_l <> unit_r and {_BUILDING}", "building"),
+        *(_replacements(recipe, lines) if entity.kind == "location" else ()),
         Level("same", _BUILDING, "building", exact=True),
         Level("same street, no number", f"{absent('house')} and {_STREET}", "street"),
         Level("same street, a slip in the number", f"{typo('house', 2)} and {_STREET}"),
-        Level("same street", _STREET, "street"),
         Level("same number, similar street", _SIMILAR),
+        *([Level("different, at one spot", at_one_spot)] if has_coordinates(entity) else []),
+        Level("same street", _STREET, "street"),
         Level("same number", equal("house"), "house"),
         *(_unparsed_levels(recipe, lines) if entity.kind != "person" else ()),
         Level("different", "ELSE"),
@@ -50,8 +54,6 @@ def add_streets(recipe: Recipe, entity: EntityType) -> None:
     alone = " alone" if entity.kind == "location" and not recipe.has("name") else ""
     fields = (*lines, *houses)
     recipe.compare(f"street{alone}", Comparison("street", "Street", "street", fields, absent("street"), levels))
-    if entity.kind == "location":
-        recipe.compare(f"line{alone}", _rest_of_line(recipe, lines))
     recipe.keys.append(Key("building", "building", strength="strong"))
     recipe.anchors |= {"street's start": "left(street, 4)", "house number": "house"}
 
@@ -67,16 +69,13 @@ def _unparsed_levels(recipe: Recipe, lines: list[str]) -> list[Level]:
     ]
 
 
-def _rest_of_line(recipe: Recipe, lines: list[str]) -> Comparison:
+def _replacements(recipe: Recipe, lines: list[str]) -> list[Level]:
     """East and West, Road and Street, or one flat and the next, however the address is written."""
     recipe.features |= {"line": first_of(lines), "line_words": words_of(first_of(lines))}
     close = f"(line_l <> line_r and ({equal('house')} or (house_l is null and house_r is null)))"
     recipe.measures.append(left := Alignment("address", "line_words", when=close))
     mostly_same = f"{close} and {left['shared']} > {left['most']}"
-    levels = (
-        Level("a number or letter replaced", f"{mostly_same} and {left['labels']} = 2", fixed_u=True),
-        Level("one word replaced", f"{mostly_same} and {left['fewest']} = 1 and {left['most']} = 1", fixed_u=True),
-        Level("nothing replaced", "ELSE"),
-    )
-    missing = f"({close} or {equal('line')}) is not true"
-    return Comparison("line", "Rest of the address", "veto", (*lines,), missing, levels)
+    return [
+        Level("a number or letter replaced", f"{mostly_same} and {left['labels']} = 2"),
+        Level("one word replaced", f"{mostly_same} and {left['fewest']} = 1 and {left['most']} = 1"),
+    ]

@@ -1,11 +1,11 @@
 """Evidence from the names of organizations, places and products: how alike they are, and what is left over."""
 
-from collections.abc import Sequence
 from dataclasses import replace
 
 from mdm_platform.config.entities import EntityType
 from mdm_platform.engines.sql import name, text, texts
-from mdm_platform.stages.linkage.recipe import Alignment, Comparison, Cosine, Key, Level, Recipe
+from mdm_platform.stages.linkage.priors import settings
+from mdm_platform.stages.linkage.recipe import Alignment, Comparison, Cosine, Key, Level, Recipe, Wording
 from mdm_platform.stages.linkage.similarity import (
     absent,
     either_way,
@@ -22,16 +22,19 @@ from mdm_platform.standardizers.vocabulary import terms
 _LEFT = Alignment("aligned", "words", weighed=True)
 _SAME = f"{equal('joined')} or {equal('sort_name')}"
 _STEPS = 10
+_RARE, _COMMON = (settings("alignment")[word] for word in ("rare", "common"))
 
 
-def add_names(recipe: Recipe, entity: EntityType, boilerplate: Sequence[str]) -> None:
+def add_names(recipe: Recipe, entity: EntityType, wording: Wording) -> None:
     titles, organizations = entity.fields_of("title"), entity.fields_of("organization_name")
     fields = (titles or organizations) if entity.kind == "product" else (organizations or titles)
     if not fields:
         return
     title = first_of(fields, "words") if fields is titles else f"left({first_of(fields)}, 300)"
-    if boilerplate:
-        title = f"regexp_replace({title}, {text(f' (?:{any_of(boilerplate)})(?: .*|$)')}, '', 'g')"
+    if wording.boilerplate:
+        # Whatever follows a whole phrase of boilerplate is more of it.
+        endings = any_of(f"{ending}(?: .*)?" if " " in ending else ending for ending in wording.boilerplate)
+        title = f"regexp_replace({title}, {text(f' (?:{endings})$')}, '', 'g')"
     linking = texts(sorted(terms("words", "linking")))
     words = f"list_filter({words_of(title)}, lambda word: word not in ({linking}))"
     joined = f"replace({title}, ' ', '')"
@@ -47,10 +50,12 @@ def add_names(recipe: Recipe, entity: EntityType, boilerplate: Sequence[str]) ->
     padded = f"' ' || {title} || ' '"
     recipe.vectors["name"] = f"list_concat({grams_of(padded, 3)}, {grams_of(padded, 4)})"
     alike = Cosine("spelt", "name", recipe.priors["name"].get("lenience", 0))
-    recipe.measures += [alike, replace(_LEFT, only_if=alike)]
+    recipe.measures += [alike, replace(_LEFT, marked=wording.variants, only_if=alike)]
     recipe.compare("name", _name((*fields,), alike.sql, counted=entity.kind == "location"))
     recipe.compare("wording", _wording((*fields,)))
     recipe.compare("model number", _model_number((*fields,)))
+    if wording.variants:
+        recipe.compare("variant", _variant((*fields,)))
     _add_keys(recipe, coded=entity.kind == "product")
 
 
@@ -66,6 +71,7 @@ def _name(fields: tuple[str, ...], similarity: str, *, counted: bool) -> Compari
 
 def _wording(fields: tuple[str, ...]) -> Comparison:
     shared, fewest, most, labels = (_LEFT[part] for part in ("shared", "fewest", "most", "labels"))
+    heavier = _LEFT["heavier"]
     levels = (
         Level("nothing left over", f"{_SAME} or {most} = 0"),
         Level("one is about the other", f"{_LEFT['relation']} = 1"),
@@ -74,11 +80,15 @@ def _wording(fields: tuple[str, ...]) -> Comparison:
         ),
         Level("another quantity", f"{_LEFT['quantities']} = 1"),
         Level("a number or letter is all that differs", f"{labels} = 2 and {most} = 1"),
+        Level("replaced in place", f"{_LEFT['in_place']} = 1 and {most} < 3 and {shared} > {most}"),
+        Level("a common word replaced", f"{fewest} = 1 and {most} = 1 and {heavier} < {_COMMON}"),
         Level("one word replaced", f"{fewest} = 1 and {most} = 1", fixed_u=True),
         Level("different numbers", f"{labels} = 2"),
+        Level("each has rare words of its own", f"{_LEFT['lighter']} >= {_RARE}"),
         Level("each has words of its own", f"{fewest} > 0", fixed_u=True),
         Level("a number is all that one adds", f"{labels} = 1 and {most} = 1"),
         Level("a word is all that one adds", f"{most} = 1 and source_l = source_r"),
+        Level("one adds more than they share", f"{heavier} > {_LEFT['common']}"),
         Level("one adds words", "ELSE", fixed_u=True),
     )
     missing = f"{absent('name')} or (({shared} = 0 or ideographs_l or ideographs_r) and not ({_SAME}))"
@@ -86,11 +96,25 @@ def _wording(fields: tuple[str, ...]) -> Comparison:
 
 
 def _model_number(fields: tuple[str, ...]) -> Comparison:
+    shared, nearly, own, rival = (_LEFT[part] for part in ("code", "near_code", "codes", "rival_code"))
     levels = (
-        Level("same", f"{_LEFT['code']} >= 0.7"),
-        Level("different", f"{_LEFT['codes']} >= 0.6"),
+        Level("another of one pattern", f"{rival} >= {_RARE} and {rival} >= {shared}"),
+        Level("one the same, but not the rarest", f"{shared} >= {_RARE} and {own} > {shared}"),
+        Level("same", f"{shared} >= {_RARE}"),
+        Level("part of the other's", f"{nearly} >= {_RARE}"),
+        Level("different", f"{own} >= {_RARE} or {rival} > 0"),
     )
     return Comparison("model", "Model number", "veto", fields, absent("name"), levels)
+
+
+def _variant(fields: tuple[str, ...]) -> Comparison:
+    levels = (
+        Level("each has its own", f"{_LEFT['marked']} = 2", fixed_u=True),
+        Level("on one only", f"{_LEFT['marked']} = 1", fixed_u=True),
+        Level("on neither", "ELSE", fixed_u=True),
+    )
+    missing = f"{absent('name')} or {_LEFT['shared']} = 0"
+    return Comparison("variant", "Words that mark variants", "veto", fields, missing, levels)
 
 
 def _add_keys(recipe: Recipe, *, coded: bool) -> None:
