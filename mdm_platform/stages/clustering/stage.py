@@ -126,7 +126,8 @@ def _edges_sql(linkage: Linkage, exclusives: int, batches: int) -> str:
             union all select left_rid, right_rid, false, true, false, false{blank} from exact_links
             union all select left_rid, right_rid, false, false, decision = 'match', decision <> 'match'{blank}
             from decided)
-        select e.*, l.component, l.component % {batches} as batch, case when e.scored then {bonus} else 0 end as bonus{sides}
+        select e.*, l.component, l.component % {batches} as batch,
+            case when e.scored then {bonus} else 0 end as bonus{sides}
         from edges as e join contested as l on l.node = e.left_rid join contested as r on r.node = e.right_rid
         where {_ONE_COMPONENT}"""
 

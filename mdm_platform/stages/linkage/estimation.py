@@ -27,7 +27,7 @@ LEAST_U = _METHOD["least_u"]
 
 #: The comparisons of names.
 NAMES = ("given", "family", "name")
-_WITNESSES = {"birth": 2, "identifier": 2, "email": 1, "phone": 1, "website": 1, "street": 1}
+_WITNESSES = {"birth": 2, "identifier": 2, "email": 1, "phone": 1, "website": 1, "street": 1, "employer": 1}
 
 
 @dataclass(frozen=True)
@@ -234,7 +234,7 @@ def _priors(
             most += proven
         elif sort.by_name:
             most = min(most, proven + population.chance_names * _METHOD["namesakes_over_chance"])
-        found = min(max(found, least), most)
+        found = min(max(found, least, sort.by_name * proven * _METHOD["namesakes_among_proven"]), most)
         # What was measured counts for more than what was imagined, the more matches there are to measure it on.
         imagined = _PRIOR_RECORDS / 2 * (_PRIOR_RECORDS / max(_PRIOR_RECORDS, seen) if sort.by_name else 1)
         rates[sort.name] = float((found + sort.rate * imagined) / matches)

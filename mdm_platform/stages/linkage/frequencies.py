@@ -45,8 +45,7 @@ def learn_frequencies(engine: Engine, recipe: Recipe, size: int) -> None:
         rows = f"select '{feature}' as feature, value, {{}} from holders_{feature} where {{}}"
         generic.append(rows.format("records", f"holders >= {GENERIC_HOLDERS}"))
         frequencies.append(rows.format(f"(holders - 2) / {size + PADDING} as frequency", "holders > 2"))
-    counted = {level.frequency_of for comparison in recipe.comparisons for level in comparison.levels}
-    frequencies += [_term_frequencies(f) for f in recipe.features if f in counted and f not in recipe.identifying]
+    frequencies += [_term_frequencies(f, f in recipe.shared) for f in recipe.counted if f not in recipe.identifying]
     generic += [_filler_dates(feature) for feature in recipe.dates]
     _union(engine, "term_frequencies", frequencies, _FREQUENCIES)
     _union(engine, "generic_values", generic, _GENERIC)
@@ -63,12 +62,13 @@ def _union(engine: Engine, table: str, queries: list[str], schema: pa.Schema) ->
         engine.register(table, schema.empty_table())
 
 
-def _term_frequencies(feature: str) -> str:
+def _term_frequencies(feature: str, by_holder: bool) -> str:
     """The two records being compared are left out of the count, so values held only twice need no row."""
+    count = "count(distinct holder)" if by_holder else "count(*)"
     return f"""
         select '{feature}' as feature, {feature} as value,
-            cast(count(*) - 2 as double) / ((select count({feature}) from raw_features) + {PADDING // 10}) as frequency
-        from raw_features where {feature} is not null group by {feature} having count(*) > 2"""
+            cast({count} - 2 as double) / ((select count({feature}) from raw_features) + {PADDING // 10}) as frequency
+        from raw_features where {feature} is not null group by {feature} having {count} > 2"""
 
 
 def _filler_dates(feature: str) -> str:

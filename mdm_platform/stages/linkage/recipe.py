@@ -9,7 +9,7 @@ from pydantic import BaseModel
 #: What a comparison is about. Look-alikes are described by the topics that they have in common.
 Topic = Literal[
     "given", "middle", "family", "name", "wording", "birth", "email", "phone", "website", "identifier",
-    "street", "area", "employer", "detail", "veto", "own",
+    "street", "spot", "area", "employer", "detail", "veto", "own",
 ]  # fmt: skip
 
 
@@ -156,6 +156,8 @@ class Recipe:
     """SQL over a standardized record, by feature name."""
     identifying: dict[str, str | None] = field(default_factory=dict)
     """Features that should point to one entity, each with the feature that lists several values, if any."""
+    shared: list[str] = field(default_factory=list)
+    """Features whose frequency counts each `holder` once, so that a large entity's own value does not seem common."""
     dates: list[str] = field(default_factory=list)
     """Features that are searched for filler dates."""
     name_forms: list[str] = field(default_factory=list)

@@ -1,6 +1,5 @@
 """Recipes for each kind of entity, assembled from the types of its fields."""
 
-from collections.abc import Sequence
 from itertools import combinations
 
 from mdm_platform.config.entities import EntityType

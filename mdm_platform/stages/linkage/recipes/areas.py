@@ -14,8 +14,9 @@ from mdm_platform.stages.linkage.similarity import (
     typo,
 )
 
-KILOMETRES = """(111.2 * sqrt(pow(latitude_l - latitude_r, 2)
+_KILOMETRES = """(111.2 * sqrt(pow(latitude_l - latitude_r, 2)
     + pow((longitude_l - longitude_r) * cos(radians((latitude_l + latitude_r) / 2)), 2)))"""
+AT_ONE_SPOT = f"({_KILOMETRES} < 0.1)"
 
 _FINE = ("latitude", "postcode", "city")
 _COARSE = ("region", "country")
@@ -27,16 +28,21 @@ def add_areas(recipe: Recipe, entity: EntityType) -> None:
     known = [feature for feature in (*_FINE, *_COARSE) if feature in recipe.features]
     if not known:
         return
-    levels = (
-        *(_given_the_street(known) if recipe.has("street") else ()),
-        *(_by_distance() if "latitude" in known else ()),
-        *_by_town(known),
-        *_by_land(known),
-        Level("different", "ELSE"),
-    )
-    fields = entity.fields_of("postcode", "city", "region", "country", "latitude", "longitude")
-    fields = fields or entity.fields_of("address", "street")
-    recipe.compare("area", Comparison("area", "Area", "area", (*fields,), " and ".join(map(absent, known)), levels))
+    streets = _given_the_street(known) if recipe.has("street") else []
+    distances = _by_distance() if "latitude" in known else []
+    missing = " and ".join(map(absent, known))
+    if distances and entity.kind == "location":
+        # A chain's branches may share a town, but not a spot. So for places the two are told apart.
+        axes = (*entity.fields_of("latitude", "longitude"),)
+        levels = (*streets, *distances, Level("far apart", "ELSE"))
+        recipe.compare("area", Comparison("distance", "Distance", "spot", axes, absent("latitude"), levels))
+        known, distances = known[1:], []
+        missing = f"not {absent('latitude')} or ({' and '.join(map(absent, known))})"
+    if known:
+        fields = entity.fields_of("postcode", "city", "region", "country", "latitude", "longitude")
+        fields = fields or entity.fields_of("address", "street")
+        levels = (*streets, *distances, *_by_town(known), *_by_land(known), Level("different", "ELSE"))
+        recipe.compare("area", Comparison("area", "Area", "area", (*fields,), missing, levels))
 
 
 def has_coordinates(entity: EntityType) -> bool:
@@ -60,7 +66,7 @@ def _add_features(recipe: Recipe, entity: EntityType) -> None:
             f"cast({first_of(entity.fields_of(axis))} as double)" for axis in ("latitude", "longitude")
         )
         recipe.features |= {"latitude": latitude, "longitude": longitude, "spot": _cell(latitude, longitude, 0)}
-        recipe.features["close_spot"] = _cell(f"{latitude} * 3", f"{longitude} * 3", 0)
+        recipe.features |= {f"spot{n}": _cell(f"{latitude} * {n}", f"{longitude} * {n}", 0) for n in (5, 50)}
         # On three grids, each shifted by a third of a cell, near points always share at least one cell.
         cells = ", ".join(f"'{shift}:' || {_cell('latitude', 'longitude', shift / 3)}" for shift in range(3))
         recipe.keys.append(Key("nearby coordinates", f"[{cells}]", many=True))
@@ -80,12 +86,15 @@ def _cell(latitude: str, longitude: str, shift: float) -> str:
 def _given_the_street(known: list[str]) -> list[Level]:
     """Where the street has already spoken for or against, the area adds little."""
     tests = {
-        "latitude": f"{KILOMETRES} < 1",
+        "latitude": f"{_KILOMETRES} < 1",
         "postcode": equal("postcode"),
         "city": "left(city_l, 4) = left(city_r, 4)",
     }
     agrees = f"({' or '.join(test for feature, test in tests.items() if feature in known)})"
     one_street = f"({equal('building')} or {equal('street')})"
+    if "latitude" in known:
+        # At one spot, a street without the same number has said nothing, and the distance says it all.
+        one_street = f"({equal('building')} or ({equal('street')} and {AT_ONE_SPOT} is not true))"
     other_postcode = f"{one_street} and length(postcode_l) = length(postcode_r) and postcode_l <> postcode_r"
     return [
         *([Level("another postcode, despite the street", other_postcode)] if "postcode" in known else []),
@@ -95,12 +104,12 @@ def _given_the_street(known: list[str]) -> list[Level]:
 
 
 def _by_distance() -> list[Level]:
+    """Closeness counts for less where records crowd, as on a town's centre that stands for all its addresses."""
     return [
-        Level("within 100 m", f"{KILOMETRES} < 0.1", "close_spot", exact=True),
-        Level("within 200 m", f"{KILOMETRES} < 0.2", "spot"),
-        Level("within 500 m", f"{KILOMETRES} < 0.5", "spot"),
-        Level("within 3 km", f"{KILOMETRES} < 3"),
-        Level("far apart", f"{KILOMETRES} >= 3"),
+        Level("within 50 m", f"{_KILOMETRES} < 0.05", "spot50", exact=True),
+        Level("within 150 m", f"{_KILOMETRES} < 0.15", "spot5"),
+        Level("within 500 m", f"{_KILOMETRES} < 0.5", "spot"),
+        Level("within 3 km", f"{_KILOMETRES} < 3"),
     ]
 
 

@@ -2,7 +2,7 @@
 
 from mdm_platform.config.entities import EntityType
 from mdm_platform.stages.linkage.recipe import Comparison, Key, Level, Recipe
-from mdm_platform.stages.linkage.similarity import absent, either_way, equal, first_of, part, resembles, typo
+from mdm_platform.stages.linkage.similarity import absent, either_way, equal, first, first_of, part, resembles, typo
 
 
 def add_contacts(recipe: Recipe, entity: EntityType) -> None:
@@ -14,8 +14,8 @@ def add_contacts(recipe: Recipe, entity: EntityType) -> None:
         _add_websites(recipe, fields)
 
 
-def _add_values(recipe: Recipe, feature: str, lists: list[str]) -> str:
-    """Pool several columns of several values, and return the condition that two records share one.
+def _add_values(recipe: Recipe, feature: str, lists: list[str]) -> None:
+    """Pool several columns of several values.
 
     Most records hold one value, and scalars are much cheaper, so the list is null unless there are more.
     """
@@ -24,8 +24,14 @@ def _add_values(recipe: Recipe, feature: str, lists: list[str]) -> str:
     recipe.features[feature] = f"coalesce({firsts})" if len(lists) > 1 else firsts
     recipe.features[f"{feature}_all"] = f"case when len({pooled}) > 1 then list_sort({pooled}) end"
     recipe.identifying[feature] = f"{feature}_all"
+
+
+def _sharing(feature: str) -> str:
     return f"""({equal(feature)} or case when {feature}_all_l is not null or {feature}_all_r is not null then
         list_has_any(coalesce({feature}_all_l, [{feature}_l]), coalesce({feature}_all_r, [{feature}_r])) end)"""
+
+
+SAME_EMAIL = _sharing("email")
 
 
 def _or_empty(lists: list[str]) -> list[str]:
@@ -40,7 +46,8 @@ def _add_emails(recipe: Recipe, fields: list[str], *, personal: bool) -> None:
             f"case when {part(field, 'role')} then {values}[2:] else {values} end"
             for field, values in zip(fields, lists, strict=True)
         ]
-    same = Level("same", _add_values(recipe, "email", lists), "email", exact=True)
+    _add_values(recipe, "email", lists)
+    same = Level("same", SAME_EMAIL, "email", exact=True)
     domain = f"nullif(split_part({first_of(fields)}, '@', 2), '')"
     recipe.features["domain"] = f"case when {domain} not in (select value from free_mail_domains) then {domain} end"
     if personal:
@@ -55,7 +62,7 @@ def _add_emails(recipe: Recipe, fields: list[str], *, personal: bool) -> None:
         Key("further emails", "email_all", many=True, strength="strong", pool="email"),
         Key("email's start", "left(email, 6)", strength="weak"),
     ]
-    if recipe.has("login"):
+    if recipe.has("given"):
         _add_logins(recipe, fields)
 
 
@@ -64,7 +71,9 @@ def _personal_levels(recipe: Recipe, fields: list[str]) -> list[Level]:
     recipe.keys.append(Key("mailbox or login", "handle", strength="weak", pool="handle"))
     # Many a mailbox is just a given name or a family name, which says no more than that name does.
     names = "(handle_l in (given_l, given_r, family_l, family_r)) is not true" if recipe.has("given") else "true"
-    alike = f"(({equal('handle')} and {names}) or {resembles('email', 0.12)})"
+    # A long domain in common does not make two addresses alike.
+    mistyped = f"({resembles('email', 0.12)} and coalesce({resembles('handle', 0.34)}, true))"
+    alike = f"(({equal('handle')} and {names}) or {mistyped})"
     levels = [Level("same mailbox elsewhere", f"{equal('handle')} and regexp_matches(handle_l, '[a-z][0-9]{{2}}')")]
     if recipe.has("given"):
         # Addresses are made from names, so namesakes and relatives have similar ones by nature.
@@ -73,8 +82,9 @@ def _personal_levels(recipe: Recipe, fields: list[str]) -> list[Level]:
         related = f"({equal('family')} or ({equal('given')} and family_l <> family_r))"
         levels += [
             Level("numbered differently", f"{equal('family')} and {renumbered}"),
-            Level("mistyped", f"{same_name} and {resembles('email', 0.12)}"),
+            Level("mistyped", f"{same_name} and {mistyped}"),
             Level("similar, like the names", f"{related} and {alike}"),
+            Level("two at one employer, like the names", f"{same_name} and {equal('domain')}"),
         ]
     return [
         *levels,
@@ -87,34 +97,36 @@ def _personal_levels(recipe: Recipe, fields: list[str]) -> list[Level]:
 
 
 def _add_logins(recipe: Recipe, fields: list[str]) -> None:
-    """Where a login stands in for a name, it is often another record's mailbox, or its name run together."""
+    """Where a name is missing or cannot be read, a login or a mailbox may be another record's, or spell its name."""
+    recipe.features.setdefault("login", first([]))
     usable = "length(login{a}) > 3 and given_roots{a} is null and (login{a} = given{b}) is not true"
     # Two equal logins of letters alone have been compared as given names.
     same = f"{either_way(f'{usable} and login{{a}} = handle{{b}}')} or ({equal('login')} and given_l is null)"
-    spelt_out = "family{a} is null and given{b} || family{b} in (letters{a}, login{a})"
+    spelt_out = "(family{a} is null or script{a} is not null) and given{b} || family{b} in (letters{a}, login{a})"
+    family, script = recipe.features["family"], recipe.features["script"]
     letters = f"regexp_replace({recipe.features['handle']}, '[0-9]', '', 'g')"
-    recipe.features["letters"] = f"case when {recipe.features['family']} is null then {letters} end"
+    recipe.features["letters"] = f"case when {family} is null or {script} is not null then {letters} end"
     levels = (
         Level("the other's mailbox or login", same, "login", exact=True),
         Level("the other's name", either_way(spelt_out)),
     )
-    missing = f"(family_l is not null and family_r is not null) or {equal('email')}"
+    missing = f"coalesce(letters_l, letters_r, login_l, login_r) is null or {equal('email')}"
     recipe.compare("login", Comparison("login", "Login", "email", (*fields,), missing, levels))
     recipe.keys += [
         Key("login", "login", strength="weak", pool="handle"),
-        Key("name run together", "coalesce(given || family, letters)", strength="weak", pool="handle"),
+        Key("name run together", "coalesce(letters, given || family)", strength="weak", pool="handle"),
     ]
 
 
 def _add_phones(recipe: Recipe, fields: list[str]) -> None:
-    shared = _add_values(recipe, "phone", [part(field, "all") for field in fields])
+    _add_values(recipe, "phone", [part(field, "all") for field in fields])
     recipe.features["extension"] = first_of(fields, "extension")
     local = either_way("length(phone{a}) >= 7 and ends_with(phone{b}, phone{a})")
     # Colleagues and families get neighbouring numbers, so a slip says little unless matches prove to have many.
     slip = f"left(phone_l, 1) = left(phone_r, 1) and {typo('phone', 7)}"
     levels = (
         Level("another extension", f"extension_l <> extension_r and {equal('phone')}"),
-        Level("same", f"{shared} or {local}", "phone", exact=True),
+        Level("same", f"{_sharing('phone')} or {local}", "phone", exact=True),
         Level("one digit off", slip, fixed_u=True),
         Level("different", "ELSE"),
     )
@@ -128,10 +140,10 @@ def _add_phones(recipe: Recipe, fields: list[str]) -> None:
 
 def _add_websites(recipe: Recipe, fields: list[str]) -> None:
     sites = ", ".join(map(part, fields))
-    shared = _add_values(recipe, "website", [f"list_filter([{sites}], lambda site: site is not null)"])
+    _add_values(recipe, "website", [f"list_filter([{sites}], lambda site: site is not null)"])
     renamed = "not contains(website_l, '/') and split_part(website_l, '.', 1) = split_part(website_r, '.', 1)"
     levels = (
-        Level("same", shared, "website", exact=True),
+        Level("same", _sharing("website"), "website", exact=True),
         Level("same name, other ending", renamed),
         Level("different", "ELSE"),
     )

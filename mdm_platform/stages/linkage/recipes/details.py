@@ -78,19 +78,27 @@ def _add_owner(recipe: Recipe, entity: EntityType, fields: list[str]) -> None:
     keys = [f"{text(f'{number}:')} || {name(referring_column(target))}" for number, target in enumerate(targets)]
     recipe.features |= {"owner": first_of(fields), "owner_key": first(keys)}
     within = either_way("starts_with(owner{b}, owner{a} || ' ')")
-    agreeing = [Level("the same record", equal("owner_key"), "owner_key", exact=True)] if targets else []
+    nameless = [Level("the same record", equal("owner_key"), "owner_key", exact=True)] if targets else []
     if fields and entity.kind == "person" and recipe.has("domain"):
-        at_it = either_way("owner{b} is null and replace(owner{a}, ' ', '') = split_part(domain{b}, '.', 1)")
-        agreeing.append(Level("the other's mail domain", at_it, "owner"))
+        only_mail = "owner{a} is not null and owner{b} is null and domain{b} is not null"
+        at_it = "contains(replace(domain{b}, '-', ''), left(replace(owner{a}, ' ', ''), 8))"
+        nameless += [
+            Level("the other's mail domain", either_way(f"{only_mail} and {at_it}"), "owner"),
+            Level(
+                "not the other's mail domain",
+                f"{either_way(only_mail)} and ({equal('domain')}) is not true",
+                fixed_u=True,
+            ),
+        ]
     levels = (
-        *agreeing,
+        *nameless,
         Level("same", equal("owner"), "owner", exact=True),
         Level("similar", f"{within} or {resembles('owner', 0.2)}", "owner"),
         # The two may yet be one company, entered twice.
-        Level("two records", absent("owner")),
+        Level("two records", absent("owner"), fixed_u=True),
         Level("different", "ELSE"),
     )
-    comparable = " or ".join(["left(owner_key_l, 2) = left(owner_key_r, 2)", *(level.condition for level in agreeing)])
+    comparable = " or ".join(["left(owner_key_l, 2) = left(owner_key_r, 2)", *(level.condition for level in nameless)])
     missing = f"{absent('owner')} and ({comparable}) is not true"
     label = fields[0] if fields else f"Reference to {targets[0]}"
     recipe.compare("owner", Comparison("owner", label, "employer", (*fields,), missing, levels))

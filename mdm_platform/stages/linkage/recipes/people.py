@@ -4,6 +4,7 @@ from mdm_platform.config.entities import EntityType
 from mdm_platform.config.matching import Matching
 from mdm_platform.engines.sql import texts
 from mdm_platform.stages.linkage.recipe import Alignment, Comparison, Key, Level, Recipe
+from mdm_platform.stages.linkage.recipes.contacts import SAME_EMAIL
 from mdm_platform.stages.linkage.similarity import (
     absent,
     either_way,
@@ -36,7 +37,8 @@ _LONE = f"({_CROSSED} and (given_l is null or given_r is null or family_l is nul
 
 _BOTH_KNOWN = "(given_roots_l is not null and given_roots_r is not null)"
 _SAME_ROOT = "list_has_any(given_roots_l, given_roots_r)"
-_OTHER_SCRIPT = "coalesce(script_l, '') <> coalesce(script_r, '')"
+# Simplified and traditional Chinese are spelt alike in Latin letters.
+_OTHER_SCRIPT = "coalesce(right(script_l, 3), '') <> coalesce(right(script_r, 3), '')"
 
 
 def add_names(recipe: Recipe, entity: EntityType) -> None:
@@ -76,14 +78,27 @@ def add_names(recipe: Recipe, entity: EntityType) -> None:
     recipe.name_forms += ["given", "family"]
     recipe.exclusive.append(recipe.features["suffix"])
     recipe.measures.append(_ALIGNED)
-    recipe.compare("given", _given_name((*wholes, *givens), entity.matching, may_be_login=recipe.has("login")))
+    unreadable = _unreadable(recipe, has_email=bool(entity.fields_of("email")))
+    recipe.compare("given", _given_name((*wholes, *givens), entity.matching, unreadable))
     recipe.compare("further names", _further_names((*fields, *middles)))
-    recipe.compare("family", _family_name((*wholes, *families), entity.matching))
+    recipe.compare("family", _family_name((*wholes, *families), entity.matching, unreadable))
     recipe.compare("suffix", _generation((*fields, *suffixes)))
     stand_ins = (Level("perhaps a stand-in", equal("sort_name")),)
     both = "not (doubtful_l and doubtful_r and family_l is not null)"
     recipe.compare("stand-in", Comparison("stand_in", "Doubtful names", "veto", fields, both, stand_ins))
     _add_keys(recipe, entity.matching)
+
+
+def _unreadable(recipe: Recipe, *, has_email: bool) -> list[Level]:
+    """A login, or a name in another script, may be the other's name though it does not look it. A mailbox can tell."""
+    levels = [Level("in another script", _OTHER_SCRIPT)]
+    if has_email:
+        one_mailbox = f"({SAME_EMAIL} or {either_way('letters{a} = given{b} || family{b}')})"
+        levels.insert(0, Level("in another script, with a mailbox to match", f"{_OTHER_SCRIPT} and {one_mailbox}"))
+    if recipe.has("login"):
+        its_owner = f"{SAME_EMAIL} or login{{a}} in (handle{{b}}, given{{b}} || family{{b}})"
+        levels.append(Level("perhaps a login", either_way(f"login{{a}} is not null and ({its_owner})")))
+    return levels
 
 
 def _shuffled(feature: str) -> str:
@@ -102,7 +117,7 @@ def _feminine_form(feature: str, endings: str) -> str:
     return either_way(f"starts_with({feature}{{a}}, {feature}{{b}}) and {added}")
 
 
-def _given_name(fields: tuple[str, ...], matching: Matching, *, may_be_login: bool) -> Comparison:
+def _given_name(fields: tuple[str, ...], matching: Matching, unreadable: list[Level]) -> Comparison:
     initial = either_way("length(given{a}) = 1 and starts_with(given{b}, given{a})")
     shortened = either_way("length(given{a}) >= 3 and starts_with(given{b}, given{a})")
     middle = either_way("middle{b} is not null and " + has_words("middle{b}", "given{a}"))
@@ -116,8 +131,6 @@ def _given_name(fields: tuple[str, ...], matching: Matching, *, may_be_login: bo
     if matching.phonetic:
         alike += f" or ({equal('given_sound')} and length(given_sound_l) >= 2)"
     nickname = Level("nickname", f"{_SAME_ROOT} or ({shortened} and not {_BOTH_KNOWN})", "given")
-    its_owner = "email{a} = email{b} or login{a} in (handle{b}, given{b} || family{b})"
-    login = Level("perhaps a login", either_way(f"login{{a}} is not null and ({its_owner})"))
     levels = (
         _other_characters("given"),
         Level("initial", initial),
@@ -128,15 +141,14 @@ def _given_name(fields: tuple[str, ...], matching: Matching, *, may_be_login: bo
         Level("one typo", f"{typo('given', 3)} or {joined_typo}", "given"),
         Level("the other's middle name", middle),
         Level("similar", alike, "given"),
-        Level("in another script", _OTHER_SCRIPT),
-        *([login] if may_be_login else []),
+        *unreadable,
         Level("same start", f"left(given_l, 2) = left(given_r, 2) and not {_BOTH_KNOWN}", fixed_u=True),
         Level("different", "ELSE"),
     )
     return Comparison("given", "Given name", "given", fields, f"{absent('given')} or {_LONE}", levels)
 
 
-def _family_name(fields: tuple[str, ...], matching: Matching) -> Comparison:
+def _family_name(fields: tuple[str, ...], matching: Matching, unreadable: list[Level]) -> Comparison:
     unspaced = "replace(family_l, ' ', '') = replace(family_r, ' ', '')"
     others = "concat_ws(' ', middle{b}, family{b}, former{b})"
     within = either_way("length(family{a}) > 1 and " + has_words(others, "family{a}"))
@@ -153,7 +165,7 @@ def _family_name(fields: tuple[str, ...], matching: Matching) -> Comparison:
         Level("part of a longer name", within, "family"),
         Level("similar", alike, "family"),
         Level("initial", either_way("length(family{a}) = 1 and starts_with(family{b}, family{a})")),
-        Level("in another script", _OTHER_SCRIPT),
+        *unreadable,
         Level("different", "ELSE"),
     )
     return Comparison("family", "Family name", "family", fields, f"{absent('family')} and {_LONE} is not true", levels)

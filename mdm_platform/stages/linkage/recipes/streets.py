@@ -2,7 +2,7 @@
 
 from mdm_platform.config.entities import EntityType
 from mdm_platform.stages.linkage.recipe import Alignment, Comparison, Cosine, Key, Level, Recipe
-from mdm_platform.stages.linkage.recipes.areas import KILOMETRES, has_coordinates
+from mdm_platform.stages.linkage.recipes.areas import AT_ONE_SPOT, has_coordinates
 from mdm_platform.stages.linkage.similarity import (
     absent,
     either_way,
@@ -36,15 +36,15 @@ def add_streets(recipe: Recipe, entity: EntityType) -> None:
         "unit": first_of(lines, "unit"),
         "building": f"{house} || ' ' || left({street}, 6)",
     }
-    at_one_spot = f"{KILOMETRES} < 0.1"
+    recipe.shared += ["building"] if recipe.has("name") else []
     levels = (
         Level("same building, another unit", f"unit_l <> unit_r and {_BUILDING}", "building"),
         *(_replacements(recipe, lines) if entity.kind == "location" else ()),
         Level("same", _BUILDING, "building", exact=True),
+        *([Level("not the same, but at one spot", AT_ONE_SPOT)] if has_coordinates(entity) else []),
         Level("same street, no number", f"{absent('house')} and {_STREET}", "street"),
         Level("same street, a slip in the number", f"{typo('house', 2)} and {_STREET}"),
         Level("same number, similar street", _SIMILAR),
-        *([Level("different, at one spot", at_one_spot)] if has_coordinates(entity) else []),
         Level("same street", _STREET, "street"),
         Level("same number", equal("house"), "house"),
         *(_unparsed_levels(recipe, lines) if entity.kind != "person" else ()),

@@ -54,6 +54,10 @@ def add_names(recipe: Recipe, entity: EntityType, wording: Wording) -> None:
     recipe.compare("name", _name((*fields,), alike.sql, counted=entity.kind == "location"))
     recipe.compare("wording", _wording((*fields,)))
     recipe.compare("model number", _model_number((*fields,)))
+    if entity.kind == "organization" and fields is organizations:
+        recipe.features["form"] = first_of(fields, "legal_form")
+        forms = (Level("same", equal("form"), fixed_u=True), Level("different", "ELSE", fixed_u=True))
+        recipe.compare("legal form", Comparison("form", "Legal form", "wording", (*fields,), absent("form"), forms))
     if wording.variants:
         recipe.compare("variant", _variant((*fields,)))
     _add_keys(recipe, coded=entity.kind == "product")
@@ -74,7 +78,8 @@ def _wording(fields: tuple[str, ...]) -> Comparison:
     heavier = _LEFT["heavier"]
     levels = (
         Level("nothing left over", f"{_SAME} or {most} = 0"),
-        Level("one is about the other", f"{_LEFT['relation']} = 1"),
+        Level("one is about the other", f"{_LEFT['relation']} = 1 and {fewest} = 0"),
+        Level("one is about something like the other", f"{_LEFT['relation']} = 1 and {shared} > {fewest}"),
         Level(
             "another quantity is all that differs", f"{_LEFT['quantities']} = 1 and {fewest} = {most} and {most} < 3"
         ),
