@@ -40,7 +40,7 @@ def private_server(*, durable: bool) -> Iterator[str]:
 
 def _programs() -> Path:
     """Debian keeps the server's programs off the PATH."""
-    found = [*sorted(Path("/usr/lib/postgresql").glob("*/bin/initdb")), *filter(None, [shutil.which("initdb")])]
+    found = min(Path("/usr/lib/postgresql").glob("*/bin/initdb"), default=None) or shutil.which("initdb")
     if not found:
         raise FileNotFoundError("PostgreSQL's initdb was not found. Install the server, or run `make test-postgres`.")
-    return Path(found[0]).parent
+    return Path(found).parent

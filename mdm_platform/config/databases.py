@@ -52,3 +52,8 @@ class SqlDestination(Section):
     """The environment variable that holds the database's SQLAlchemy URL."""
     schema_name: Annotated[Name | None, Field(alias="schema")] = None
     """It is created if it is missing. The default is the connection's own."""
+
+    @property
+    def place(self) -> str:
+        """For people to read."""
+        return f"${self.url_env} (schema {self.schema_name})" if self.schema_name else f"${self.url_env}"

@@ -107,11 +107,11 @@ class S3Folder(BucketFolder):
 
 
 def destinations(project: Project) -> list[Destination]:
-    publish, sql = project.settings.publish, project.settings.publish.sql
+    publish = project.settings.publish
     places: list[tuple[type[Destination], str | None]] = [
         (DuckDBFile, str(project.root / Path(publish.duckdb).expanduser()) if publish.duckdb else None),
         (BigQueryDataset, publish.bigquery),
-        (SqlSchema, sql and f"${sql.url_env}" + (f" (schema {sql.schema_name})" if sql.schema_name else "")),
+        (SqlSchema, publish.sql.place if publish.sql else None),
         (GcsFolder, publish.gcs),
         (S3Folder, publish.s3),
     ]

@@ -20,7 +20,7 @@ class Renames:
         types = {name: entity.renamed_from for name, entity in settings.entities.items() if entity.renamed_from}
         references = {reference_column(name): reference_column(former) for name, former in types.items()}
         tables = {f"{name}_{table}": f"{former}_{table}" for name, former in types.items() for table in ENTITY_TABLES}
-        columns = {}
+        columns: dict[str, dict[str, str]] = {}
         for name, entity in settings.entities.items():
             fields = {field: spec.renamed_from for field, spec in entity.fields.items() if spec.renamed_from}
             columns |= {f"{name}_{table}": references | fields for table in ENTITY_TABLES}

@@ -1,7 +1,7 @@
 """Loads the feeds that are not local files, whatever their kind."""
 
 from collections.abc import Collection
-from contextlib import ExitStack
+from contextlib import ExitStack, closing
 from datetime import date
 
 from mdm_platform.config.project import Project
@@ -69,18 +69,19 @@ def _load(project: Project, store: Store, name: str, delivery: Delivery) -> Load
     settings, feed = project.settings, project.settings.feeds[name]
     if isinstance(delivery, Files):
         return _load_files(project, store, name, delivery)
-    return load_batches(
-        store,
-        name,
-        feed,
-        delivery.batches,
-        delivery.as_of,
-        origin=delivery.origin,
-        # A table that is read whole is a full extract, unless `mode` says otherwise.
-        complete=(delivery.is_whole and "mode" not in feed.model_fields_set) or None,
-        stamps=delivery.stamps,
-        settings=settings,
-    )
+    with closing(delivery.batches):
+        return load_batches(
+            store,
+            name,
+            feed,
+            delivery.batches,
+            delivery.as_of,
+            origin=delivery.origin,
+            # A table that is read whole is a full extract, unless `mode` says otherwise.
+            complete=(delivery.is_whole and "mode" not in feed.model_fields_set) or None,
+            stamps=delivery.stamps,
+            settings=settings,
+        )
 
 
 def _load_files(project: Project, store: Store, name: str, delivery: Files) -> Load:

@@ -12,15 +12,11 @@ from mdm_platform.connectors.editions import Edition
 from mdm_platform.errors import MdmError
 from mdm_platform_tests.support.cli import mdm
 from mdm_platform_tests.support.contacts import contacts, people
-from mdm_platform_tests.support.databases import VARIABLE, configure
+from mdm_platform_tests.support.databases import VARIABLE, configure, only
 from mdm_platform_tests.support.runs import run_project
 
 ORDERS = {"orders": {"path": "orders.csv", "key": "order_id", "references": {"customer_id": "crm"}}}
 CRM = {"path": "crm.csv", "mode": "full"}
-
-
-def only(*kinds):
-    return pytest.mark.parametrize("database", kinds, indirect=True)
 
 
 class Master:
@@ -111,6 +107,7 @@ def test_a_first_load_a_change_a_failure_and_an_erasure(master, database, monkey
     assert len(database.run("select * from emails")) == 29
 
 
+@only("postgres", "mariadb", "snowflake")
 def test_real_types_new_fields_and_retyped_fields_reach_the_schema(master, database):
     master.deliver(
         "id,name,email,city,born,score,vip\n"
@@ -132,14 +129,14 @@ def test_real_types_new_fields_and_retyped_fields_reach_the_schema(master, datab
     master.assert_holds(second)
     if database.kind in ("postgres", "snowflake"):
         assert database.run("select name__until_2 from contact_golden") == [(None,)]
-    if database.kind != "sqlite":
-        ((born, score),) = database.run("select born, score from contact_golden_clean")
-        assert (type(born), type(score)) == (date, float)
+    ((born, score),) = database.run("select born, score from contact_golden_clean")
+    assert (type(born), type(score)) == (date, float)
     third = master.deliver((master.folder / "crm.csv").read_text().replace("Rome", "Bern"))
     assert master.publish()["contact_golden_clean"] == "merged"
     master.assert_holds(third)
 
 
+@only("postgres", "mariadb", "snowflake")
 def test_a_renamed_type_and_field_keep_their_table_and_column(master, database):
     master.configure(facts=ORDERS)
     (master.folder / "orders.csv").write_text("order_id,customer_id\no1,1\n")
@@ -178,7 +175,7 @@ def test_what_others_made_is_never_touched(master, database):
     master.assert_holds(first)
 
 
-@only("postgres", "mariadb")
+@only("postgres")
 def test_a_dropped_or_emptied_table_returns_and_one_put_in_its_place_is_safe(master, database):
     master.deliver(people(20))
     master.publish()

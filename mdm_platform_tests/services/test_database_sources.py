@@ -11,6 +11,7 @@ from cryptography.hazmat.primitives.asymmetric import rsa
 from mdm_platform.connectors.databases import open_database
 from mdm_platform.connectors.databases.snowflake import connection_settings
 from mdm_platform.connectors.files import as_texts
+from mdm_platform.connectors.files.limits import MAX_CELL_CHARACTERS
 from mdm_platform.engines import DuckDBEngine
 from mdm_platform.errors import InputError, MdmError
 from mdm_platform.orchestration.building import project_definitions
@@ -18,13 +19,9 @@ from mdm_platform.pipeline import remote
 from mdm_platform.stages.staging import stage_records
 from mdm_platform_tests.support.cli import mdm
 from mdm_platform_tests.support.contacts import contacts
-from mdm_platform_tests.support.databases import VARIABLE, configure
+from mdm_platform_tests.support.databases import VARIABLE, configure, only
 
 ANN, BO = "'Ann Lee', 'ann@acme.com'", "'Bo Wu', 'bo@acme.com'"
-
-
-def only(*kinds):
-    return pytest.mark.parametrize("database", kinds, indirect=True)
 
 
 class Crm:
@@ -104,6 +101,8 @@ def test_a_watermark_must_be_a_time(database, tmp_path):
 CELLS = {
     "postgres": {
         "1042::numeric(38, 9)": "1042",
+        "1.5::numeric(38, 9)": "1.5",
+        "1.5::numeric(9, 2)": "1.50",
         "12.5::money": "12.50",
         "'10.0.0.1'::inet": "10.0.0.1",
         "'a0eebc99-9c0b-4ef8-bb6d-6bb9bd380a11'::uuid": "a0eebc99-9c0b-4ef8-bb6d-6bb9bd380a11",
@@ -183,6 +182,17 @@ def test_a_failure_in_the_middle_of_the_rows_is_no_short_extract(database, tmp_p
     with pytest.raises(MdmError) as raised, open_database(VARIABLE) as opened, opened.transaction(changing="nothing"):
         list(opened.batches(relation, "1 = 1"))
     assert "ann@" not in str(raised.value)
+
+
+@only("postgres", "mariadb")
+def test_a_day_that_is_refused_halfway_holds_up_no_other(database, tmp_path):
+    create(database, f"(1, {ANN}, '2024-01-01')", f"(2, {BO}, '2024-01-02')")
+    name = f"case when id = 1 then repeat('a', {MAX_CELL_CHARACTERS + 1}) else name end"
+    query = f"select id, {name} as name, email, changed from crm"
+    crm, failures = Crm(tmp_path, query=query, watermark="changed"), []
+
+    assert crm.pull(days=[date(2024, 1, 1), date(2024, 1, 2)], on_failure=failures.append) == [1]
+    assert len(failures) == 1 and "limit" in failures[0].message
 
 
 @only("postgres")

@@ -1,5 +1,6 @@
 """Users' own clients of a database, which share no code with the product's, and a project that uses one."""
 
+import pytest
 import sqlalchemy as sa
 
 from mdm_platform_tests.support.projects import ProjectFolder
@@ -7,6 +8,11 @@ from mdm_platform_tests.support.projects import ProjectFolder
 VARIABLE = "MDM_TEST_URL"
 
 _DRIVERS = {"postgres": "postgresql+psycopg", "mariadb": "mysql+pymysql", "sqlite": "sqlite"}
+
+
+def only(*kinds):
+    """Runs a test on these databases alone."""
+    return pytest.mark.parametrize("database", kinds, indirect=True)
 
 
 class SqlClient:

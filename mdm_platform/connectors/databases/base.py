@@ -2,7 +2,7 @@
 
 import re
 from abc import ABC, abstractmethod
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Generator, Iterator, Sequence
 from contextlib import AbstractContextManager, contextmanager
 from dataclasses import dataclass, field
 from datetime import date, datetime, time
@@ -126,7 +126,7 @@ class Database(ABC):
     def columns(self, relation: str) -> list[str]: ...
 
     @abstractmethod
-    def batches(self, relation: str, condition: str) -> Iterator[pa.RecordBatch]:
+    def batches(self, relation: str, condition: str) -> Generator[pa.RecordBatch]:
         """At least one, so that a result with no rows still has its columns."""
 
     @abstractmethod

@@ -1,6 +1,6 @@
 """Any database that SQLAlchemy has a dialect for. Its drivers deal in Python rows, so this is the slow way."""
 
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Generator, Iterator, Sequence
 from contextlib import contextmanager, suppress
 from datetime import date, datetime, time
 from decimal import Decimal
@@ -99,7 +99,7 @@ class OtherDatabase(Database):
         with self.explained(), self._send(f"select * from {relation} where 1 = 0") as result:
             return list(result.keys())
 
-    def batches(self, relation: str, condition: str) -> Iterator[pa.RecordBatch]:
+    def batches(self, relation: str, condition: str) -> Generator[pa.RecordBatch]:
         query = f"select {self._selection(relation)} from {relation} where {condition}"
         with self.explained(touches_rows=True), self._send(query, yield_per=_BATCH_ROWS) as result:
             names = list(result.keys())
@@ -236,6 +236,11 @@ class MySql(OtherDatabase):
     def as_time(self, value: object) -> datetime | None:
         return datetime.min if str(value).startswith("0000-00-00") else super().as_time(value)
 
+    def open_schema(self, schema: str | None) -> str | None:
+        if not schema and not self.address.url.database:
+            raise InputError(f"Name a database at the end of {self.address.variable}, or in publish.sql.schema.")
+        return super().open_schema(schema)
+
     def create_table(self, schema: str | None, table: str, columns: pa.Schema, comment: str) -> None:
         """InnoDB has transactions, and the binary collation tells keys apart that differ only in case."""
         keys = [column for column in columns if column.name in (columns[0].name, "entity_id", "source_id")]
@@ -260,8 +265,8 @@ class MySql(OtherDatabase):
         return ", ".join(f"{_MYSQL_READERS.get(code, '{0}').format(column)} as {column}" for column, code in described)
 
 
-#: By the protocol's codes for TIMESTAMP, DATE, DATETIME and BIT.
-_MYSQL_READERS = dict.fromkeys((7, 10, 12), "if(year({0}) > 0, {0}, null)") | {16: "{0} + 0"}
+#: By the protocol's codes for BIT, and for TIMESTAMP, DATE and DATETIME.
+_MYSQL_READERS: dict[object, str] = {16: "{0} + 0", **dict.fromkeys((7, 10, 12), "if(year({0}) > 0, {0}, null)")}
 
 
 class Sqlite(OtherDatabase):

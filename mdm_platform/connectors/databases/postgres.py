@@ -2,7 +2,7 @@
 
 import re
 from collections import defaultdict
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Generator, Iterator, Sequence
 from contextlib import contextmanager, suppress
 from typing import Any
 from urllib.parse import quote, urlencode
@@ -71,12 +71,12 @@ class Postgres(Database):
         try:
             self.rows(f"select {', '.join(f'set_config({texts(setting)}, true)' for setting in settings.items())}")
             yield
-            with self.explained(touches_rows=True):
-                self._connection.commit()
-        except BaseException:
+            if changing != "nothing":
+                with self.explained(touches_rows=True):
+                    self._connection.commit()
+        finally:
             with suppress(dbapi.Error):
                 self._connection.rollback()
-            raise
 
     def execute(self, sql: str, *, touches_rows: bool = False) -> None:
         with self.explained(touches_rows=touches_rows), self._connection.cursor() as cursor:
@@ -86,7 +86,7 @@ class Postgres(Database):
     def rows(self, sql: str, *, touches_rows: bool = False) -> Sequence[Sequence[Any]]:
         with self.explained(touches_rows=touches_rows), self._connection.cursor() as cursor:
             cursor.execute(sql)
-            return cursor.fetchall()
+            return list(cursor.fetchall())
 
     def failure(self, error: Any) -> Failure:
         # The lines after the first repeat the query, or give a row's values.
@@ -98,7 +98,7 @@ class Postgres(Database):
             cursor.execute(f"select * from {relation} limit 0")
             return list(cursor.fetch_arrow_table().schema.names)
 
-    def batches(self, relation: str, condition: str) -> Iterator[pa.RecordBatch]:
+    def batches(self, relation: str, condition: str) -> Generator[pa.RecordBatch]:
         columns = [name(column) for column in self.columns(relation)]
         # CASE turns a domain into the type beneath it, and the join gives one row to ask about.
         asked = ", ".join(f"pg_typeof(case when true then {column} end)::text" for column in columns)
@@ -180,7 +180,9 @@ def _readable(column: str, kind: str) -> str:
     if kind in _TIMES:
         return f"case when isfinite({column}) then {column} end"
     if kind == "numeric":
-        return rf"nullif(regexp_replace({column}::text, '\.0+$', ''), 'NaN')"
+        # As in a Parquet file: a few decimals are meant, as in a price, and more are only padding.
+        unpadded = f"case when scale({column}) > 4 then trim_scale({column}) else {column} end"
+        return rf"nullif(regexp_replace(({unpadded})::text, '\.0+$', ''), 'NaN')"
     if kind == "money":
         return f"{column}::numeric::text"
     if kind.endswith("[]"):

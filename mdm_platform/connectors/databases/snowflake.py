@@ -3,7 +3,7 @@
 import os
 import secrets
 from collections import defaultdict
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Generator, Iterator, Sequence
 from contextlib import contextmanager, suppress
 from datetime import datetime
 from functools import cached_property
@@ -109,7 +109,7 @@ class Snowflake(Database):
     def columns(self, relation: str) -> list[str]:
         return list(self._types(relation))
 
-    def batches(self, relation: str, condition: str) -> Iterator[pa.RecordBatch]:
+    def batches(self, relation: str, condition: str) -> Generator[pa.RecordBatch]:
         types = self._types(relation)
         # The cast gives JSON on one line, and a lone text without its quotes.
         selected = ", ".join(

@@ -60,7 +60,7 @@ class Publication:
 
     def follow_renames(self, table: str, columns: Sequence[str], renames: Renames) -> None:
         """Rename a table and its columns in place, so that their grants and policies stay with the data."""
-        jobs, former = self._dataset.jobs, renames.tables.get(table)
+        jobs, former = self._dataset.jobs, renames.tables.get(table, "")
         if not self._existing[table] and former in self.abandoned and self._dataset.find(former):
             self._forget_edition(table, former)
             jobs.query(f"alter table {self._dataset.path(former)} rename to {quoted(table)}")

@@ -2,7 +2,7 @@
 
 import re
 import secrets
-from collections.abc import Iterator
+from collections.abc import Generator
 from dataclasses import dataclass
 from functools import cached_property
 
@@ -71,7 +71,7 @@ class Relation:
             described.append(f"{now():%Y-%m-%d %H} {self._dry_run.total_bytes_processed}")
         return digest_of([self.sql, definition, described], 24)
 
-    def batches(self, condition: str) -> Iterator[pa.RecordBatch]:
+    def batches(self, condition: str) -> Generator[pa.RecordBatch]:
         query = f"select * from {self.sql} where {condition}"
         try:
             rows = self.jobs.query(query)
@@ -88,7 +88,7 @@ class Relation:
             ) from None
         yield from rows.to_arrow_iterable()
 
-    def _through_a_table(self, query: str, work_dataset: str) -> Iterator[pa.RecordBatch]:
+    def _through_a_table(self, query: str, work_dataset: str) -> Generator[pa.RecordBatch]:
         location = self.table.location if self.source.table else self._dry_run.location
         dataset = Dataset.open(self.jobs, work_dataset, _READING, location, private=True)
         table = f"_mdm_result_{secrets.token_hex(8)}"

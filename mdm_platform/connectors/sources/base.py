@@ -1,7 +1,7 @@
 """What a kind of source must do: tell what is new, and read it. Loading, sensors and backfills are shared."""
 
 from abc import ABC, abstractmethod
-from collections.abc import Callable, Collection, Iterable, Sequence
+from collections.abc import Callable, Collection, Generator, Iterable, Sequence
 from contextlib import AbstractContextManager
 from dataclasses import dataclass
 from datetime import date, datetime
@@ -27,7 +27,8 @@ class Rows:
     """Stored with the load, so that the reader can later tell what it has read."""
     origin: str
     """Stands for the rows in messages and rejects."""
-    batches: Iterable[pa.RecordBatch]
+    batches: Generator[pa.RecordBatch]
+    """It is closed after use, which ends a query that was not read to its end."""
     is_whole: bool
     """They are all the rows of a table."""
 

@@ -6,8 +6,8 @@ stores that, and the rows are read again when it differs from the last one store
 
 import json
 import re
-from collections.abc import Collection, Iterable, Iterator
-from contextlib import contextmanager
+from collections.abc import Collection, Generator, Iterable, Iterator
+from contextlib import closing, contextmanager
 from dataclasses import dataclass
 from datetime import date, datetime, time, timedelta
 from functools import cached_property
@@ -183,8 +183,8 @@ class _Relation:
         return Rows(as_of, stamps, self._label, batches, is_whole=not self.source.watermark)
 
 
-def _with_members(batches: Iterable[pa.RecordBatch], members: dict[str, str]) -> Iterator[pa.RecordBatch]:
-    with DuckDBEngine() as engine:
+def _with_members(batches: Generator[pa.RecordBatch], members: dict[str, str]) -> Generator[pa.RecordBatch]:
+    with closing(batches), DuckDBEngine() as engine:
         for batch in batches:
             for member, column in members.items():
                 path = "$" + "".join(f".{json.dumps(key, ensure_ascii=False)}" for key in member.split(".")[1:])
