@@ -3,7 +3,7 @@
 from datetime import date
 from typing import Annotated, Self
 
-from pydantic import Field, NonNegativeInt, PositiveInt, StringConstraints, model_validator
+from pydantic import ConfigDict, Field, NonNegativeInt, PositiveInt, StringConstraints, model_validator
 
 from mdm_platform.config.base import Section
 from mdm_platform.config.shapes import shaped
@@ -47,6 +47,9 @@ class SqlSource(Section):
 
 class SqlDestination(Section):
     """A schema in a SQL database or in Snowflake."""
+
+    # Pydantic has a `schema` of its own. Snapshots store the settings, and must be able to read them back.
+    model_config = ConfigDict(serialize_by_alias=True)
 
     url_env: Variable
     """The environment variable that holds the database's SQLAlchemy URL."""
