@@ -77,6 +77,7 @@ def test_tables_may_come_in_several_parts_and_any_order(club):
 def test_a_model_from_another_release_stops_matching_but_not_lookups(club):
     file = club.store.models.latest("contact") / "model.json"
     file.write_text(json.dumps(json.loads(file.read_text()) | {"fingerprint": "older"}))
+    checksums.write(file.parent, checksums.survey(file.parent))
 
     index = club.open()
 

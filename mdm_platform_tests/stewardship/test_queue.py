@@ -1,22 +1,31 @@
 import itertools
 import random
 from datetime import timedelta
+from types import SimpleNamespace
 
 import pyarrow as pa
 import pytest
 
+from mdm_platform.config.entities import EntityType
 from mdm_platform.engines import DuckDBEngine
 from mdm_platform.records import Record
-from mdm_platform.stewardship.decisions.kinds import Match, NoMatch
+from mdm_platform.stewardship.decisions.kinds import Match, NoMatch, Parent
 from mdm_platform.stewardship.decisions.rulings import Entry, Rulings
 from mdm_platform.stewardship.review import Queue
-from mdm_platform.stewardship.review.doubts import find_doubts
+from mdm_platform.stewardship.review.doubts import exclusive_sql, find_doubts
 from mdm_platform.store import reviews
 from mdm_platform.store.database import open_database
 from mdm_platform.tables import from_tuples
 from mdm_platform.times import now
 
 NONE = Rulings([])
+FIRMS = EntityType.model_validate(
+    {
+        "kind": "organization",
+        "fields": {"name": "organization_name"},
+        "sources": {"s": {"key": "id", "parent": "Parent", "columns": {"name": "Name"}}},
+    }
+)
 _ENDS = [("left_rid", pa.int64()), ("right_rid", pa.int64())]
 
 
@@ -37,7 +46,7 @@ def rulings_of(*decisions):
 def queue_of(tmp_path):
     database = open_database(tmp_path)
 
-    def build(weights, *, entities=(), ruled=(), taxed=()):
+    def build(weights, *, entities=(), ruled=(), taxed=(), parents=None):
         """Records are numbers, each an entity of its own unless it is in one of `entities`."""
         owners = {n: str(n) for n in range(1, 30)} | {n: str(min(entity)) for entity in entities for n in entity}
         with DuckDBEngine() as engine:
@@ -48,6 +57,10 @@ def queue_of(tmp_path):
             rows = [{"_rid": n, "source": "s", "source_id": record(n).id, "entity_id": e} for n, e in owners.items()]
             engine.register("crosswalk", pa.Table.from_pylist(rows))
             held = f"select _rid, 1 as rule, source_id as value from crosswalk where list_contains({list(taxed)}, _rid)"
+            if parents:
+                rows = [row | {"_parent": record(parents.get(row["_rid"], 0)).id} for row in rows]
+                engine.register("standardized", pa.Table.from_pylist(rows))
+                held = exclusive_sql(SimpleNamespace(entity=FIRMS, can_match=False))
             engine.view("exclusive", held)
             doubts = find_doubts(engine, 0, -5)
         return Queue(doubts, lambda one: owners[int(one.id)], reviews.Reviews(database), "salt")
@@ -72,6 +85,12 @@ def test_sure_pairs_are_not_in_the_queue_and_the_closest_call_is_first(queue_of)
 def test_entities_apart_despite_their_score_are_one_doubt_unless_a_rule_parted_them(queue_of):
     weights = {(1, 2): 20, (1, 3): 18, (2, 3): 12, (4, 5): 18}
     assert listed(queue_of(weights, entities=[(1, 2)], taxed=[4, 5])) == [(1, 3)]
+
+
+def test_sisters_can_be_in_doubt_but_not_a_record_and_its_ancestor(queue_of):
+    queue = queue_of({(1, 2): 9, (1, 4): 9, (2, 3): -1, (5, 6): -2}, parents={2: 1, 3: 1, 4: 2})
+    assert listed(queue) == [(2, 3), (5, 6)]
+    assert listed(queue, Rulings([Entry(Parent(record=record(5), parent=record(6)), 1, "")])) == [(2, 3)]
 
 
 def test_a_weak_link_is_a_doubt_only_if_nothing_firm_joins_its_ends(queue_of):

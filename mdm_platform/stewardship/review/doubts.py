@@ -21,6 +21,21 @@ _FIRM = 4
 #: Entities that were kept apart despite their score rank as if they were this close to the threshold.
 _UNSETTLED = 2
 
+#: A run keeps a record apart from so many generations above it.
+_GENERATIONS = 6
+
+#: No record merges with its ancestor. So each ancestor is a rule, in which it and its descendants differ.
+_ANCESTRY = f"""
+with recursive children as (
+    select child._rid, parent._rid as ancestor from standardized as child
+    join standardized as parent on parent.source = child.source and parent.source_id = child._parent),
+descendants as (
+    select *, 1 as generation from children
+    union select below._rid, children.ancestor, generation + 1
+    from descendants as below join children on children._rid = below.ancestor where generation < {_GENERATIONS})
+select _rid, -ancestor, 'below' from descendants where _rid <> ancestor
+union select ancestor, -ancestor, 'above' from children"""
+
 
 @dataclass(frozen=True, slots=True)
 class Doubt:
@@ -41,7 +56,9 @@ def exclusive_sql(basis: Basis) -> str:
     """Rows of (_rid, rule, value) from `standardized`. An entity holds only one value of each rule."""
     of_recipe = basis.recipe.exclusive if basis.can_match else []
     values = ["cast(null as varchar)", *exclusive_values(basis.entity, of_recipe)]
-    held = (f"select _rid, {rule} as rule, {value} as value from standardized" for rule, value in enumerate(values))
+    held = [f"select _rid, {rule} as rule, {value} as value from standardized" for rule, value in enumerate(values)]
+    if any(source.parent for source in basis.entity.sources.values()):
+        held.append(f"({_ANCESTRY})")
     return f"select * from ({' union all '.join(held)}) where value is not null"
 
 

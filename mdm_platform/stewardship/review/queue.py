@@ -105,6 +105,8 @@ class _Outlook:
         self._rulings, self._exclusive = rulings, dict(exclusive)
         self._merged_into: dict[str, str] = {}
         ruled = [(*map(entity_of, ruling.pair), ruling.verdict) for ruling in rulings.pairs.values()]
+        parents = {decision.record: decision.parent for _, decision in rulings.parents}
+        ruled += [(entity_of(child), entity_of(parent), "no-match") for child, parent in parents.items() if parent]
         across = [(one, other, verdict) for one, other, verdict in ruled if one and other and one != other]
         for one, other, verdict in across:
             if verdict == "match" and (loser := self._root(one)) != (winner := self._root(other)):
