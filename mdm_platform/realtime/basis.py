@@ -36,7 +36,7 @@ class Basis:
 
     @cached_property
     def recipe(self) -> Recipe:
-        return recipe_for(self.entity, self.model.boilerplate)
+        return recipe_for(self.entity, self.model.wording)
 
     @cached_property
     def model(self) -> Model:
