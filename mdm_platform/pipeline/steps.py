@@ -88,7 +88,11 @@ def project_steps(project: Project) -> list[Step]:
         assert len(steps) > before, "Entity types that refer to each other wait for each other's stages."
     for name in settings.facts:
         referenced = _referenced(REKEYING, fact_types(settings, name), made)
-        steps.append(Step(name, (FACTS, name), REKEYING, FACT_CHECKS, {}, referenced))
+        # A fact table's rejects are exported with those of any entity type.
+        ours = [
+            _with_entity_option(check, project, next(iter(project.local.settings.entities))) for check in FACT_CHECKS
+        ]
+        steps.append(Step(name, (FACTS, name), REKEYING, ours, {}, referenced))
     return steps
 
 
@@ -114,13 +118,21 @@ def _checked_stages(project: Project, name: str) -> list[tuple[Stage, list[Check
     checked: list[tuple[Stage, list[Check | OwnCheck]]] = []
     for stage in stages:
         asked = [check for check in own if check.expectation.table in stage.outputs]
-        checks = _with_plain_names([*stage.checks(entity), *asked])
+        ours = [_with_entity_option(check, project, name) for check in stage.checks(entity)]
+        checks = _with_plain_names([*ours, *asked])
         checked.append((stage, [*map(as_warehouse_sql, checks)] if entity.in_warehouse else checks))
     return checked
 
 
 def _referenced(stage: Stage, others: list[str], made: dict[str, dict[str, Step]]) -> dict[str, dict[str, Step]]:
     return {table: {other: made[other][table] for other in others} for table in stage.reads_referenced}
+
+
+def _with_entity_option(check: Check, project: Project, name: str) -> Check:
+    """Where there are several entity types, the export that a failure points to needs to be told which."""
+    if len(project.local.settings.entities) < 2:
+        return check
+    return replace(check, failure=re.sub(r"`(mdm export \w+)`", rf"`\1 --entity {name}`", check.failure))
 
 
 def _with_plain_names(checks: list[Check | OwnCheck]) -> list[Check | OwnCheck]:

@@ -7,9 +7,10 @@ from mdm_platform.errors import InputError
 from mdm_platform_tests.support.contacts import contacts
 
 
-def settings(source=None, matching=None, **project):
+def settings(source=None, matching=None, expect=None, **project):
     entity = contacts(crm={"bigquery": "shop.customers"} | (source or {})) | {"in_warehouse": True}
     entity["matching"] |= matching or {}
+    entity["quality"] = {"expectations": [{"column": "email", "table": "records"} | expect] if expect else []}
     return json.dumps({"entities": {"contact": entity}, "publish": {"bigquery": "master"}} | project)
 
 
@@ -23,6 +24,9 @@ def settings(source=None, matching=None, **project):
         (settings(matching={"always_link": ["name"]}), "compare only email, phone, identifier"),
         (settings(matching={"always_link": [{"fields": "email", "within_days": 3}]}), "needs `updated`"),
         (settings(matching={"never_differ": ["email"]}), "not available with"),
+        (settings({"merged_into": "winner"}), "not available with"),
+        (settings(expect={"expect": "column_values_to_be_json_parseable"}), "cannot run as SQL"),
+        (settings(expect={"expect": "column_values_to_be_unique", "table": "golden"}), "has no golden"),
         (settings({"unique": True}), "not available with"),
         (settings({"bigquery": None, "path": "crm.csv"}), "every source needs `bigquery`"),
         (settings({"bigquery": {"table": "shop.customers", "watermark": "at"}}), "reads all of a source"),

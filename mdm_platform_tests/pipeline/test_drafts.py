@@ -1,12 +1,15 @@
 """Finished stages are kept in the draft, and reused exactly when they would give the same result."""
 
 from datetime import timedelta
+from pathlib import Path
 
 import pytest
 
 from mdm_platform.errors import CheckFailedError, MissingStageError
+from mdm_platform.pipeline import stage, steps
 from mdm_platform.pipeline.stage_runner import Turn
 from mdm_platform.pipeline.starting import open_run, writing
+from mdm_platform.quality.invariants import each_entity_once
 from mdm_platform.store import drafts
 from mdm_platform.times import now
 from mdm_platform_tests.support.cli import mdm
@@ -120,3 +123,12 @@ def test_an_old_draft_is_swept(living, monkeypatch):
         monkeypatch.setattr(drafts, "KEPT_FOR", kept_for)
         with writing(living.project, living.store):
             assert living.store.drafts.folder.exists() == is_kept
+
+
+def test_the_stage_in_the_architecture_page_works_as_written(living, monkeypatch):
+    page = (Path(__file__).parents[2] / "docs" / "architecture.md").read_text("utf-8")
+    declared = {**vars(stage), "each_entity_once": each_entity_once}
+    exec(page.split("```python")[1].split("```")[0], declared)
+    monkeypatch.setattr(steps, "STAGES", (*steps.STAGES, declared["SIZES"]))
+    living.run(shop=[person(1, "s1")])
+    assert sorted(row["records"] for row in living.table("sizes")) == [1, 1, 1, 2]

@@ -62,9 +62,7 @@ def _run_command(arguments, fault, at, messages):
 def _serve():
     import mdm_platform.cli.materializing
     import mdm_platform.orchestration.building  # noqa: F401
-    from mdm_platform.quality import validator
 
-    validator.start()
     for line in sys.stdin:
         reading, writing = os.pipe()
         if (child := os.fork()) == 0:

@@ -27,7 +27,7 @@ class Progress(Observer):
         for load in loads:
             details = load.details
             left_out = {"rejected": load.reject_count, "repeated": details.repeated_rows, "erased": details.erased_rows}
-            counts = [f"{load.row_count:>11,} rows from {details.origin}", _counted(left_out)]
+            counts = [f"{_rows(load.row_count)} from {details.origin}", _counted(left_out)]
             self._line(True, "loading", load.name, ", ".join(filter(None, counts)))
 
     def stage_finished(self, result: StageResult) -> None:
@@ -35,7 +35,7 @@ class Progress(Observer):
             return
         step, subject = ("re-keying", result.stage) if result.entity == FACTS else (result.stage, result.entity)
         passed = f"{sum(check.passed for check in result.checks)}/{len(result.checks)} checks"
-        rows = f"{result.summary['rows']:>11,} rows" if "rows" in result.summary else ""
+        rows = _rows(result.summary["rows"]) if "rows" in result.summary else ""
         took = "  resumed" if result.resumed else f"{result.summary['seconds']:>7.1f} s"
         detail = f"{rows:16}{took}  {passed if result.checks else ''}".rstrip()
         self._line(not result.blocks, step, subject, detail)
@@ -55,7 +55,9 @@ class Progress(Observer):
         console.print(f"\nPublished snapshot {number}.", style="bold green")
         for entity in dict.fromkeys(result.entity for result in self._results):
             stages = {result.stage: result.summary for result in self._results if result.entity == entity}
-            for line in _facts_lines(stages) if entity == FACTS else _entity_lines(entity, stages):
+            for line in (
+                _facts_lines(stages) if entity == FACTS else _entity_lines(entity, stages, self._options(entity))
+            ):
                 console.print(line)
         self.show_warnings()
         console.print(f"\nThe tables are in {_short(outcome.snapshot.folder)}. Next:")
@@ -66,16 +68,20 @@ class Progress(Observer):
         _show_warnings(self._results)
 
     def _next_steps(self) -> list[tuple[str, str]]:
-        folder = _short(self._project.root)
-        where = "" if folder == "." else f" --project {shlex.quote(folder)}"
-        which = f" --entity {self._shown[0]}" if len(self._project.settings.entities) > 1 else ""
+        where, which = self._options(), self._options(self._shown[0])
         return [
-            (f"mdm export golden{where}{which}", "one record for each entity"),
-            (f"mdm export golden_clean{where}{which}", "the same, typed and in one format"),
-            (f"mdm export crosswalk{where}{which}", "each source record's lasting ID"),
+            (f"mdm export golden{which}", "one record for each entity"),
+            (f"mdm export golden_clean{which}", "the same, typed and in one format"),
+            (f"mdm export crosswalk{which}", "each source record's lasting ID"),
             (f"mdm serve{where}", "search and review"),
             (f"mdm ui{where}", "Dagster"),
         ]
+
+    def _options(self, entity: str | None = None) -> str:
+        """What a command needs to find this project, and in it the entity type."""
+        folder = _short(self._project.root)
+        where = "" if folder == "." else f" --project {shlex.quote(folder)}"
+        return f"{where} --entity {entity}" if entity and len(self._project.settings.entities) > 1 else where
 
     def _line(self, good: bool, step: str, subject: str, detail: str) -> None:
         mark = ("ok    ", "green") if good else ("failed", "bold red")
@@ -87,29 +93,39 @@ def _show_warnings(results: Iterable[StageResult]) -> None:
         console.print(Text.assemble(("Warning: ", "yellow"), str(check)))
 
 
-def _entity_lines(entity: str, stages: dict[str, dict[str, Any]]) -> Iterator[str]:
+def _entity_lines(entity: str, stages: dict[str, dict[str, Any]], options: str) -> Iterator[str]:
     staging, linkage, identity = stages["staging"], stages["linkage"], stages["identity"]
-    yield f"{entity}: {staging['records']:,} records are {identity['entities']:,} entities."
+    entities = _some(identity["entities"], "entity", "entities")
+    yield f"{entity}: {_some(staging['records'], 'record is', 'records are')} {entities}."
     events = {event: identity[event] for event in EVENTS}
     yield f"  IDs: {_counted(events) or 'no change'}."
     if staging["pending"]:
-        yield f"  {staging['pending']:,} records wait for a steward."
+        yield f"  {_some(staging['pending'], 'record waits', 'records wait')} for a steward."
     if reused := staging.get("reused_keys"):
-        yield f"  {reused:,} keys now belong to someone else, and count as new records."
+        yield f"  Keys that now belong to someone else, and count as new records: {reused:,}."
     if duplicates := identity.get("duplicates"):
-        yield f"  {duplicates:,} records repeat another of their own source. `mdm export duplicates` lists them."
+        yield f"  Duplicates within a source: {duplicates:,}. See `mdm export duplicates{options}`."
     if reason := linkage["trained_because"]:
         yield f"  Trained a new model, because {reason}."
         yield from (f"    {note}" for note in linkage["training_notes"] + stages["clustering"].get("case_notes", []))
     if generic := _counted(linkage["generic_values"]):
         yield f"  Generic values, which link nobody: {generic}."
     if orphans := stages["survivorship"].get("orphaned_references"):
-        yield f"  {orphans:,} records refer to a key that does not exist."
+        yield f"  {_some(orphans, 'record refers', 'records refer')} to a key that does not exist."
 
 
 def _facts_lines(tables: dict[str, dict[str, Any]]) -> Iterator[str]:
     for name, summary in tables.items():
-        yield f"{name}: {summary['rows']:,} rows re-keyed, with {summary['orphans']:,} orphans."
+        orphans = _some(summary["orphans"], "orphan", "orphans")
+        yield f"{name}: {_some(summary['rows'], 'row', 'rows')} re-keyed, with {orphans}."
+
+
+def _some(count: int, one: str, several: str) -> str:
+    return f"{count:,} {one if count == 1 else several}"
+
+
+def _rows(count: int) -> str:
+    return f"{count:>11,} {'row' if count == 1 else 'rows'}"
 
 
 def _counted(counts: dict[str, int]) -> str:
