@@ -64,6 +64,8 @@ class StageRunner(ABC):
     def execute(self, step: Step) -> StageResult:
         """Run one stage and its checks, unless its result is at hand. The caller raises the result's `failure`."""
         if not self._is_stale(step):
+            # Anything left is from inputs that have since been taken back.
+            self._drafts.forget(*step.place)
             return self._published_result(step)
         mark = self._finished(step)
         if mark and (mark.full or not self._full) and not self._is_misdated(step, mark):
