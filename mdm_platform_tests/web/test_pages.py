@@ -8,6 +8,8 @@ from mdm_platform.errors import RunHeldError
 from mdm_platform.web.pages.differences import mark
 from mdm_platform.web.pages.editing import name_in_step
 from mdm_platform.web.pages.sentences import weighed
+from mdm_platform_tests.support import format_1
+from mdm_platform_tests.support.serving import client_for
 from mdm_platform_tests.support.stewarded import MARKUP, person, source_rows
 
 ODD = "crm:odd/1 ?#"
@@ -124,3 +126,12 @@ def test_an_acceptance_is_refused_unless_it_is_of_the_plan_that_is_held(project,
     hold(4)
     for body in ({"action": "accept"}, {"action": "accept", "plan": seen["plan"]}, {"action": "discard"}):
         assert client.post("/api/v1/runs", json=body).status_code == 409
+
+
+def test_every_page_opens_on_a_project_of_the_first_release_before_its_first_run(tmp_path):
+    client = client_for(format_1.unpack(tmp_path))
+    for path in [*PAGES, "/records?name=crm:2", "/compare?left=crm:3&right=crm:twin"]:
+        assert client.get(path).status_code == 200, path
+    assert "Accept and publish" in client.get("/runs").text
+    outcome = client.post("/outcome", json={"kind": "match", "left": "crm:1", "right": "crm:2"})
+    assert "until a run has renewed" in outcome.text

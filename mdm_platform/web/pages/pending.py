@@ -60,6 +60,7 @@ def pending(
         type=name,
         waiting=[known[Record.of(row)] for row in rows],
         assigned=assigned,
+        compared=view.bases[name].can_match,
         is_part=bool(record or offset),
         total=counts.get(name, 0),
         offset=offset,
@@ -70,6 +71,8 @@ def pending(
 def _waiting(view: View, name: str, row: Row) -> Waiting:
     index, record = view.indexes[name], Record.of(row)
     values = {field: row[field] for field in index.entity.fields if row[field]}
+    if not view.bases[name].can_match:
+        return Waiting(record, caption(index.entity, row), values, [])
     published = [match for match in index.match_fields(values, _SUGGESTIONS, record.source) if match.entity_id]
     entities = captions(index, [match.entity_id or "" for match in published])
     suggestions = []
