@@ -93,7 +93,7 @@ class Building:
         key_rows(intake, self.feed, key_columns)
         if not self.feed.key:
             keep_padded_keys(engine, self.known, padded_key(intake, key_columns))
-        has_varied_keys = bool(self.feed.key) and respell_keys(engine, self.known)
+        has_varied_keys = bool(self.feed.key) and respell_keys(intake, key_columns, self.known)
         screen = ErasedRows(self.store, self.name, intake.columns)
         list_rejects(intake, intake.malformed, self.feed, screen.clues)
         engine.view("accepted", "select * from keyed where _fault is null")

@@ -10,6 +10,7 @@ from collections.abc import Sequence
 
 from mdm_platform.engines import Engine
 from mdm_platform.engines.sql import text
+from mdm_platform.stages.staging.intake import Intake
 from mdm_platform.standardizers.expressions import matches, without
 from mdm_platform.store.loads import Load
 
@@ -51,22 +52,34 @@ def spellings_of(key: str) -> set[str]:
     return found
 
 
-def respell_keys(engine: Engine, earlier: Sequence[Load]) -> bool:
-    """Give the keys in `keyed` the spellings that earlier loads know. Returns whether any key is not plain."""
+def respell_keys(intake: Intake, key_columns: Sequence[str], earlier: Sequence[Load]) -> bool:
+    """Give the keys in `keyed` the spellings that earlier loads know. Returns whether any key is not plain.
+
+    A new Salesforce ID that comes in both lengths takes the longer.
+    """
+    engine = intake.engine
     is_varied = bool(engine.rows(f"select 1 from keyed where _key <> {plain('_key')} limit 1"))
-    if not earlier or not (is_varied or any(load.details.has_varied_keys for load in earlier)):
-        return is_varied
-    _read_earlier(engine, earlier)
-    if not find_detours(engine, "_respelt", "select _key from keyed", "select _key, _key from _earlier"):
+    if not (is_varied or any(load.details.has_varied_keys for load in earlier)):
+        return False
+    long_ids = f"select distinct _key, {plain('_key')} as short from keyed where length(_key) = 18"
+    known = f"select _key from ({long_ids}) where length(short) = 15"
+    if earlier:
+        _read_earlier(engine, earlier)
+        known += f" and short not in (select {plain('_key')} from _earlier) union all select _key from _earlier"
+    if not find_detours(engine, "_respelt", "select _key from keyed", f"select _key, _key from ({known})"):
         return is_varied
     engine.create(
-        "keyed",
-        f"""
-        select keyed.* replace (coalesce(_respelt.leads_to, keyed._key) as _key)
-        from keyed left join _respelt on _respelt.written = keyed._key
-            and not ({matches("written", _ONE_ZERO)} or {matches("leads_to", _ONE_ZERO)})
-        """,
+        "_respelt", f"from _respelt where not ({matches('written', _ONE_ZERO)} or {matches('leads_to', _ONE_ZERO)})"
     )
+    if len(key_columns) == 1:
+        # The cell itself changes, so that the row is the same under either spelling.
+        cell = intake.cell(key_columns[0])
+        engine.connection.execute(f"update intake set {cell} = leads_to from _respelt where written = {cell}")
+    else:
+        respelt = (
+            "select keyed.* replace (coalesce(leads_to, _key) as _key) from keyed left join _respelt on written = _key"
+        )
+        engine.create("keyed", respelt)
     return True
 
 

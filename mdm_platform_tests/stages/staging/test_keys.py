@@ -22,6 +22,13 @@ def test_a_key_keeps_the_spelling_in_which_it_first_came(source, first, later):
     assert crm.values() == {first: "Anna", SHORT.swapcase(): "Bob", "7.0": "Cy"}
 
 
+def test_a_row_under_both_lengths_of_its_id_is_one_row(source):
+    crm = source()
+    first = crm.load(f"{HEADER}{SHORT},Ann,Oslo\n{LONG},Ann,Oslo\n", 1)
+    crm.load(f"{HEADER}{SHORT},Ann,Oslo\n", 2)
+    assert (crm.values(), crm.in_force()) == ({LONG: "Ann"}, [first.id])
+
+
 def test_decimal_keys_lose_their_padding_unless_they_are_known_with_it(source):
     crm = source(key=["id", "city"])
     crm.load(f"{HEADER}1042.000000000,Ann,Oslo\n", 1)
