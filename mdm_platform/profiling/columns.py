@@ -21,7 +21,7 @@ SAMPLE_ROWS = 5_000
 _EXAMPLES = 200
 _LONGEST_VALUE = 300
 _PREFIX = re.compile(r"[^\W\d][\w ]*?(?: - |: |\.(?=\w))")
-_CUSTOMERS = headers.terms("customers")
+CUSTOMERS = headers.terms("customers")
 _ID_WORDS = headers.terms("id_words")
 
 
@@ -128,7 +128,7 @@ class Sample:
         first = self.columns[0]
         is_own_id = first.is_named_as_id and first.uniqueness > 0.9
         # In "store_customers", the store only says whose customers they are.
-        name = list(takewhile(lambda word: word.removesuffix("s") not in _CUSTOMERS, reversed(self.name_words)))[::-1]
+        name = list(takewhile(lambda word: word.removesuffix("s") not in CUSTOMERS, reversed(self.name_words)))[::-1]
         said = [headers.words_of(first.prefix), name, first.words if is_own_id else []]
         # The last noun is the head of a phrase: account contacts are contacts.
         return next((nouns[-1] for nouns in map(headers.nouns_in, said) if nouns), "")

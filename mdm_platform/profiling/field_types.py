@@ -8,6 +8,7 @@ from mdm_platform.connectors.files import column_id
 from mdm_platform.profiling import headers, values
 from mdm_platform.profiling.addresses import redundant_lines
 from mdm_platform.profiling.columns import Column, Sample
+from mdm_platform.profiling.kinds import CONTACTS
 from mdm_platform.profiling.meanings import UNKNOWN, Meanings, role_of
 from mdm_platform.profiling.own_names import names_of_people, names_of_things
 from mdm_platform.standardizers.dates import clean_date
@@ -115,9 +116,17 @@ def _of_thing(column: Column, meaning: str, kind: Kind, held: set[str], uses_unk
         return "passthrough"
     if kind == "organization" and meaning in ("category/class", "text/description") and not uses_unknown:
         return "passthrough"
+    # Sister companies share whom to call, and whoever looks after them.
+    if role in (UNKNOWN, *_PERSONAL_NAMES) and _names_people(column, kind):
+        return "passthrough"
     if role in (UNKNOWN, "name", "title", "other_party") or role.endswith("_name"):
         return _descriptive_type(column) if uses_unknown else "passthrough"
     return _as_type(role)
+
+
+def _names_people(column: Column, kind: Kind) -> bool:
+    """A book's author is about the book."""
+    return kind != "product" and (column.mentions(CONTACTS) or column.share(values.is_person) >= 0.3)
 
 
 def _as_type(role: str) -> FieldType:
@@ -129,6 +138,8 @@ def _descriptive_type(column: Column) -> FieldType:
         return "passthrough"
     if values.holds_numbers(column):
         return "passthrough" if column.is_counter and column.variety == 1 else "number"
+    if column.never_repeats and column.share(values.is_code) >= 0.9:
+        return "passthrough"
     is_label = column.variety <= 0.1 and column.share(lambda value: len(value) <= 40) >= 0.9
     return "category" if is_label else "text"
 

@@ -43,6 +43,7 @@ _MEANINGS = _DECLARED | table("meanings")
 _PRIORITY = list(dict.fromkeys([*_DECLARED.values(), *vocabulary.meanings("headers", "meanings").values()]))
 _WHOLE_HEADERS = table("whole_headers")
 _ABBREVIATIONS = table("abbreviations")
+_SHORTENINGS = table("shortenings")
 _NOUNS = table("nouns")
 
 
@@ -61,7 +62,7 @@ def words_of(header: str) -> list[str]:
     bare = re.sub(r"__p?c$|(?<=id)_value$", "", header, flags=re.IGNORECASE)
     bare = re.sub(r"\b[nN][°º]|[№#]", " no ", bare)
     written = _spelt_out(_plain_words(split_camel_case(bare))[:_MOST_WORDS])
-    spaced = " ".join(part for word in written for part in _parts(word))
+    spaced = " ".join(part for word in written for part in _parts(_SHORTENINGS.get(word, word)))
     # Before the name of one of its parts, "Address 2" is another address and not a second line.
     spaced = re.sub(r"\baddress(?:es)? 1 (?=[a-z])", "address ", spaced)
     return re.sub(r"\baddress(?:es)? [2-9] (?!optional)(?=[a-z])", "other address ", spaced).split()

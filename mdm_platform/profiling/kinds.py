@@ -5,7 +5,8 @@ from collections.abc import Callable, Sequence
 
 from mdm_platform.config.fields import KINDS, Kind
 from mdm_platform.profiling import headers, values
-from mdm_platform.profiling.columns import Column, Sample
+from mdm_platform.profiling.addresses import use_of
+from mdm_platform.profiling.columns import CUSTOMERS, Column, Sample
 from mdm_platform.profiling.meanings import Meanings, role_of
 from mdm_platform.standardizers.folding import words
 
@@ -79,9 +80,10 @@ def _signs(sample: Sample, meanings: Meanings) -> list[tuple[Kind, float]]:
     bare = bare_name(sample, meanings)
     signs = [_sign_of_names(bare, sample, meanings)] if bare else []
     leads = meanings[named[0]] if named else ""
-    if leads == "organization_name" or (named and named[0] is bare and signs[0][0] == "organization"):
+    if leads == "organization_name" or (named and named[0] is bare and signs[0][0] in ("organization", "location")):
         # A list of companies leads with the company, and its contact is only whom to call there.
         contacts = [column for column in named[1:] if column.mentions(CONTACTS) or _is_unannounced(column, meanings)]
+        contacts += [column for column in named if named[0] is bare and meanings[column] == "person_name"]
         if named[0] is bare and bare.share(values.has_legal_form) >= 0.3:
             contacts += [column for column in named if meanings[column] in ("given_name", "family_name")]
         columns = [column for column in columns if column not in contacts]
@@ -139,12 +141,15 @@ def _sign_of_names(names: Column, sample: Sample, meanings: Meanings) -> tuple[K
     is_sited = bool(held & {"address", "latitude"})
     if legal_forms >= 0.1 or _names_employers(names, meanings) or (in_domains >= 0.4 and not is_sited):
         return "organization", 5
+    if _has_contacts(sample, meanings):
+        return "organization", 3.5
     if organizations < 0.1 and in_domains < 0.4 and _read_like_people(names):
         # Given names from other languages are not in the dictionary.
         return "person", 3.5 if held & {"email", "organization_name"} else 2
     if not held & {"address", "city", "country", "postcode", "phone", "email", "longitude"}:
         return ("organization", 1.5) if organizations >= 0.2 else ("product", 1.5)
-    return ("location", 2) if is_sited else ("organization", 2)
+    is_billed = any(column.mentions(CUSTOMERS) or use_of(column) == "billing" for column in sample.columns)
+    return ("location", 2) if is_sited and not is_billed else ("organization", 2)
 
 
 def _share_named_in(names: Column, sample: Sample, meanings: Meanings, part: Callable[[str], str]) -> float:
@@ -164,6 +169,14 @@ def _names_employers(names: Column, meanings: Meanings) -> bool:
     """Whether another file gives these names as its people's companies."""
     employers = (other for other, meaning in meanings.items() if meaning == "organization_name")
     return any(other.source != names.source and names.overlap(other) >= 0.3 for other in employers)
+
+
+def _has_contacts(sample: Sample, meanings: Meanings) -> bool:
+    """Whether another file lists several people under each of its keys."""
+    first = sample.columns[0]
+    people = {column.source for column, meaning in meanings.items() if meaning == "family_name"} - {sample.name}
+    namesakes = (column for column in meanings if column.source in people and column.words == first.words)
+    return first.is_named_as_id and any(not each.never_repeats and each.overlap(first) >= 0.5 for each in namesakes)
 
 
 def _read_like_people(names: Column) -> bool:

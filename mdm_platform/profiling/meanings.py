@@ -5,7 +5,7 @@ from collections.abc import Sequence
 from itertools import pairwise
 
 from mdm_platform.profiling import headers, values
-from mdm_platform.profiling.columns import Column, Sample
+from mdm_platform.profiling.columns import CUSTOMERS, Column, Sample
 
 Meanings = dict[Column, str]
 
@@ -13,7 +13,6 @@ Meanings = dict[Column, str]
 UNKNOWN = ""
 
 _LABEL_WORDS = headers.terms("label_words")
-_CUSTOMERS = headers.terms("customers")
 _USES = headers.table("uses")
 _FOUR_OR_FIVE_DIGITS = re.compile("[0-9]{4,5}")
 _NUMBER_AND_WORDS = re.compile(r"\d\w* [^\W\d]{3}|[^\W\d]{3}\.? \d")
@@ -67,8 +66,8 @@ def _meaning(column: Column, subject: set[str]) -> str:
         return "passthrough"
     words = [word for word in column.words if word not in subject] or ["name"] * bool(column.words)
     suggested = headers.header_meanings(words)
-    is_count = any(role_of(each) == "number" for each in suggested)
-    if _names_a_thing(words) and not is_count and column.never_repeats and column.share(values.is_code) >= 0.9:
+    is_known = any(role_of(each) in ("number", "identifier") for each in suggested)
+    if _names_a_thing(words) and not is_known and column.never_repeats and column.share(values.is_code) >= 0.9:
         return "id"
     stated = next((each for each in suggested if values.bears_out(role_of(each), column)), UNKNOWN)
     role, last_word = role_of(stated), "".join(column.words[-1:])
@@ -95,7 +94,7 @@ def _meaning(column: Column, subject: set[str]) -> str:
 
 def _names_a_thing(words: list[str]) -> bool:
     """As "Customer" and "Material" do, which head a column of numbers as often as one of names."""
-    return len(words) == 1 and (words[0] in _CUSTOMERS or bool(headers.nouns_in(words)))
+    return len(words) == 1 and (words[0] in CUSTOMERS or bool(headers.nouns_in(words)))
 
 
 def _split_names(columns: list[Column], found: Meanings) -> None:

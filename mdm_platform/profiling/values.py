@@ -28,6 +28,7 @@ _ENOUGH = 20
 
 is_code = re.compile(r"(?=.*\d)[\w./#:{}+|-]{1,64}").fullmatch
 _has_numbered_path = re.compile(r"\.\w+/.*\d").search
+_is_prefixed = re.compile(r"[A-Za-z]+[-_]?\d").match
 _is_guid = re.compile(r"\{?[0-9a-fA-F]{8}(?:-?[0-9a-fA-F]{4}){3}-?[0-9a-fA-F]{12}\}?").fullmatch
 
 
@@ -87,7 +88,7 @@ def holds_guids(column: Column) -> bool:
 
 
 def holds_numbers(column: Column) -> bool:
-    return column.share(is_number) >= 0.9
+    return column.share(lambda value: is_number(value) and not _is_prefixed(value)) >= 0.9
 
 
 def holds_objects(column: Column) -> bool:

@@ -648,3 +648,45 @@ LAYOUTS["two directories of the same places"] = """
     lat | 45.{zip} | latitude
     lon | -122.{zip} | longitude
 """
+
+LAYOUTS["a legacy database, a ledger and a shop"] = """
+    legacy.csv | firms | organization
+    CUST_NO | {id} | key
+    CUST_NM | {firm} | organization_name
+    ADDR_LN1 | {street} | address
+    CTY | {town} | city
+    ST_CD | OR | region
+    ZIP_CD | {zip} | postcode
+    PH_NBR | {phone} | phone
+    PRNT_CUST_NO | {parent_id} | parent
+    MRG_TO_CUST_NO | {winner_id} | merged_into
+    DEL_IND | N | deleted
+    LAST_UPD_DT | {day} | updated
+
+    legacy_ct.csv | people | person
+    CNTCT_ID | {id} | key
+    CUST_NO | {firm_id} | >legacy
+    FRST_NM | {foreign} | given_name
+    MDL_NM | J | middle_name
+    LST_NM | {family} | family_name
+    EMAIL_ADDR | {email} | email
+    OPT_OUT_FLG | {x} | opt_out
+
+    quickbooks.csv | firms | organization
+    Customer | {firm} | organization_name
+    Phone Numbers | Phone: {phone} | phone
+    Email | ap@{domain} | email
+    Full Name | {boss} | -
+    Billing Address | {street} {town} OR | address
+    Shipping Address | {street2} {town} OR | address
+
+    woo.csv | products | product
+    ID | {id} | key
+    Type | simple | category
+    SKU | {sku} | identifier
+    Name | {title} | title
+    Published | 1 | -
+    Short description | Good {title} | text
+    Regular price | {amount} | number
+    Parent | | -
+"""

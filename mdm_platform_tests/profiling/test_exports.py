@@ -1,5 +1,7 @@
 """Whole sets of exports become a right project, with no options."""
 
+import random
+
 import pytest
 
 from mdm_platform.config.loading import load_project
@@ -43,4 +45,15 @@ def test_files_that_come_one_at_a_time_give_the_same_project(tmp_path, name):
     create_project(tmp_path, [first], Choices(region="US"))
     for file in later:
         add_sources(load_project(tmp_path), [file], Choices())
+    assert mistakes(tmp_path, expected) == {}
+
+
+@pytest.mark.parametrize("seed", range(3))
+def test_the_order_of_files_and_rows_changes_nothing(tmp_path, seed):
+    rng = random.Random(seed)
+    expected = write(tmp_path, LAYOUTS[rng.choice(["pipedrive", "german sheets", "netsuite and sap"])])
+    for file in expected:
+        header, *rows = file.read_bytes().splitlines(keepends=True)
+        file.write_bytes(b"".join([header, *rng.sample(rows, len(rows))]))
+    create_project(tmp_path, rng.sample(list(expected), len(expected)), Choices(region="US"))
     assert mistakes(tmp_path, expected) == {}

@@ -83,7 +83,7 @@ def test_a_contact_export_needs_no_options(infer, tmp_path):
             "Company,Contact Name,Website,VAT No,Country\nAcme Ltd,Mary Lee,acme.co.uk,GB12,UK\n"
             "Voss AG,Uwe Koch,voss.de,DE34,DE\n",
             "organization",
-            "organization_name text website identifier country",
+            "organization_name passthrough website identifier country",
         ),
         (
             "firstname,lastname,dateofbirth,homephone,contact\nAnn,Lee,2001-01-02,5032447180,Email\n",
