@@ -1,5 +1,7 @@
 """A project: a folder, and the settings in its mdm.yaml."""
 
+import os
+import re
 from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Annotated, Any, Literal, Self
@@ -18,6 +20,7 @@ from mdm_platform.errors import InputError
 from mdm_platform.tables import PUBLISHED
 
 CONFIG_FILE = "mdm.yaml"
+MIRROR_VARIABLE = "MDM_MIRROR"
 
 
 class Settings(Section):
@@ -34,12 +37,16 @@ class Settings(Section):
     limits: Limits = Limits()
     spark: Spark = Spark()
     state: Annotated[str, Field(min_length=1)] = ".mdm"
-    """The folder for loads, snapshots and models."""
+    """The folder for loads, snapshots and models: a local path, or an s3:// or gs:// address."""
     schedule: Cron = "0 2 * * *"
     """When Dagster's schedule runs, as a cron expression in UTC."""
     gate: Gate = Gate()
     google: Google = Google()
     publish: Publish = Publish()
+
+    @property
+    def state_bucket(self) -> str | None:
+        return self.state if "://" in self.state else None
 
     @property
     def owners(self) -> dict[str, str]:
@@ -59,9 +66,9 @@ class Settings(Section):
 
     @field_validator("state")
     @classmethod
-    def _state_is_a_folder(cls, state: str) -> str:
-        if "://" in state:
-            raise ValueError("`state` must be a folder on a disk. For several machines, mount one volume on them all.")
+    def _state_is_a_place(cls, state: str) -> str:
+        if "://" in state and not re.fullmatch(r"(s3|gs)://[\w.-]+(/[^*?\[\]#\n]*)?", state):
+            raise ValueError("write this as a local path, s3://bucket/folder or gs://bucket/folder")
         return state
 
     @model_validator(mode="after")
@@ -141,6 +148,9 @@ class Project:
 
     @property
     def state(self) -> Path:
+        """The local folder, which for state in a bucket is this machine's mirror of it."""
+        if self.settings.state_bucket:
+            return self.root / os.environ.get(MIRROR_VARIABLE, ".mdm-mirror")
         return self.root / self.settings.state
 
     @property

@@ -42,7 +42,8 @@ class Run(StageRunner):
         pin = partial(last_decisions, project, store)
         header = drafts.next_header(draft_base(store), turn.run, successor.created_at, pin, continues=turn.continues)
         self._successor, self.parent = replace(successor, created_at=header.time), successor.parent
-        methods = {step: step.method(project) for step in project_steps(project)}
+        pinned = replace(project, settings=store.catalogue.with_first_names(project.settings))
+        methods = {step: step.method(pinned) for step in project_steps(project)}
         by_subject = defaultdict(list)
         for step, method in methods.items():
             by_subject[_subject_key(step)].append(method)

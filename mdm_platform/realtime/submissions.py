@@ -23,7 +23,7 @@ from mdm_platform.stages.staging.intake import Intake
 from mdm_platform.stages.staging.keys import is_deleted, key_rows
 from mdm_platform.stages.standardization.conventions import decide_conventions
 from mdm_platform.stages.standardization.preparation import rewrite_records
-from mdm_platform.store import Store, files
+from mdm_platform.store import Store
 from mdm_platform.store.loads import SUBMITTED, Load
 from mdm_platform.store.submissions import Submission
 from mdm_platform.times import iso_time, now
@@ -40,7 +40,7 @@ def accept(store: Store, basis: Basis, name: str, record: Mapping[str, object], 
     with DuckDBEngine() as engine:
         _require_conventions(engine, basis, name, cells)
         # Under this lock submissions appear in the order of their IDs, which their readers rely on.
-        with files.lock(store.root / "submissions.lock"):
+        with store.lock("submissions"):
             return store.submissions.add(
                 name, _checked_key(engine, store, name, source, cells, key_columns), cells, who
             )

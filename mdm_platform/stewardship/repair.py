@@ -10,9 +10,10 @@ from mdm_platform.errors import InputError
 from mdm_platform.stages.staging import load_files, reading_of
 from mdm_platform.stages.staging.erased import ErasedRows
 from mdm_platform.store import Store, checksums, files, schema
+from mdm_platform.store.checksums import sealed_folders
 from mdm_platform.store.database import SQLITE_FILE, ensure_format, sqlite
 from mdm_platform.store.loads import Load
-from mdm_platform.store.verification import damage_to, find_damage, sealed_folders
+from mdm_platform.store.verification import damage_to, find_damage
 
 
 def put_back_copies(store: Store, backups: Sequence[Path]) -> Iterator[str]:
@@ -20,8 +21,8 @@ def put_back_copies(store: Store, backups: Sequence[Path]) -> Iterator[str]:
     for folder in (folder for folder in find_damage(store) if folder.name.isdecimal()):
         if any(damage.file in (folder, folder / checksums.LIST_FILE) for damage in damage_to(folder)):
             yield from _put_back_list(store, folder, backups)
-    damaged = [damage for each in find_damage(store).values() for damage in each]
-    sizes = {damage.checksum.partition(":")[0] for damage in damaged if damage.checksum}
+    damaged = [(place, damage) for place, each in find_damage(store).items() for damage in each]
+    sizes = {damage.checksum.partition(":")[0] for _, damage in damaged if damage.checksum}
     stored = (
         folder / name
         for root in (store.root, *backups)
@@ -29,9 +30,10 @@ def put_back_copies(store: Store, backups: Sequence[Path]) -> Iterator[str]:
         for name in checksums.contents(folder)
     )
     copies = {checksums.checksum(file): file for file in stored if str(file.stat().st_size) in sizes}
-    for damage in damaged:
+    for place, damage in damaged:
         if damage.checksum in copies:
-            _copy(store, copies[damage.checksum], damage.file)
+            with store.scratch() as scratch:
+                checksums.replace(place, damage.file, Path(shutil.copyfile(copies[damage.checksum], scratch / "copy")))
             yield f"Put back {damage.file} from {copies[damage.checksum]}."
         elif damage.checksum is None and damage.file.suffix == ".parquet":
             files.remove(damage.file)
@@ -42,15 +44,11 @@ def _put_back_list(store: Store, folder: Path, backups: Sequence[Path]) -> Itera
     """A backup's list may name versions from before an erasure."""
     lists = (backup / folder.relative_to(store.root) / checksums.LIST_FILE for backup in backups)
     if folder.is_dir() and checksums.contents(folder):
-        checksums.write(folder, checksums.survey(folder))
+        checksums.write_to_disk(folder, checksums.survey(folder))
         yield f"Listed the files in {folder} anew. They could only be opened, and not checked."
     elif not store.erasures.last_id() and (saved := next((file for file in lists if file.exists()), None)):
-        _copy(store, saved, folder / checksums.LIST_FILE)
-
-
-def _copy(store: Store, origin: Path, destination: Path) -> None:
-    with store.scratch() as scratch:
-        files.move_into_place(Path(shutil.copyfile(origin, scratch / "copy")), destination)
+        folder.mkdir(exist_ok=True)
+        checksums.write_to_disk(folder, checksums.listing(saved.parent))
 
 
 def mend_loads(project: Project, store: Store) -> Iterator[str]:
@@ -115,9 +113,7 @@ def _replace_tables(project: Project, store: Store, load: Load, again: Load | No
         engine.write(f"select {part}, reject, is_key, digest from read_clues where {unerased}", built / "clues")
     if load.details.news_since:
         files.share(built / "rows", built / "news")
-    checksums.seal(built)
-    files.remove(load.folder)
-    files.move_into_place(built, load.folder)
+    checksums.place(built, load.folder)
 
 
 def _give_up(store: Store, load: Load) -> None:
@@ -128,7 +124,7 @@ def _give_up(store: Store, load: Load) -> None:
 
 def drop_models(store: Store) -> Iterator[str]:
     for folder in (folder for folder in find_damage(store) if folder.parent.parent == store.models.folder):
-        files.remove(folder)
+        checksums.discard(folder)
         yield f"Removed the model {folder}. A run takes the one before it, or trains another."
 
 

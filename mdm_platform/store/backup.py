@@ -11,23 +11,24 @@ from mdm_platform.config.loading import load_project
 from mdm_platform.config.project import CONFIG_FILE, Project
 from mdm_platform.errors import InputError, MdmError
 from mdm_platform.store import checksums, files, schema, scratch
-from mdm_platform.store.checksums import Damage
-from mdm_platform.store.database import ID_FILE, SQLITE_FILE, ensure_format, open_database, sqlite
+from mdm_platform.store.checksums import KINDS, Damage, sealed_folders
+from mdm_platform.store.database import ID_FILE, SQLITE_FILE, ensure_format, sqlite
 from mdm_platform.store.labels import Named
-from mdm_platform.store.store import Store
-from mdm_platform.store.verification import damage_to, find_damage, require_sound, sealed_folders
+from mdm_platform.store.locks import SharedLock
+from mdm_platform.store.mirror import RESTORING, Mirror
+from mdm_platform.store.store import Store, open_mirror, open_places
+from mdm_platform.store.verification import damage_to, find_damage, require_sound
 
-_FOLDERS = ("loads", "snapshots", "models")
 #: The second says which DuckDB files the project made, and may therefore replace.
 _FILES = (ID_FILE, "duckdb_files.json")
 #: Holds the files that fields name in `map`, without which mdm.yaml cannot be read.
 _MAPS = "maps"
 #: Says where the project was.
 _ORIGIN_FILE = "backup.json"
-#: Lies in the state folder while a restore moves files in.
-_RESTORING = "restoring"
-#: These are neither backed up, nor a sign that a control database is in use.
-_PASSING = (schema.sessions, schema.review_claims)
+#: These are not backed up.
+_PASSING = (schema.sessions, schema.review_claims, schema.bucket_folders)
+#: Rows in these are no sign that a control database is in use.
+_REPLACED = (schema.state, schema.runs, *_PASSING)
 
 
 def back_up(project: Project, store: Store, destination: Path) -> None:
@@ -107,34 +108,46 @@ def restore(folder: Path, backup: Path) -> None:
     for name in checksums.contents(backup / _MAPS):
         _copy_new(backup / _MAPS / name, folder / name)
     project = load_project(folder)
-    root = project.state.resolve()
-    root.mkdir(parents=True, exist_ok=True)
-    database = open_database(root)
-    with files.lock(root / "writer.lock"), scratch.working_folder(root / "scratch") as built:
-        _require_empty(root, database)
+    root, database = open_places(project)
+    mirror = open_mirror(root, database, project.settings)
+    lock = SharedLock(root / "writer.lock", database) if mirror else files.lock(root / "writer.lock")
+    with lock, scratch.working_folder(root / "scratch") as built:
+        _require_empty(root, database, mirror)
         _copy_files(backup, built)
         # A backup by an earlier release is migrated in this copy, and stays as it was.
         shutil.copyfile(backup / SQLITE_FILE, built / SQLITE_FILE)
         saved = sqlite(built / SQLITE_FILE)
         ensure_format(saved, built)
-        files.write_text(root / _RESTORING, "")
+        files.write_text(root / RESTORING, "")
+        if mirror:
+            mirror.claim(RESTORING)
         with database.begin() as connection:
-            for table in (schema.state, schema.runs, *_PASSING):
+            for table in _REPLACED:
                 connection.execute(table.delete())
             _copy_rows(saved, connection)
-            for name in (name for name in (*_FOLDERS, *_FILES, ".gitignore") if (built / name).exists()):
-                files.remove(root / name)
+            for kind in KINDS:
+                files.remove(root / kind)
+            for folder in sealed_folders(built):
+                checksums.place(folder, root / folder.relative_to(built), connection)
+            for name in (name for name in (*_FILES, ".gitignore") if (built / name).exists()):
                 files.move_into_place(built / name, root / name)
-        files.remove(root / _RESTORING)
+            if mirror:
+                mirror.claim((root / ID_FILE).read_text())
+        files.remove(root / RESTORING)
 
 
-def _require_empty(root: Path, database: sa.Engine) -> None:
-    has_files = bool(files.numbered(root / "loads") or files.numbered(root / "snapshots"))
-    lasting = (table for table in schema.metadata.sorted_tables if table not in (schema.state, schema.runs, *_PASSING))
+def _require_empty(root: Path, database: sa.Engine, mirror: Mirror | None) -> None:
+    """The files of a restore that was interrupted do not count."""
     with database.connect() as connection:
+        lasting = (table for table in schema.metadata.sorted_tables if table not in _REPLACED)
         has_rows = any(connection.execute(table.select().limit(1)).first() for table in lasting)
-    if has_files and (has_rows or not (root / _RESTORING).exists()):
-        raise InputError(f"{root} already holds state. Move it away, or restore into another project folder.")
+    has_files = not mirror.is_empty() if mirror else bool(sealed_folders(root))
+    is_interrupted = (root / RESTORING).exists() or (mirror is not None and RESTORING in mirror.owners())
+    if has_files and (has_rows or not is_interrupted):
+        remedy = (
+            "Name an empty folder in `state`." if mirror else "Move it away, or restore into another project folder."
+        )
+        raise InputError(f"{mirror.uri if mirror else root} already holds state. {remedy}")
     if has_rows:
         raise InputError("The control database is in use. Restore into an empty one.")
 
@@ -155,7 +168,7 @@ def _copy_files(origin: Path, destination: Path) -> None:
         else:
             files.link(first, to)
 
-    for name in _FOLDERS:
+    for name in KINDS:
         (destination / name).mkdir(parents=True)
         if (origin / name).is_dir():
             shutil.copytree(origin / name, destination / name, copy_function=copy, dirs_exist_ok=True)

@@ -1,17 +1,30 @@
-"""Each stored load, snapshot and model lists its files, with their sizes and checksums."""
+"""Each stored load, snapshot and model lists its files, with their sizes and checksums.
+
+All reading and placing of these folders goes through here, which is how state can be in a bucket too.
+"""
 
 import hashlib
 import json
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass
 from pathlib import Path
+from typing import TYPE_CHECKING
 
 import pyarrow.parquet as pq
 
 from mdm_platform.errors import MdmError
 from mdm_platform.store import files
 
+if TYPE_CHECKING:
+    from sqlalchemy import Connection
+
+    from mdm_platform.store.mirror import Mirror
+
 LIST_FILE = "checksums.json"
+KINDS = ("loads", "snapshots", "models")
+
+#: The state folders of this process that mirror a bucket.
+mirrors: dict[Path, "Mirror"] = {}
 
 #: For each file, its size and SHA-256 as `size:hex`. While an erasure replaces a file, it has both versions.
 Listing = dict[str, list[str]]
@@ -51,13 +64,27 @@ def checksum(file: Path) -> str:
     if (found := _hashed.get(identity)) is None:
         if len(_hashed) > _MOST_REMEMBERED:
             forget()
-        with file.open("rb") as opened:
-            found = _hashed[identity] = f"{status.st_size}:{hashlib.file_digest(opened, 'sha256').hexdigest()}"
+        found = _hashed[identity] = hash_file(file)
     return found
+
+
+def hash_file(file: Path) -> str:
+    with file.open("rb") as opened:
+        return f"{file.stat().st_size}:{hashlib.file_digest(opened, 'sha256').hexdigest()}"
+
+
+def sealed_folders(root: Path) -> list[Path]:
+    """The loads, snapshots and models that lie on disk, in a state folder or a backup."""
+    found = (*root.glob("loads/*"), *root.glob("snapshots/*"), *root.glob("models/*/*"))
+    return sorted(folder for folder in found if folder.name.isdecimal())
 
 
 def listing(folder: Path) -> Listing:
     """Empty for a folder that is still being built."""
+    return mirror.listing(folder) if (mirror := _mirror_of(folder)) else listing_on_disk(folder)
+
+
+def listing_on_disk(folder: Path) -> Listing:
     try:
         return {name: list(versions) for name, versions in json.loads((folder / LIST_FILE).read_bytes()).items()}
     except FileNotFoundError:
@@ -69,7 +96,23 @@ def listing(folder: Path) -> Listing:
 def seal(folder: Path) -> None:
     """List a folder's files. A copy of a sealed folder keeps its entries, so that damage is not passed off as sound."""
     listed = listing(folder)
-    write(folder, {name: [checksum(folder / name)] for name in contents(folder) if name not in listed} | listed)
+    write_to_disk(folder, {name: [checksum(folder / name)] for name in contents(folder) if name not in listed} | listed)
+
+
+def place(built: Path, folder: Path, connection: "Connection | None" = None) -> None:
+    """Seal a finished folder and put it in its place. In a bucket, it is there once that transaction commits."""
+    seal(built)
+    if mirror := _mirror_of(folder):
+        listed = listing(built)
+        mirror.put(folder, listed, {name: built / name for name in listed}, connection)
+    files.remove(folder)
+    files.move_into_place(built, folder)
+
+
+def discard(folder: Path) -> None:
+    if mirror := _mirror_of(folder):
+        mirror.unlist(folder)
+    files.remove(folder)
 
 
 def survey(folder: Path) -> Listing:
@@ -88,7 +131,7 @@ def is_readable(file: Path) -> bool:
     return True
 
 
-def write(folder: Path, listed: Mapping[str, list[str]]) -> None:
+def write_to_disk(folder: Path, listed: Mapping[str, list[str]]) -> None:
     files.write_text(folder / LIST_FILE, json.dumps(listed, indent=1, sort_keys=True))
 
 
@@ -101,10 +144,14 @@ def contents(folder: Path, part: str = "") -> list[str]:
 def damage_in(folder: Path, part: str = "") -> Iterator[Damage]:
     """In a whole folder, or in one of its tables or files."""
     listed = listing(folder)
-    for name, versions in listed.items():
-        is_wanted = not part or name == part or name.startswith(f"{part}/")
-        if is_wanted and (problem := _problem(folder / name, versions)):
-            yield Damage(folder / name, problem, versions[-1])
+    wanted = [name for name in listed if not part or name == part or name.startswith(f"{part}/")]
+    if mirror := _mirror_of(folder):
+        mirror.fetch(folder, listed, wanted)
+        if not listed:
+            yield Damage(folder, "is missing")
+    for name in wanted:
+        if problem := _problem(folder / name, listed[name]):
+            yield Damage(folder / name, problem, listed[name][-1])
     if listed:
         strays = (name for name in contents(folder, part) if name not in listed and name.endswith(".parquet"))
         yield from (Damage(folder / name, "does not belong there") for name in strays)
@@ -121,9 +168,16 @@ def intact(folder: Path, part: str = "") -> Path:
 def replace(folder: Path, file: Path, built: Path) -> None:
     """Put a new version in the place of a sealed folder's file. The list is true whenever the process is killed."""
     listed, name, new = listing(folder), file.relative_to(folder).as_posix(), checksum(built)
-    write(folder, listed | {name: [checksum(file), new]})
+    if mirror := _mirror_of(folder):
+        mirror.put(folder, listed | {name: [new]}, {name: built})
+    write_to_disk(folder, listed | {name: list(dict.fromkeys([*listed.get(name, ()), new]))})
     files.move_into_place(built, file)
-    write(folder, listed | {name: [new]})
+    write_to_disk(folder, listed | {name: [new]})
+
+
+def _mirror_of(folder: Path) -> "Mirror | None":
+    root = next((parent for parent in folder.parents[1:3] if parent in mirrors), None) if mirrors else None
+    return mirrors[root] if root and folder.relative_to(root).parts[0] in KINDS else None
 
 
 def _problem(file: Path, versions: list[str]) -> str | None:

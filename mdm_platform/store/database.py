@@ -1,6 +1,7 @@
 """Opens the control database, at this release's format version."""
 
 import os
+import zlib
 from datetime import datetime
 from pathlib import Path
 from typing import Any
@@ -130,5 +131,7 @@ def _migrate(database: sa.Engine, state: Path) -> None:
     config = Config()
     config.set_main_option("script_location", "mdm_platform.store:migrations")
     with database.begin() as connection:
+        if database.dialect.name == "postgresql":  # Another machine may be doing the same.
+            connection.execute(sa.select(sa.func.pg_advisory_xact_lock(zlib.crc32(b"mdm migration"))))
         config.attributes.update(connection=connection, state=state)
         command.upgrade(config, str(FORMAT_VERSION))

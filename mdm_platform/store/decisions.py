@@ -6,10 +6,10 @@ from datetime import datetime
 from typing import Any
 
 import sqlalchemy as sa
-from filelock import BaseFileLock
 
 from mdm_platform.store import schema
 from mdm_platform.store.labels import ENTITIES, KEYS, labels_in_use
+from mdm_platform.store.locks import Lock
 from mdm_platform.times import now
 
 _ROWS = schema.decisions
@@ -32,7 +32,7 @@ class LogRow(NewDecision):
 
 
 class Decisions:
-    def __init__(self, database: sa.Engine, lock: BaseFileLock) -> None:
+    def __init__(self, database: sa.Engine, lock: Lock) -> None:
         self._database = database
         #: Hold this while checking new decisions against the log and appending them. Runs never take it.
         self.lock = lock

@@ -19,7 +19,7 @@ from typing import Any
 import sqlalchemy as sa
 from pydantic import BaseModel, ConfigDict
 
-from mdm_platform.store import checksums, files, schema, scratch
+from mdm_platform.store import checksums, schema, scratch
 from mdm_platform.store.catalogue import catalogue_of
 from mdm_platform.times import now
 
@@ -239,8 +239,7 @@ class Loads:
                 catalogue_of(connection).note_layout(connection, load.name)
                 row = load.model_dump(exclude={"folder"}) | {"details": load.details.model_dump(mode="json")}
                 connection.execute(_ROWS.insert().values(row))
-                files.remove(load.folder)
-                files.move_into_place(built.folder, load.folder)
+                checksums.place(built.folder, load.folder, connection)
             for note in notes:
                 connection.execute(note)
         return stored

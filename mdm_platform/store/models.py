@@ -4,13 +4,12 @@ import json
 from collections.abc import Mapping, Sequence
 from pathlib import Path
 
-from filelock import BaseFileLock
-
 from mdm_platform.engines import Engine
 from mdm_platform.store import checksums, files
 from mdm_platform.store.catalogue import Catalogue
 from mdm_platform.store.derived import Derived
 from mdm_platform.store.labels import ENTITIES, Labels, Renaming
+from mdm_platform.store.locks import Lock
 from mdm_platform.store.translation import rename_model, translated_rows
 
 #: The names that the model was stored under, where they differ from the keys.
@@ -20,13 +19,19 @@ _CACHE = "models"
 
 
 class Models:
-    def __init__(self, folder: Path, writer_lock: BaseFileLock, catalogue: Catalogue, derived: Derived) -> None:
+    def __init__(self, folder: Path, writer_lock: Lock, catalogue: Catalogue, derived: Derived) -> None:
         self._writer_lock, self._catalogue, self._derived = writer_lock, catalogue, derived
         self.folder = folder
 
+    def folders(self) -> list[Path]:
+        """Those of every entity type."""
+        if mirror := checksums.mirrors.get(self.folder.parent):
+            return mirror.folders(self.folder)
+        return sorted(folder for folder in self.folder.glob("*/*") if folder.name.isdecimal())
+
     def all(self, entity: str) -> dict[int, Path]:
         """As they are stored, by number."""
-        return files.numbered(self._home(entity))
+        return dict(sorted((int(each.name), each) for each in self.folders() if each.parent == self._home(entity)))
 
     def get(self, entity: str, number: int) -> Path:
         """With today's names for the sources."""
@@ -50,15 +55,15 @@ class Models:
             files.share(folder, copy)
             files.write_text(copy / _LABELS_FILE, json.dumps(self._catalogue.labels.names))
             files.remove(copy / checksums.LIST_FILE)
-            checksums.seal(copy)
-            files.move_into_place(copy, destination)
+            checksums.place(copy, destination)
         return destination
 
     def prune(self, pinned: Sequence[Mapping[str, int]]) -> None:
         """Keep each entity type's latest model, and those that these snapshots' pins name."""
-        for home in self.folder.glob("*"):
-            entity = self._catalogue.labels.name(ENTITIES, home.name)
-            files.keep_only(home, {*(pins.get(entity, 0) for pins in pinned), max(self.all(entity), default=0)})
+        for entity in {self._catalogue.labels.name(ENTITIES, folder.parent.name) for folder in self.folders()}:
+            stored = self.all(entity)
+            for number in stored.keys() - {*(pins.get(entity) for pins in pinned), max(stored)}:
+                checksums.discard(stored[number])
         files.remove(self._derived.root / "cache" / _CACHE)
 
     def _home(self, entity: str) -> Path:

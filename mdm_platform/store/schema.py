@@ -130,6 +130,14 @@ layouts = Table(
     Column("layout", JSON, nullable=False),
 )
 
+#: With state in a bucket: each load, snapshot and model, with its files' sizes and checksums.
+bucket_folders = Table(
+    "bucket_folders",
+    metadata,
+    Column("folder", Text, primary_key=True),
+    Column("files", JSON, nullable=False),
+)
+
 #: Holds no personal values: its messages have their keys hidden.
 runs = Table(
     "runs",

@@ -6,13 +6,13 @@ from pathlib import Path
 from typing import Any
 
 import sqlalchemy as sa
-from filelock import BaseFileLock
 
 from mdm_platform.errors import InputError, MdmError
 from mdm_platform.store import checksums, files, schema
 from mdm_platform.store.catalogue import Catalogue
 from mdm_platform.store.derived import Derived
 from mdm_platform.store.labels import Labels
+from mdm_platform.store.locks import Lock
 from mdm_platform.store.manifest import MANIFEST_FILE, Manifest, Pins
 from mdm_platform.store.snapshot import Draft, Salvaged, Snapshot, Translated
 from mdm_platform.times import now
@@ -24,13 +24,16 @@ class Snapshots:
     """They come under today's names, whichever they were published with."""
 
     def __init__(
-        self, database: sa.Engine, folder: Path, writer_lock: BaseFileLock, catalogue: Catalogue, derived: Derived
+        self, database: sa.Engine, folder: Path, writer_lock: Lock, catalogue: Catalogue, derived: Derived
     ) -> None:
         self._database, self._catalogue, self._derived = database, catalogue, derived
         self._writer_lock = writer_lock
         self.folder = folder
 
     def current(self) -> Snapshot | None:
+        # Every process asks for this before it reads, and a server does so each second.
+        if mirror := checksums.mirrors.get(self.folder.parent):
+            mirror.catch_up()
         return self._latest(sa.true())
 
     def all(self) -> list[Snapshot]:
@@ -113,25 +116,27 @@ class Snapshots:
         with self._writer_lock:
             if self._last(_ROWS.c.number) != draft.number - 1 or self._last(schema.erasures.c.id) != draft.last_erasure:
                 raise MdmError("Another run or an erasure finished first, so this run published nothing. Run again.")
-            files.remove(published.folder)
-            files.move_into_place(draft.folder, published.folder)
-            self._commit(manifest, labels)
+            self._commit(draft.folder, manifest, labels)
         return published
 
     def prune(self, numbers: Collection[int]) -> None:
         with self._writer_lock:
             with self._database.begin() as connection:
                 connection.execute(_ROWS.update().where(_ROWS.c.number.in_(numbers)).values(pruned=True))
+                places = [f"{self.folder.name}/{number}" for number in numbers]
+                connection.execute(schema.bucket_folders.delete().where(schema.bucket_folders.c.folder.in_(places)))
             self.sweep()
 
     def sweep(self) -> None:
         with self._writer_lock:
             files.keep_only(self.folder, {snapshot.number for snapshot in self.all()})
 
-    def _commit(self, manifest: Manifest, labels: Labels) -> None:
+    def _commit(self, built: Path, manifest: Manifest, labels: Labels) -> None:
         pinned = schema.loads.c.id.in_(sa.bindparam("pinned", manifest.pins.loads, literal_execute=True))
         newest = sa.select(sa.func.max(schema.loads.c.as_of)).where(pinned).scalar_subquery()
         with self._database.begin() as connection:
+            # First, because SQLite keeps stewards waiting from a transaction's first write.
+            checksums.place(built, self.folder / str(manifest.number), connection)
             row = {"number": manifest.number, "created_at": manifest.created_at, "labels": labels.names}
             connection.execute(_ROWS.insert().values(**row, data_as_of=newest))
             self._catalogue.save(connection)

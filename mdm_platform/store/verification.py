@@ -11,28 +11,23 @@ from mdm_platform.store.database import SQLITE_FILE
 from mdm_platform.store.store import Store
 
 
-def sealed_folders(root: Path) -> list[Path]:
-    """The loads, snapshots and models that lie in a state folder or a backup."""
-    found = (*root.glob("loads/*"), *root.glob("snapshots/*"), *root.glob("models/*/*"))
-    return sorted(folder for folder in found if folder.name.isdecimal())
-
-
 def find_damage(store: Store) -> dict[Path, list[Damage]]:
     """For each damaged load, snapshot or model, by its folder, and for the control database."""
     with store.writer_lock():
         checksums.forget()
         folders = [load.folder for load in store.loads.all()] + [each.folder for each in store.snapshots.as_stored()]
-        folders += [folder for folder in sealed_folders(store.root) if folder.parent.parent == store.models.folder]
-        found = {folder: list(damage_to(folder)) for folder in folders}
+        found = {folder: list(damage_to(folder)) for folder in (*folders, *store.models.folders())}
+        for folder, damage in store.mirror.damage() if store.mirror else ():
+            found[folder] = [*(other for other in found.get(folder, ()) if other.file != damage.file), damage]
         found[store.root / SQLITE_FILE] = list(_damage_to_database(store.database, store.root / SQLITE_FILE))
     return {place: damage for place, damage in found.items() if damage}
 
 
 def damage_to(folder: Path) -> Iterator[Damage]:
-    if not (folder / checksums.LIST_FILE).exists():
-        yield Damage(folder / checksums.LIST_FILE if folder.is_dir() else folder, "is missing")
-        return
     try:
+        if not checksums.listing(folder):
+            yield Damage(folder / checksums.LIST_FILE if folder.is_dir() else folder, "is missing")
+            return
         yield from checksums.damage_in(folder)
     except DamageError as error:
         yield error.damage

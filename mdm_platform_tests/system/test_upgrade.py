@@ -72,8 +72,8 @@ KILLED = """
 import os, sys
 from pathlib import Path
 from mdm_platform.store import checksums, database
-write, calls = checksums.write, iter(range(7))
-checksums.write = lambda *given: write(*given) if next(calls, None) is not None else os.kill(os.getpid(), 9)
+write, calls = checksums.write_to_disk, iter(range(7))
+checksums.write_to_disk = lambda *given: write(*given) if next(calls, None) is not None else os.kill(os.getpid(), 9)
 database.open_database(Path(sys.argv[1]))
 """
 

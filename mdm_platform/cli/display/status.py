@@ -78,7 +78,8 @@ def _held_lines(store: Store) -> Iterator[str]:
     if held is None:
         yield "Held: nothing"
         return
-    yield f"Held: the run of {_when(held.held_at)} UTC. `mdm plan` shows it, and `mdm run --accept` publishes it."
+    plan = f", plan {held.plan_id}" if held.plan_id else ""
+    yield f"Held: the run of {_when(held.held_at)} UTC{plan}. `mdm plan` shows it, and `mdm run --accept` publishes it."
     yield from (f"  {reason}" for reason in Plan.model_validate(held.report).reasons)
     yield from fault_lines(at_fault(store, held))
 

@@ -18,7 +18,7 @@ from mdm_platform.stages.staging.intake import Intake
 from mdm_platform.stages.staging.keys import key_rows, padded_key, refuse_repeated_extract, settle_keys
 from mdm_platform.stages.staging.rejects import list_rejects
 from mdm_platform.stages.staging.spellings import keep_padded_keys, respell_keys
-from mdm_platform.store import Store, files
+from mdm_platform.store import Store, checksums, files
 from mdm_platform.store.loads import Details, FileVersion, Load, NewLoad, Stamp
 
 
@@ -78,7 +78,7 @@ class Building:
         is_alike = before.details.model_copy(update={"files": details.files}) == details
         if is_alike and (before.as_of, before.complete) == (self.as_of, self.complete):
             return before
-        files.share(before.folder, self.scratch / "repeat")
+        files.share(checksums.intact(before.folder), self.scratch / "repeat")
         changes = {
             "as_of": self.as_of,
             "complete": self.complete,

@@ -107,10 +107,9 @@ def erase_from_loads(store: Store, scope: Scope, rewriter: Rewriter) -> None:
         referring = {cell: scope.refers_to(cell, source) for cell, source in stored.references}
         blanked = {cell: f"case when not {test} then {cell} end" for cell, test in referring.items()}
         erased, alter = stored.erased_rows(scope), any_of(referring.values())
-        for table in ("news", "rows"):
-            if (load.folder / table).is_dir():
-                rewriter.rewrite(load.folder, table, drop=erased, alter=alter, values=blanked)
-        rewriter.engine.read("kept", load.folder / "rows")
+        for table in ("news", "rows") if load.details.news_since else ("rows",):
+            rewriter.rewrite(load.folder, table, drop=erased, alter=alter, values=blanked)
+        rewriter.engine.read("kept", load.table("rows"))
         if (left := rewriter.engine.count("kept")) != load.row_count:
             store.loads.recount(load.id, left)
         if load.details.has_clues:

@@ -38,7 +38,7 @@ def texts_in(data: Any) -> Iterator[str]:
 def model_tables(store: Store, entities: Iterable[str]) -> list[tuple[Path, str]]:
     """Each stored model of these entity types, with each of its tables."""
     models = (model for entity in entities for model in store.models.all(entity).values())
-    return sorted({(model, part.parent.name) for model in models for part in model.glob("*/*.parquet")})
+    return sorted({(model, file.split("/")[0]) for model in models for file in checksums.listing(model) if "/" in file})
 
 
 def private_values(engine: Engine, store: Store, entities: Iterable[str], own: set[str]) -> list[str]:

@@ -102,6 +102,8 @@ def _carry_out(project: Project, store: Store, scope: Scope, erasure_id: int) ->
     if held := store.held.get():
         store.held.redact(Plan.model_validate(held.report).without_examples().model_dump(mode="json"))
     files.remove(store.cache)
+    # In a bucket, the files that were replaced are still there.
+    store.sweep()
 
 
 def _announce(project: Project, store: Store, scope: Scope, erasure_id: int) -> None:

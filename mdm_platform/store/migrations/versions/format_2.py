@@ -18,6 +18,7 @@ down_revision = "1"
 def upgrade() -> None:
     _add_catalogue()
     _add_runs()
+    op.create_table("bucket_folders", Column("folder", Text, primary_key=True), Column("files", JSON, nullable=False))
     _add_stewarding()
     op.add_column("snapshots", Column("labels", JSON))
     op.add_column("erasures", Column("entity_id", Text))
@@ -35,7 +36,7 @@ def _list_checksums(state: Path) -> None:
     """Format 1 does not look at these lists, so after a kill the state is still whole in that format."""
     for folder in (*state.glob("loads/*"), *state.glob("snapshots/*"), *state.glob("models/*/*")):
         if folder.is_dir():
-            checksums.write(folder, checksums.survey(folder))
+            checksums.write_to_disk(folder, checksums.survey(folder))
 
 
 def _catalogue_snapshots(state: Path) -> None:
