@@ -77,12 +77,15 @@ def _in_warehouse(name: str, run: Callable[[Context], Summary], reads: tuple[str
 
     def checks(entity: EntityType) -> Sequence[Check]:
         elsewhere = {table for stage in STAGES for table in stage.outputs} - {*reads, *outputs}
-        # Only emails and phones are judged valid or not in SQL.
-        unjudged = [
-            f"{key}_valid_share" for key, field in entity.fields.items() if field.type not in ("email", "phone")
-        ]
         shared = [_NO_REJECTS if check.name == NO_REJECTS.name else check for check in local.checks(entity)]
-        return [check for check in shared if check.name not in unjudged and not any(map(check.mentions, elsewhere))]
+        # Every invariant applies. Most warnings are about parts of values that only Python's cleaning finds.
+        warnings = [NO_REJECTS.name]
+        warnings += [f"{key}_valid_share" for key, field in entity.fields.items() if field.type in ("email", "phone")]
+        return [
+            check
+            for check in shared
+            if (check.severity == "error" or check.name in warnings) and not any(map(check.mentions, elsewhere))
+        ]
 
     return Stage(
         name=name,
