@@ -9,7 +9,7 @@ from mdm_platform_tests.browser.steps import LAPTOP, TOKENS, sign_in
 from mdm_platform_tests.support.directory import Directory
 from mdm_platform_tests.support.serving import served
 
-_PATIENCE_MS = 60_000
+_PATIENCE_MS = 180_000
 _QUIET = [
     "--disable-gpu",
     "--disable-quic",

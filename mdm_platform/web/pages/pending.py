@@ -1,8 +1,10 @@
 """The records that wait for a steward, each with the entities and the other waiting records that it resembles."""
 
 from dataclasses import dataclass
+from http import HTTPStatus
 
 from fastapi import APIRouter, Request, Response
+from fastapi.responses import RedirectResponse
 
 from mdm_platform.realtime import Match
 from mdm_platform.realtime.lookups import Row
@@ -12,7 +14,7 @@ from mdm_platform.web.activity import waiting_records
 from mdm_platform.web.api.problems import Text
 from mdm_platform.web.captions import Caption, caption, captions
 from mdm_platform.web.needs import TheMaster, TheView
-from mdm_platform.web.pages.rendering import Offset, TypeName, render
+from mdm_platform.web.pages.rendering import Offset, TypeName, link, render
 from mdm_platform.web.pages.sentences import linked_by, weighed
 from mdm_platform.web.view import View
 
@@ -48,6 +50,8 @@ def pending(
     assigned, background = master.rulings(name).admitted, view.background[name]
     if record:
         one = Record.parse(record)
+        if view.record(one)["entity_id"]:
+            return RedirectResponse(link("/records", name=record), HTTPStatus.SEE_OTHER)
         rows = [row] if one not in assigned and (row := background.pending_record(one)) else []
     else:
         rows = background.pending(besides=assigned, offset=offset, limit=_A_PAGE)
