@@ -1,4 +1,4 @@
-"""Times mdm beside a plain Splink script, each as a whole process, on generated contacts.
+"""Times mdm beside a plain Splink script, each as a whole process, on generated records.
 
     python -m benchmarks.speed [CASE...] [--records 1000000] [--rounds 3]
 
@@ -15,9 +15,10 @@ from typing import Any
 import duckdb
 from ruamel.yaml import YAML
 
-from benchmarks.generate import SOURCES, Skew, generate
+from benchmarks.generate import LAYOUTS, Skew, generate
 from benchmarks.processes import Usage, run_module
 from benchmarks.shuffles import logging_shuffles, shuffled_bytes
+from mdm_platform.config.fields import Kind
 from mdm_platform.config.loading import load_project
 from mdm_platform.store import Store
 
@@ -25,6 +26,9 @@ CASES = {
     "first": "First run",
     "change": "After a 1% change",
     "large": "Ten times the records",
+    "tenth": "A tenth of the records",
+    "companies": "As many companies",
+    "products": "As many products",
     "small": "1,000 records",
     "value": "One value on 10% of rows",
     "identical": "A run of identical rows",
@@ -32,6 +36,7 @@ CASES = {
     "spark": "On a local Spark",
 }
 _SLOW = ("large", "spark")
+_KINDS: dict[str, Kind] = {"companies": "organization", "products": "product"}
 
 #: The engine's own limit in the large case, which is its default on a machine with 8 GB.
 _LARGE_MEMORY = "6.4GB"
@@ -67,7 +72,8 @@ def run_splink(data: Path) -> Result:
 
 def run_mdm(case: str, data: Path, folder: Path) -> Result:
     """Types and keys are inferred. Only three cases add a setting, before the clock starts."""
-    arguments = [*(data / f"{source}.csv" for source in SOURCES), "--region=US", "--project", folder]
+    sources = LAYOUTS[_KINDS.get(case, "person")].sources
+    arguments = [*(data / f"{source}.csv" for source in sources), "--region=US", "--project", folder]
     if case in ("chain", "large", "spark"):
         run_module("mdm_platform", "init", *arguments)
         _add_setting(case, folder / "mdm.yaml")
@@ -101,7 +107,8 @@ def measure(cases: list[str], records: int, rounds: int, scratch: Path) -> None:
         _show(result, splink, first)
     for case in (case for case in CASES if case in cases and case not in ("first", "change")):
         skew: Skew = case if case in ("value", "identical", "chain") else "none"  # type: ignore[assignment]
-        generate(scratch / "data", {"small": 1000, "large": 10 * records}.get(case, records), skew=skew)
+        size = {"small": 1000, "tenth": records // 10, "large": 10 * records}.get(case, records)
+        generate(scratch / "data", size, skew=skew, kind=_KINDS.get(case, "person"))
         shutil.rmtree(scratch / "project")
         results.append(run_mdm(case, scratch / "data", scratch / "project"))
         _show(results[-1], splink, first)

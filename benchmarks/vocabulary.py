@@ -1,4 +1,4 @@
-"""The words that invented contacts are made of. Lists of names run from the commonest to the rarest."""
+"""The words that invented records are made of. Lists of names run from the commonest to the rarest."""
 
 #: Each given name, with a nickname if it has one.
 GIVEN_NAMES = {
@@ -31,3 +31,13 @@ AREA_CODES = [
     "202", "206", "208", "212", "215", "216", "303", "305", "310", "312", "314", "317", "404", "414", "415", "469",
     "480", "503", "504", "512", "612", "617", "702", "704",
 ]  # fmt: skip
+
+TRADES = [
+    "Logistics", "Holdings", "Foods", "Engineering", "Plastics", "Software", "Energy", "Packaging", "Medical", "Trading",
+    "Construction", "Consulting", "Textiles", "Motors", "Capital", "Robotics", "Timber", "Marine", "Printing", "Optics",
+]  # fmt: skip
+VENUES = ["Bakery", "Pharmacy", "Library", "Cafe", "Hardware", "Dental Clinic", "Primary School", "Grill", "Laundry"]
+ARTICLES = ["Flask", "Kettle", "Wall Paint", "Shampoo", "Travel Mug", "Sprayer", "Storage Jar", "Blender", "Varnish"]
+QUALITIES = ["Classic", "Insulated", "Compact", "Everyday", "Heavy Duty", "Organic", "Studio", "Outdoor"]
+COLOURS = ["Black", "White", "Ochre", "Teal", "Crimson", "Slate", "Ivory", "Olive"]
+SLOGANS = ["free delivery", "best price", "new", "in stock now"]

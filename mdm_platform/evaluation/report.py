@@ -55,4 +55,5 @@ def _section(store: Store, basis: Basis) -> dict[str, Any]:
         "stages": basis.snapshot.manifest.summaries[basis.name],
         "sources": {row["source"]: row["records"] for row in sources},
         "charts": drawn,
+        "learnt": basis.model if "weights" in drawn else None,
     }

@@ -129,12 +129,16 @@ CASES = {
 }
 
 
-@pytest.mark.parametrize("cases", CASES)
-def test_default_settings_get_every_case_right(engine, tmp_path, cases):
-    kind, fields, text = CASES[cases]
+def wrong_entities(engine, folder, kind, fields, text):
+    """An ID that starts with `t:` is of a second source."""
     rows = parse(text)
     expected = {}
     for row in rows:
-        expected.setdefault(row[0].rsplit(".", 1)[0], set()).add(row[0])
-    found = resolve(engine, tmp_path, entity_type(kind, fields), rows)
-    assert sorted(map(sorted, found - set(map(frozenset, expected.values())))) == []
+        expected.setdefault(row[0].removeprefix("t:").rsplit(".", 1)[0], set()).add(row[0])
+    found = resolve(engine, folder, entity_type(kind, fields, {"s": {}, "t": {}}), rows)
+    return sorted(map(sorted, found - set(map(frozenset, expected.values()))))
+
+
+@pytest.mark.parametrize("cases", CASES)
+def test_default_settings_get_every_case_right(engine, tmp_path, cases):
+    assert wrong_entities(engine, tmp_path, *CASES[cases]) == []

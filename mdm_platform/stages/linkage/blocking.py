@@ -7,6 +7,9 @@ from mdm_platform.stages.linkage.recipe import Key, Recipe
 #: Past this many records nearly every block of a weak key is over-full, and the rest are mostly chance.
 WEAK_KEYS_UP_TO = 100_000
 
+#: There too, a word or a spelling that dozens of names share is chance, so its blocks must be this much smaller.
+_LOOSE_KEYS_SHRINK = 6
+
 #: In an over-full block, each record meets this many of its neighbours in sorted order.
 _WINDOW = 2
 
@@ -35,7 +38,9 @@ def find_candidates(engine: Engine, recipe: Recipe, model_size: int, cut_off: in
     proposals = ["select _rid as left_rid, _rid as right_rid, 0 as rarity from features where false"]
     counts = {}
     for number, members in enumerate(pools.values()):
-        _propose(engine, f"proposed_{number}", members, cut_off, recipe.order)
+        is_loose = members[0].once_per is not None and model_size > WEAK_KEYS_UP_TO
+        fullest = max(cut_off // _LOOSE_KEYS_SHRINK, 2) if is_loose else cut_off
+        _propose(engine, f"proposed_{number}", members, fullest, recipe.order)
         counts[members[0].name] = engine.count(f"proposed_{number}")
         proposals.append(f"select * from proposed_{number}")
     _keep_best(engine, allowed_pairs(" union all ".join(proposals), unique), neighbours=max(cut_off // 2, 1))

@@ -63,13 +63,9 @@ def _distinct(learnt: Parameters) -> list[tuple[float, float]]:
     return [(m * (1 - _NUDGE * place), u) for place, (m, u) in enumerate(zip(learnt.m, learnt.u, strict=True), 1)]
 
 
-def frequency_features(recipe: Recipe) -> list[str]:
-    return recipe.counted
-
-
 def prepare_scoring(engine: Engine, recipe: Recipe) -> None:
     """Give each feature's term frequencies a table, from which the planner can tell that its values are distinct."""
-    for feature in frequency_features(recipe):
+    for feature in recipe.counted:
         engine.create(
             f"frequency_of_{feature}",
             f"select value as {feature}, frequency as tf_{feature} from term_frequencies where feature = '{feature}'",
@@ -84,7 +80,7 @@ def _open_linker(engine: Engine, recipe: Recipe, model: Model) -> tuple[Any, Any
     linker = Linker(
         api.register("splink_records"), splink_settings(recipe, model, engine), log_level=None, validate_settings=False
     )
-    for feature in frequency_features(recipe):
+    for feature in recipe.counted:
         linker.table_management.register_term_frequency_lookup(api.register(f"frequency_of_{feature}"), feature)
     return linker, api
 

@@ -8,6 +8,7 @@ from mdm_platform.engines import Engine
 from mdm_platform.engines.sql import text
 from mdm_platform.realtime.basis import Basis
 from mdm_platform.realtime.keys import exclusives_of
+from mdm_platform.records import Record
 from mdm_platform.stages.linkage.recipes import comparable
 from mdm_platform.stewardship.decisions.rulings import Rulings
 from mdm_platform.stewardship.explain.surroundings import Side
@@ -33,6 +34,13 @@ def bans(engine: Engine, basis: Basis, rulings: Rulings, left: Side, right: Side
         held = [next((r for r in side.members.values() if r.source == name), None) for side in (left, right)]
         if all(held):
             yield Reason("rule", f"A rule forbade it: {name} is unique, so {held[0]} and {held[1]} cannot be joined.")
+    if "_parent" in left.values:
+        for row in engine.rows("""
+            select c.source, c.source_id, p.source_id as parent_id from standardized as c
+            join standardized as p on p.source = c.source and p.source_id = c._parent and p._entity_id <> c._entity_id
+            order by c._rid limit 1"""):
+            child, parent = Record.of(row), Record(row["source"], row["parent_id"])
+            yield Reason("rule", f"A rule forbade it: {parent} is the parent of {child}, and never merges with it.")
     for exclusive in exclusives_of(basis):
         entities, values = engine.rows(f"""
             select count(distinct entity_id) as entities, count(distinct key) as held

@@ -9,13 +9,14 @@ import pyarrow.compute as pc
 from rapidfuzz.distance import OSA, LCSseq, Postfix, Prefix
 from rapidfuzz.process import cpdist
 
-from mdm_platform.stages.linkage.alignment.words import LABEL, Flags, Integers, Words, among, has, keyed, numbered
+from mdm_platform.stages.linkage.alignment.words import CODE, LABEL, Flags, Integers, Words, among, has, keyed, numbered
 from mdm_platform.stages.linkage.priors import settings
 
 #: How a word was aligned.
 LEFT_OVER, NEARLY, EXACTLY, REPEATED = range(4)
 
 _SPELLING = settings("alignment")
+_SAME_ENDING = int(_SPELLING["same_ending"])
 _MOST_INITIALS = 4
 
 
@@ -96,17 +97,20 @@ def _initials(words: Words, free: Flags, aligned: Integers) -> None:
 def _near_spellings(words: Words, free: Flags, aligned: Integers) -> None:
     """Only words that start alike, end alike or have the same number in them are compared."""
     runs = _Runs.of(words, free, range(1, 3))
-    names = words.names[runs.starts]
-    starts = numbered(pc.utf8_slice_codeunits(runs.texts, 0, 1))
-    ends = numbered(pc.utf8_slice_codeunits(runs.texts, -int(_SPELLING["same_ending"])))
-    digits = numbered(pc.replace_substring_regex(runs.texts, "^.*?([0-9]{3,}).*$", r"\1"))
-    left, right = np.concatenate([_meetings(names, values) for values in (starts, ends, digits)], axis=1)
-    sizes = runs.sizes[left] + runs.sizes[right]
-    left, right, single = left[sizes < 4], right[sizes < 4], sizes[sizes < 4] == 2
     encoded = runs.texts.dictionary_encode()
-    texts = np.asarray(encoded.indices, np.int64)
-    distinct, each = np.unique(keyed(texts[left], texts[right]), return_inverse=True)
-    mistyped, shortened = _resemblances(encoded.dictionary, distinct >> 32, distinct & 0xFFFFFFFF)
+    distinct, texts = encoded.dictionary, np.asarray(encoded.indices, np.int64)
+    likenesses = [pc.utf8_slice_codeunits(distinct, 0, 1), pc.utf8_slice_codeunits(distinct, -_SAME_ENDING)]
+    if (free & (words.kinds == CODE)).any():
+        likenesses.append(pc.replace_substring_regex(distinct, "^.*?([0-9]{3,}).*$", r"\1"))
+    meetings = [_meetings(words.names[runs.starts], numbered(likeness)[texts]) for likeness in likenesses]
+    left, right = np.concatenate(meetings, axis=1)
+    sizes, lengths = runs.sizes[left] + runs.sizes[right], np.asarray(pc.utf8_length(distinct))[texts]
+    # Two words as one can only be a single word mistyped, and so must be about as long.
+    worth = (sizes == 2) | ((sizes == 3) & (np.abs(lengths[left] - lengths[right]) <= 2))
+    left, right, single = left[worth], right[worth], sizes[worth] == 2
+    compared, each = np.unique(keyed(texts[left], texts[right]), return_inverse=True)
+    used, places = np.unique([compared >> 32, compared & 0xFFFFFFFF], return_inverse=True)
+    mistyped, shortened = _resemblances(distinct.take(used), *places.reshape(2, -1))
     alike = mistyped[each] | (shortened[each] & single)
     runs.mark(aligned, np.concatenate([left[alike], right[alike]]), NEARLY)
 

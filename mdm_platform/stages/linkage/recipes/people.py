@@ -150,6 +150,8 @@ def _given_name(fields: tuple[str, ...], matching: Matching, unreadable: list[Le
 
 def _family_name(fields: tuple[str, ...], matching: Matching, unreadable: list[Level]) -> Comparison:
     unspaced = "replace(family_l, ' ', '') = replace(family_r, ' ', '')"
+    # Many languages put the family name first, and a whole name does not say which order it is in.
+    family_first = f"{equal('given')} and given_roots_l is null and not (in_columns_l or in_columns_r)"
     others = "concat_ws(' ', middle{b}, family{b}, former{b})"
     within = either_way("length(family{a}) > 1 and " + has_words(others, "family{a}"))
     alike = f"{resembles('family', 0.3)} or {_shuffled('family')}"
@@ -166,6 +168,7 @@ def _family_name(fields: tuple[str, ...], matching: Matching, unreadable: list[L
         Level("similar", alike, "family"),
         Level("initial", either_way("length(family{a}) = 1 and starts_with(family{b}, family{a})")),
         *unreadable,
+        Level("perhaps a relative's given name", family_first),
         Level("different", "ELSE"),
     )
     return Comparison("family", "Family name", "family", fields, f"{absent('family')} and {_LONE} is not true", levels)
@@ -194,9 +197,9 @@ def _generation(fields: tuple[str, ...]) -> Comparison:
     levels = (
         Level("a couple and one person", couple),
         Level("Mr and Mrs", "sex_l <> sex_r"),
-        Level("same suffix", equal("suffix")),
+        Level("same suffix", equal("suffix"), fixed_u=True),
         Level("different suffixes", "suffix_l <> suffix_r"),
-        Level("a suffix on one only", "ELSE"),
+        Level("a suffix on one only", "ELSE", fixed_u=True),
     )
     missing = f"suffix_l is null and suffix_r is null and not coalesce(sex_l <> sex_r, {couple})"
     return Comparison("suffix", "Title and suffix", "veto", fields, missing, levels)

@@ -56,7 +56,7 @@ def add_names(recipe: Recipe, entity: EntityType, wording: Wording) -> None:
     recipe.compare("model number", _model_number((*fields,)))
     if entity.kind == "organization" and fields is organizations:
         recipe.features["form"] = first_of(fields, "legal_form")
-        forms = (Level("same", equal("form"), fixed_u=True), Level("different", "ELSE", fixed_u=True))
+        forms = (Level("same", equal("form")), Level("different", "ELSE"))
         recipe.compare("legal form", Comparison("form", "Legal form", "wording", (*fields,), absent("form"), forms))
     if wording.variants:
         recipe.compare("variant", _variant((*fields,)))
@@ -76,8 +76,12 @@ def _name(fields: tuple[str, ...], similarity: str, *, counted: bool) -> Compari
 def _wording(fields: tuple[str, ...]) -> Comparison:
     shared, fewest, most, labels = (_LEFT[part] for part in ("shared", "fewest", "most", "labels"))
     heavier = _LEFT["heavier"]
+    # Each ideograph counts as a word, so replacing one is as little as a typo.
+    ideographs = "(ideographs_l or ideographs_r)"
     levels = (
         Level("nothing left over", f"{_SAME} or {most} = 0"),
+        Level("several characters replaced", f"{ideographs} and {_LEFT['in_place']} = 1 and {fewest} > 1"),
+        Level("in characters", ideographs),
         Level("one is about the other", f"{_LEFT['relation']} = 1 and {fewest} = 0"),
         Level("one is about something like the other", f"{_LEFT['relation']} = 1 and {shared} > {fewest}"),
         Level(
@@ -96,7 +100,7 @@ def _wording(fields: tuple[str, ...]) -> Comparison:
         Level("one adds more than they share", f"{heavier} > {_LEFT['common']}"),
         Level("one adds words", "ELSE", fixed_u=True),
     )
-    missing = f"{absent('name')} or (({shared} = 0 or ideographs_l or ideographs_r) and not ({_SAME}))"
+    missing = f"{absent('name')} or ({shared} = 0 and not ({_SAME}))"
     return Comparison("wording", "Words of the name", "wording", fields, missing, levels)
 
 
