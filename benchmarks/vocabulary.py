@@ -33,7 +33,7 @@ AREA_CODES = [
 ]  # fmt: skip
 
 TRADES = [
-    "Logistics", "Holdings", "Foods", "Engineering", "Plastics", "Software", "Energy", "Packaging", "Medical", "Trading",
+    "Logistics", "Holdings", "Foods", "Engineering", "Plastics", "Software", "Energy", "Packaging", "Medical",
     "Construction", "Consulting", "Textiles", "Motors", "Capital", "Robotics", "Timber", "Marine", "Printing", "Optics",
 ]  # fmt: skip
 VENUES = ["Bakery", "Pharmacy", "Library", "Cafe", "Hardware", "Dental Clinic", "Primary School", "Grill", "Laundry"]

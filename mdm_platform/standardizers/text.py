@@ -6,8 +6,6 @@ from mdm_platform.standardizers import placeholders
 from mdm_platform.standardizers.base import Cleaned, Recognition, Shortcut, Standardizer
 from mdm_platform.standardizers.expressions import without
 from mdm_platform.standardizers.folding import fold, phrase
-from mdm_platform.standardizers.identifiers import clean_identifier as clean_identifier
-from mdm_platform.standardizers.identifiers import identifier_sql as identifier_sql
 
 # Model numbers and sizes stay whole: dsc-w170, 1/2, 2.5.
 TOKEN = re.compile(r"[a-z0-9]+(?:[-/.][a-z0-9]+)*")

@@ -51,3 +51,21 @@ def test_decisions_outrank_the_model(cluster_with):
             r: g for g in decide(*((a, b, "match" if side[a] == side[b] else "no-match") for a, b in pairs)) for r in g
         }
         assert [entity_of[a] == entity_of[b] for a, b in pairs] == [side[a] == side[b] for a, b in pairs]
+
+
+def test_no_cluster_is_made_that_its_check_would_reject(engine, tmp_path):
+    rows = parse("""
+        a|Annika Reedwell|annika@fern.org|503-244-1190|1980-04-12
+        b|Annika Reedwell|annika@fern.org|503-244-1190|1980-04-12
+        c|Annika Reedwell|annika@fern.org|206-624-7700|1980-04-12
+        d|A. Reedwell||206-624-7700|1980-04-12""")
+    stage(engine, entity_type("person", FIELDS), rows)
+    linkage = link(engine, entity_type("person", FIELDS), model=None, scratch=tmp_path)
+    # One pair in six opposes the cluster, while the pooled evidence still favours it.
+    opposed = "case when left_rid = 1 and right_rid = 4 then -11 else greatest(weight, 12) end as weight"
+    columns = [opposed if column == "weight" else column for column in engine.schema("scored").names]
+    engine.create("scored", f"select {', '.join(columns)} from scored")
+
+    assert groups(engine, entity_type("person", FIELDS), linkage) == sets("a b c d")
+    assert engine.scalar("select max(disagreement) from cluster_health") > 0.1
+    assert len(groups(engine, entity_type("person", FIELDS, quality={"max_disagreement": 0.1}), linkage)) == 2

@@ -10,8 +10,6 @@ from mdm_platform.stages.linkage.priors import settings
 from mdm_platform.stages.linkage.recipe import Alignment, Cosine, Measure
 from mdm_platform.stages.linkage.similarity import CODE_BITS, WEIGHT_STEPS
 
-Pairs = pa.RecordBatch | pa.Table
-
 _LEAST_ALIKE = settings("alignment")["least_alike"]
 
 
@@ -27,7 +25,7 @@ def outputs_of(measure: Measure) -> list[str]:
     return [f"{measure.name}_{part}" for part in parts]
 
 
-def take(measures: list[Measure], pairs: Pairs) -> dict[str, pa.Array]:
+def take(measures: list[Measure], pairs: pa.RecordBatch | pa.Table) -> dict[str, pa.Array]:
     """Each output, rounded so that every engine and order of words gives the same."""
     taken: dict[str, Floats] = {}
     for measure in measures:
@@ -35,12 +33,14 @@ def take(measures: list[Measure], pairs: Pairs) -> dict[str, pa.Array]:
         if isinstance(measure, Alignment) and measure.only_if:
             alike = np.round(taken[outputs_of(measure.only_if)[0]], 4) >= _LEAST_ALIKE
             sides = [side.take(pa.array(np.arange(len(alike)), mask=~alike)) for side in sides]
-        values = [_cosine(*sides, measure.lenience)] if isinstance(measure, Cosine) else _aligned(measure, sides)
+        values = (
+            [_cosine(sides[0], sides[1], measure.lenience)] if isinstance(measure, Cosine) else _aligned(measure, sides)
+        )
         taken |= zip(outputs_of(measure), values, strict=True)
     return {name: pa.array(np.round(values, 4)) for name, values in taken.items()}
 
 
-def _column(pairs: Pairs, name: str) -> pa.Array:
+def _column(pairs: pa.RecordBatch | pa.Table, name: str) -> pa.Array:
     column = pairs[name]
     return column.combine_chunks() if isinstance(column, pa.ChunkedArray) else column
 

@@ -71,10 +71,6 @@ class Model(BaseModel):
     """What the stewards' decisions taught, where that proved better than the weights alone."""
 
     @property
-    def boilerplate(self) -> Wording:
-        return self.wording
-
-    @property
     def size(self) -> int:
         return sum(self.records.values())
 

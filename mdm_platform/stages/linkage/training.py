@@ -6,11 +6,13 @@ import numpy as np
 
 from mdm_platform.config.entities import EntityType
 from mdm_platform.engines import Engine
-from mdm_platform.stages.linkage.estimation import LEAST_U, NAMES, Population, Sample, estimate, starting_model
-from mdm_platform.stages.linkage.findings import chance_names, findings_of
+from mdm_platform.stages.linkage.estimation import LEAST_U, estimate, starting_model
+from mdm_platform.stages.linkage.findings import findings_of
 from mdm_platform.stages.linkage.mixture import Floats, Mixture, weight_of
 from mdm_platform.stages.linkage.model import Model, Parameters
+from mdm_platform.stages.linkage.namesakes import Namesakes
 from mdm_platform.stages.linkage.recipe import Recipe
+from mdm_platform.stages.linkage.sample import NAMES, Population, Sample
 from mdm_platform.stages.linkage.scoring import field_weights, score
 
 _CANDIDATES = 100_000
@@ -42,10 +44,10 @@ def train(engine: Engine, entity: EntityType, recipe: Recipe, blank: Model) -> M
         [blank.records[source] for source in sources],
         [entity.sources[source].unique for source in sources],
         sampled=len(candidates.left) / total,
-        chance_names=chance_names(engine, recipe),
     )
-    model, matched = estimate(recipe, start, candidates, strangers, population)
-    model.findings = findings_of(recipe, model, candidates, population, matched)
+    namesakes = Namesakes.measure(engine, recipe, candidates, population.sampled)
+    model, matched = estimate(recipe, start, candidates, strangers, population, namesakes)
+    model.findings = findings_of(recipe, model, candidates, population, namesakes, matched)
     return _with_thresholds(_checked(recipe, start, model, float(matched.sum())), matched)
 
 

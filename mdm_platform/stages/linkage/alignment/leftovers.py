@@ -86,7 +86,7 @@ def _rivals(words: Words, over: Flags) -> Flags:
     unexplained = over & ((words.kinds == QUANTITY) | (words.kinds == CODE))
     names, units = words.names[unexplained], words.units[unexplained]
     unexplained[unexplained] = among(keyed(names ^ 1, units), keyed(names, units))
-    return unexplained
+    return np.asarray(unexplained)
 
 
 def _relating(words: Words, over: Flags, found: Flags, before: Integers, pairs: int) -> Flags:

@@ -63,7 +63,8 @@ def align(words: Words) -> Integers:
 
 def _facing(words: Words, chosen: Flags, others: Flags) -> Flags:
     """The chosen words whose pair has one of the others in its other name."""
-    return chosen & (np.bincount(words.names, others, words.names.max(initial=0) + 2)[words.names ^ 1] > 0)
+    held = np.bincount(words.names, others, words.names.max(initial=0) + 2)
+    return np.asarray(chosen & (held[words.names ^ 1] > 0))
 
 
 def _same_words(words: Words) -> Integers:
@@ -140,7 +141,7 @@ def _resemblances(texts: pa.Array, left: Integers, right: Integers) -> tuple[Fla
     allowed = (long >= _SPELLING["one_typo_from"]).astype(int) + (long >= _SPELLING["two_typos_from"])
     # Another first letter makes another word more often than a typo does: Dental and Rental.
     mistyped = plain & (edits <= allowed) & ((start > 0) | (long >= _SPELLING["other_initial_from"]) | (end == short))
-    abbreviated = plain & (start > 0) & (common == short) & (long >= _SPELLING["one_typo_from"])
+    abbreviated = plain & (start > 0) & (common == short) & ((long >= _SPELLING["one_typo_from"]) | (short == 1))
     bare_number = (start == short) & has(texts, "^[0-9.]+$")[shorter]
     bare_number &= short == np.asarray(pc.utf8_length(pc.replace_substring_regex(texts, "[a-z]{2,}$", "")))[longer]
     part_of_code = ~lettered[shorter] & (common == short) & (short >= _SPELLING["part_of_code_from"])

@@ -79,12 +79,15 @@ def _personal_levels(recipe: Recipe, fields: list[str]) -> list[Level]:
         # Addresses are made from names, so namesakes and relatives have similar ones by nature.
         renumbered = "regexp_replace(email_l, '[0-9]', '', 'g') = regexp_replace(email_r, '[0-9]', '', 'g')"
         same_name = f"{equal('family')} and coalesce(left(given_l, 1) = left(given_r, 1), true)"
+        from_names = " and ".join(
+            f"(contains(handle{s}, left(family{s}, 4)) or starts_with(handle{s}, given{s}))" for s in ("_l", "_r")
+        )
         related = f"({equal('family')} or ({equal('given')} and family_l <> family_r))"
         levels += [
             Level("numbered differently", f"{equal('family')} and {renumbered}"),
             Level("mistyped", f"{same_name} and {mistyped}"),
             Level("similar, like the names", f"{related} and {alike}"),
-            Level("two at one employer, like the names", f"{same_name} and {equal('domain')}"),
+            Level("two at one employer, like the names", f"{same_name} and {equal('domain')} and {from_names}"),
         ]
     return [
         *levels,
