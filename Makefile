@@ -6,9 +6,9 @@ export UV := $(CURDIR)/.tools/uv/bin/uv
 # --inexact keeps the extras that other targets have installed.
 SYNC := $(UV) sync --frozen --inexact --compile-bytecode
 # Each of these folders of tests has a target of its own.
-SLOW := system browser gcp spark postgres install
+SLOW := system browser gcp spark postgres services oidc install
 
-.PHONY: bench demo ui install accuracy bench-live test lint format lock test-system test-browser test-gcp test-postgres test-spark test-install
+.PHONY: bench demo ui install accuracy bench-live bench-database test lint format lock test-system test-browser test-gcp test-postgres test-services test-oidc test-spark test-install
 
 demo: install  ## Create and resolve the sample project in ./demo
 	$(BIN)/mdm demo --project demo
@@ -19,6 +19,7 @@ ui: install  ## Open Dagster on the project of `make demo`
 install: .venv/.synced  ## Create .venv, with `mdm` in .venv/bin
 
 test: install  ## The quick tests
+	$(SYNC) --extra oidc
 	$(BIN)/pytest -n auto $(SLOW:%=--ignore=$(TESTS)/%)
 
 test-system: install  ## Real processes: the command line, Dagster's daemon, killed runs
@@ -37,6 +38,16 @@ test-postgres: install  ## The control database on a private PostgreSQL server
 	$(SYNC) --extra postgres
 	$(BIN)/pytest $(TESTS)/postgres
 
+test-services: install  ## Sources, destinations and state on PostgreSQL, MariaDB, an S3 server and fakesnow
+	bash $(TESTS)/services/install.sh
+	$(SYNC) --extra postgres --extra mysql --extra snowflake --extra s3
+	$(BIN)/pytest $(TESTS)/services
+
+test-oidc: install  ## Sign-in through a mock provider on loopback
+	bash $(TESTS)/oidc/install.sh
+	$(SYNC) --extra oidc
+	$(BIN)/pytest $(TESTS)/oidc
+
 test-spark: install  ## The stages' tests on Spark, and whole runs on a cluster of two executors
 	bash $(TESTS)/spark/install.sh
 	$(SYNC) --extra spark
@@ -45,7 +56,7 @@ test-spark: install  ## The stages' tests on Spark, and whole runs on a cluster 
 test-install: install  ## The built wheel and a git URL, in clean environments
 	$(BIN)/pytest $(TESTS)/install
 
-accuracy: install  ## Score the labelled sets in the folder SETS, with OPTIONS such as --infer or --labels 200
+accuracy: install  ## Score the labelled sets in the folder SETS, with OPTIONS such as --infer or --without given/nickname
 	$(BIN)/python -m benchmarks.accuracy $(SETS) $(OPTIONS)
 
 bench: install  ## Time mdm beside plain Splink. CASES=large times ten million records, CASES=spark Spark
@@ -53,6 +64,11 @@ bench: install  ## Time mdm beside plain Splink. CASES=large times ten million r
 
 bench-live: install  ## Time the API on a million generated contacts, kept in .benchmarks/live
 	$(BIN)/python -m benchmarks.live .benchmarks/live
+
+bench-database: install  ## Time a million contacts from PostgreSQL and back, beside the same as files
+	bash $(TESTS)/postgres/install.sh
+	$(SYNC) --extra postgres
+	$(BIN)/python -m benchmarks.database
 
 lint: install  ## Style, types and layers
 	$(SYNC) --all-extras

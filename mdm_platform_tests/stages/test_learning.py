@@ -9,7 +9,7 @@ from sklearn.ensemble import RandomForestRegressor
 from mdm_platform.stages.linkage import link
 from mdm_platform.stages.linkage.learning.fitting import SURE_BITS, Examples, as_arrays, fit
 from mdm_platform.stages.linkage.learning.forest import Forest
-from mdm_platform.stages.linkage.learning.rivalry import weigh_rivals
+from mdm_platform.stages.linkage.learning.one_to_one import weigh_rivals
 from mdm_platform.stages.linkage.learning.validation import lesson_of
 from mdm_platform.stages.linkage.mixture import probability
 from mdm_platform_tests.support.matching import DECIDED, entity_type, stage

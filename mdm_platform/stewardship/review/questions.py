@@ -9,7 +9,7 @@ from mdm_platform.config.project import Project
 from mdm_platform.engines import Engine
 from mdm_platform.engines.sql import name
 from mdm_platform.realtime.basis import Basis
-from mdm_platform.stages.linkage.learning.rivalry import weigh_rivals
+from mdm_platform.stages.linkage.learning.one_to_one import weigh_rivals
 from mdm_platform.stewardship.decisions import rulings_in_force
 from mdm_platform.stewardship.review.choosing import Question, choose
 from mdm_platform.stewardship.review.doubts import exclusive_sql

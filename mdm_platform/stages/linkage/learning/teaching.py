@@ -6,7 +6,7 @@ from mdm_platform.config.entities import EntityType
 from mdm_platform.engines import Engine
 from mdm_platform.stages.linkage.learning.fitting import SURE_BITS, Examples
 from mdm_platform.stages.linkage.learning.forest import LEAST_WEIGHT, inputs_of
-from mdm_platform.stages.linkage.learning.rivalry import weigh_rivals
+from mdm_platform.stages.linkage.learning.one_to_one import weigh_rivals
 from mdm_platform.stages.linkage.learning.validation import Lesson, lesson_of
 from mdm_platform.stages.linkage.model import Model
 from mdm_platform.stages.linkage.recipe import Recipe
