@@ -100,14 +100,23 @@ def clean_phone(value: str, regions: str) -> Cleaned:
     extension = _EXTENSION.search(folded)
     runs = [part for run in _NUMBER.findall(_EXTENSION.sub(";", folded)) for part in _split(run)]
     found: dict[str, _Number] = {}
-    for read in (_read(run, regions) for run in runs):
-        if len(read.digits) >= _FEWEST_DIGITS and not _FILLER.fullmatch(read.digits):
+    for run in runs:
+        read = _read(run, regions)
+        if len(read.digits) >= _FEWEST_DIGITS and not _is_filler(read, run):
             found.setdefault(read.digits, read)
     if not found:
         return None if runs or phrase(value) in placeholders.IN_DETAILS else UNREADABLE
     first = next(iter(found.values()))
     parts = {"all": list(found), "extension": extension and extension[1], "prefix": first.prefix}
     return {"clean": first.digits, "valid": first.valid, **parts}
+
+
+def _is_filler(number: _Number, written: str) -> bool:
+    """In Budapest or Dublin, whose area code is 1, the local number 234 5678 only looks like a run of keys."""
+    is_dialled_in_full = number.valid and number.prefix and _digits(written) != number.digits
+    if number.digits == "12345678" and is_dialled_in_full:
+        return not _is_assigned(number, _plan_of_code(_digits(number.prefix or "")))
+    return _FILLER.fullmatch(number.digits) is not None
 
 
 def _digits(written: str) -> str:

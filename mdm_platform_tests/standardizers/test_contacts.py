@@ -108,6 +108,8 @@ def test_a_phone_without_its_area_code_is_invalid():
     ("national", "region", "e164"),
     [
         ("06 1 429 6000", "HU", "+3614296000"),
+        ("06 1 234 5678", "HU", "+3612345678"),
+        ("01 234 5678", "IE", "+35312345678"),
         ("8 029 491-19-11", "BY", "+375294911911"),
         ("011 15-2345-6789", "AR", "+5491123456789"),
         ("02 1234 5678", "IT", "+390212345678"),
@@ -119,6 +121,11 @@ def test_a_phone_without_its_area_code_is_invalid():
 def test_an_irregular_national_form_equals_the_international_one(national, region, e164):
     for phone in (clean_phone(national, region), clean_phone(e164, "US")):
         assert (phone["prefix"] + phone["clean"], phone["valid"]) == (e164, True)
+
+
+def test_a_run_of_keys_is_a_filler_unless_it_is_dialled_as_a_number_that_exists():
+    fillers = [("12345678", "HU"), ("1234 5678", "IE"), ("+47 12345678", "NO"), ("012345678", "US"), ("012345678", "")]
+    assert [clean_phone(*filler) for filler in fillers] == [None] * len(fillers)
 
 
 def test_every_countrys_numbers_become_e164_however_they_are_written():
