@@ -18,6 +18,10 @@ _DATE = re.compile(
 _NUMBER = re.compile(r"[ _./-](\d\d[-:.h]\d\d|\d{4}|\d{6})(?![0-9])")
 #: Numbers that lie closer together than this may well be parts, of which some are missing.
 _LEAST_STEP = 5
+#: BigQuery counts an export's shards from zero, in twelve digits. A time such as 202601010200 has twelve too.
+SHARD = re.compile(r"0{6}\d{6}(?=\.)")
+#: How Spark and Snowflake number theirs.
+_PART = re.compile(r"^part-\d+.*|(?<=^data)_\d+_\d+_\d+(?=\.)")
 
 
 @dataclass(frozen=True)
@@ -36,6 +40,12 @@ def is_delivery(file: Path) -> bool:
     Tools write under hidden or temporary names, and rename when they are done.
     """
     return is_data_file(file) and not any(part.startswith((".", "_", "~")) for part in file.parts)
+
+
+def export_of(path: str) -> str:
+    """A path, with `*` for its number among the parts of an export."""
+    folder, slash, file = path.rpartition("/")
+    return folder + slash + _PART.sub("*", SHARD.sub("*", file))
 
 
 def date_in_path(path: str) -> datetime | None:

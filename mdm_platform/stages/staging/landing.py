@@ -18,7 +18,7 @@ from mdm_platform.errors import InputError, MdmError
 from mdm_platform.stages.staging.building import reading_of
 from mdm_platform.stages.staging.file_names import group_by_time, is_delivery
 from mdm_platform.stages.staging.file_versions import FileHistory, LocalFile
-from mdm_platform.stages.staging.loading import future_problem, load_files, naming_origin
+from mdm_platform.stages.staging.loading import future_problem, load_files, naming_origin, partly_replaced_problem
 from mdm_platform.store import Store
 from mdm_platform.store.loads import Load
 from mdm_platform.times import now
@@ -214,11 +214,7 @@ class _Survey:
         if not landing.is_dated:
             return replace(landing, as_of=max(landing.as_of, min(last.as_of, now())))
         if is_changed and not all(history.files_of(last)) and not (landing.complete or last.withdrawn):
-            problem = (
-                f"{own[0].place} has been replaced, but other files of its load are gone. Put them back, or drop all "
-                f"of the first version with `mdm loads --withdraw {last.id}`."
-            )
-            return replace(landing, problem=landing.problem or problem)
+            return replace(landing, problem=landing.problem or partly_replaced_problem(own[0].place, last))
         if is_whole and len(own) == len(landing.members):
             return replace(landing, as_of=max(landing.as_of, last.as_of), complete=landing.complete or was_extract)
         return landing

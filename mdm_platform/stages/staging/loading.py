@@ -15,6 +15,7 @@ from mdm_platform.connectors.files import Piece, as_texts, read_file
 from mdm_platform.engines import DuckDBEngine
 from mdm_platform.errors import InputError
 from mdm_platform.stages.staging.building import Building, Origin, reading_of
+from mdm_platform.stages.staging.file_names import export_of
 from mdm_platform.stages.staging.file_versions import FileHistory, LocalFile, joint_hash
 from mdm_platform.stages.staging.intake import Intake, require_columns
 from mdm_platform.stages.staging.query import run_query
@@ -55,7 +56,7 @@ def load_files(
         known = store.loads.all(name)
         _refuse_the_future(shown, as_of, known)
         if stamps:
-            replaced = _replaced_objects(known, stamps, is_dated)
+            replaced = _replaced_objects(store, known, stamps, complete) if is_dated else []
         else:
             replaced = _replaced_files(store, feed, known, local, is_dated)
         versions = [file.version() for file in local]
@@ -148,15 +149,27 @@ def _replaced_files(
     return list(takewhile(is_read_again, sorted(covered, key=lambda load: -load.id)))
 
 
-def _replaced_objects(known: Sequence[Load], stamps: Sequence[Stamp], is_dated: bool) -> list[Load]:
+def _replaced_objects(store: Store, known: Sequence[Load], stamps: Sequence[Stamp], complete: bool) -> list[Load]:
     """The loads whose every object comes again under its date, or whose export was written anew in fewer parts."""
-    paths = {stamp.path for stamp in stamps if is_dated}
+    paths, present, replaced = {stamp.path for stamp in stamps}, set(stamps), []
+    for load in known:
+        again = [stamp for stamp in load.details.stamps if stamp.path in paths]
+        gone = {export_of(stamp.path) for stamp in load.details.stamps if stamp.path not in paths}
+        rewritten = [stamp.path for stamp in again if stamp not in present]
+        kept = {export_of(stamp.path) for stamp in again if stamp in present}
+        is_whole = again and gone <= set(map(export_of, rewritten)) - kept
+        if is_whole or (rewritten and complete):
+            replaced.append(load)
+        elif rewritten and not load.withdrawn and load.id not in store.loads.replaced():
+            raise InputError(partly_replaced_problem(rewritten[0], load))
+    return replaced
 
-    def is_replaced(earlier: Sequence[Stamp]) -> bool:
-        again = [stamp for stamp in earlier if stamp.path in paths]
-        return bool(again) and (len(again) == len(earlier) or set(stamps).isdisjoint(again))
 
-    return [load for load in known if is_replaced(load.details.stamps)]
+def partly_replaced_problem(shown: str, load: Load) -> str:
+    return (
+        f"{shown} has been replaced, but other files of its load are gone. Put them back, or drop all "
+        f"of the first version with `mdm loads --withdraw {load.id}`."
+    )
 
 
 def _current_at(as_of: datetime, files: Sequence[LocalFile]) -> datetime:

@@ -11,6 +11,7 @@ from mdm_platform.errors import InputError
 from mdm_platform.stages.staging import load_batches, load_files, stage_facts
 from mdm_platform.stewardship.decisions.registration import ADMISSIONS
 from mdm_platform.store.erasures import Mark
+from mdm_platform.store.loads import Stamp
 from mdm_platform.tables import from_tuples
 from mdm_platform_tests.support.feeds import day
 
@@ -220,3 +221,29 @@ def test_an_erased_record_and_its_facts_are_not_stored_when_sent_again(source):
     assert stored.count("Ann") == 2
     assert "Bob" not in stored
     assert hashlib.md5(b"Bob").hexdigest() not in stored
+
+
+def download(crm, version, objects):
+    """Loads one day's objects of a bucket, each of which holds one key."""
+    files = [crm.write(name, f"{HEADER}{key},Ann {key},Oslo\n") for name, key in objects.items()]
+    stamps = [Stamp(path=f"s3://b/2024-01-01/{name}", size=1, modified_ns=version) for name in objects]
+    feed = crm.entity.sources["crm"]
+    return load_files(crm.store, "crm", feed, files, day(1), settings=crm.settings, stamps=stamps, is_dated=True)
+
+
+def test_an_export_that_comes_again_in_fewer_parts_replaces_them_all(source):
+    crm = source()
+    download(crm, 1, {"part-0.csv": "1", "part-1.csv": "2"})
+    download(crm, 2, {"part-0.csv": "3"})
+    assert list(crm.values()) == ["3"]
+
+
+def test_a_corrected_object_does_not_drop_the_rows_of_one_that_is_gone(source):
+    crm = source()
+    first = download(crm, 1, {"east.csv": "1", "west.csv": "2"})
+    with pytest.raises(InputError, match=f"east.csv has been replaced.*--withdraw {first.id}"):
+        download(crm, 2, {"east.csv": "3"})
+    assert sorted(crm.values()) == ["1", "2"]
+    crm.store.loads.set_withdrawn([first.id], True)
+    download(crm, 2, {"east.csv": "3"})
+    assert list(crm.values()) == ["3"]
