@@ -43,15 +43,17 @@ def resolve_references(
     entity_name: str,
     crosswalks: Mapping[str, Path],
     merged_keys: Mapping[str, Path] | None = None,
+    outdated: Mapping[str, str] | None = None,
 ) -> References:
     """Creates `related`: for each row of `standardized`, the ID of each other type's entity that it refers to.
 
-    An orphan is a record that names a key which leads to no record, of another type or of its own.
+    An orphan is a record that names a key which leads to no record, of another type or of its own. So is one whose
+    key has since gone to someone else: `outdated` is from `list_outdated_references`.
     """
     entity = settings.entities[entity_name]
     lookup, columns = _Lookup(engine, settings, crosswalks, merged_keys or {}, "standardized"), {}
     for other, sources in _referenced_sources(settings, entity_name).items():
-        found = [lookup.entity_id(source, referring_column(source)) for source in sources]
+        found = [lookup.entity_id(source, referring_column(source), (outdated or {}).get(source)) for source in sources]
         columns[reference_column(other)] = f"coalesce({', '.join(found)})"
     targets = {target for source in entity.sources.values() for target in source.references.values()}
     for target in sorted(targets & entity.sources.keys()):
@@ -113,7 +115,7 @@ class _Lookup:
     def is_orphan(self) -> str:
         return " or ".join(self.orphaned)
 
-    def entity_id(self, source: str, column: str) -> str:
+    def entity_id(self, source: str, column: str, outdated: str | None = None) -> str:
         """SQL for the ID that a column leads to, however its key is spelt, and also if that was merged away."""
         key, alias, owner = self._key(column), f"_target_{len(self.orphaned)}", self._owners[source]
         keys = self._keys_of(source, alias, self._crosswalks[owner])
@@ -125,6 +127,12 @@ class _Lookup:
         if find_detours(self._engine, f"{alias}_detours", f"select {key} from {self._table}", keys, merged):
             found = f"coalesce({found}, {alias}_detours.leads_to)"
             self.joined += f" left join {alias}_detours on {alias}_detours.written = {key}"
+        if outdated:
+            former, table = f"{alias}_outdated", self._table
+            found = f"case when {former}.written is null then {found} end"
+            self.joined += f"""
+                left join (select distinct * from ({outdated}) as listed) as {former} on {former}.written = {key}
+                    and {former}.source = {table}.source and {former}.source_id = {table}.source_id"""
         self.orphaned.append(f"({key} <> '' and {key} is not null and {found} is null)")
         return found
 

@@ -83,6 +83,34 @@ def test_a_key_that_is_also_a_field_is_no_sign_of_the_same_person():
     assert list(telling_fields(entity, "crm")) == ["name", "email"]
 
 
+EMPLOYED = """
+region: US
+entities:
+  contact:
+    kind: person
+    fields: {name: person_name}
+    matching: {method: exact, always_link: [name]}
+    sources:
+      crm: {key: id, mode: full, references: {firm: erp}, columns: {name: name}}
+  company:
+    kind: organization
+    fields: {name: organization_name, phone: phone}
+    matching: {method: exact, always_link: [phone]}
+    sources:
+      erp: {key: id, mode: full, columns: {name: name, phone: phone}}
+"""
+
+
+def test_a_reference_from_another_type_does_not_pass_to_the_new_holder(tmp_path):
+    living = Living(tmp_path, EMPLOYED)
+    early, late = person(1, firm="7"), person(2, firm="7")
+    living.run(crm=[early], erp=[{"id": "7", "name": "Fernhill Mining", "phone": "503-244-7180"}])
+    living.run(crm=[early, late], erp=[{"id": "7", "name": "Oakum Bakery", "phone": "212-769-1144"}])
+    (bakery,) = living.table("golden", entity="company")
+    employers = {row["source_ids"][0]: row["company_entity_id"] for row in living.table("golden")}
+    assert employers == {"crm:1": None, "crm:2": bakery["entity_id"]}
+
+
 def test_the_log_says_that_a_key_has_changed_hands(living):
     assert [(row.status, row.note) for row in living.journal] == [
         ("pending", ""),

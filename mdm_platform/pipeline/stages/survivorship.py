@@ -4,13 +4,15 @@ from mdm_platform.config.entities import EntityType
 from mdm_platform.pipeline.stage import Context, Stage, Summary
 from mdm_platform.quality.checks import Check
 from mdm_platform.quality.invariants import each_entity_once
-from mdm_platform.stages import relations, survivorship
+from mdm_platform.stages import relations, staging, survivorship
 
 
 def _run(context: Context) -> Summary:
     engine = context.engine
     crosswalks, merged_keys = context.referenced("crosswalk"), context.referenced("merged_keys")
-    references = relations.resolve_references(engine, context.settings, context.name, crosswalks, merged_keys)
+    holders = list(context.referenced("holders").values())
+    outdated = staging.list_outdated_references(engine, context.entity, context.inputs.loads, holders)
+    references = relations.resolve_references(engine, context.settings, context.name, crosswalks, merged_keys, outdated)
     cleaning = context.summaries["standardization"]
     basis = [cleaning["fingerprint"], cleaning["conventions"], context.inputs.pins.last_erasure]
     survivorship.track_opt_outs(engine, context.entity, context.previous)
@@ -54,12 +56,13 @@ SURVIVORSHIP = Stage(
         "primaries",
         "overrides",
         "deleted_records",
+        "holders",
         "handovers",
     ),
-    reads_referenced=("crosswalk", "merged_keys"),
+    reads_referenced=("crosswalk", "merged_keys", "holders"),
     publishes=(*survivorship.STORED, "opt_outs"),
     hands_on=(survivorship.OUTDATED,),
     checks=_checks,
-    code=(survivorship, relations),
+    code=(survivorship, relations, staging),
     new_engine=True,
 )

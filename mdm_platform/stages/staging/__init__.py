@@ -3,7 +3,7 @@
 from mdm_platform.stages.staging.building import reading_of
 from mdm_platform.stages.staging.facts import stage_facts
 from mdm_platform.stages.staging.file_names import date_in_path
-from mdm_platform.stages.staging.holders import Past
+from mdm_platform.stages.staging.holders import Past, list_outdated_references
 from mdm_platform.stages.staging.landing import Landing, discover, feed_of, load_landed, unloaded
 from mdm_platform.stages.staging.loading import load_batches, load_files
 from mdm_platform.stages.staging.records import content_hash, source_values, stage_records, value_columns
@@ -16,6 +16,7 @@ __all__ = [
     "date_in_path",
     "discover",
     "feed_of",
+    "list_outdated_references",
     "load_batches",
     "load_files",
     "load_landed",

@@ -4,8 +4,10 @@ A key's first holder is 0, and a later one is numbered by the load that brought 
 version of it that was last published, which is read from the loads, so these tables hold no personal values.
 """
 
+from collections import defaultdict
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
+from pathlib import Path
 from typing import Self
 
 import pyarrow as pa
@@ -134,6 +136,34 @@ def outdated_references(timeline: Timeline, column: str, holders: str, source: s
         """,
     )
     return table
+
+
+def without_reused_rows(engine: Engine, outdated: str, source: str) -> None:
+    """A row of a source that has itself gone to someone else speaks for that someone. This reads `holders`."""
+    reused = f"select source_id as row_key from holders where source = {text(source)}"
+    engine.create(outdated, f"select {outdated}.* from {outdated} anti join ({reused}) as reused using (row_key)")
+
+
+def list_outdated_references(
+    engine: Engine, entity: EntityType, loads: Mapping[str, Sequence[Load]], holders: Sequence[Path]
+) -> dict[str, str]:
+    """For each source of another entity type that has reused keys, a query for the references to their former holders.
+
+    Its columns are the referring `source` and `source_id`, and the key as `written`. `holders` are those types' tables.
+    """
+    if not holders:
+        return {}
+    engine.read("_holders", *holders)
+    reusing = {row["source"] for row in engine.rows("select distinct source from _holders")}
+    queries = defaultdict(list)
+    for number, (label, source) in enumerate(entity.sources.items()):
+        references = {column: target for column, target in source.references.items() if target in reusing}
+        timeline = Timeline(engine, f"_referring{number}", source, loads[label], references)
+        for column, target in references.items() if loads[label] else ():
+            if table := outdated_references(timeline, column, "_holders", target):
+                without_reused_rows(engine, table, label)
+                queries[target].append(f"select {text(label)} as source, row_key as source_id, written from {table}")
+    return {target: " union all ".join(selects) for target, selects in queries.items()}
 
 
 @dataclass(frozen=True)

@@ -13,7 +13,13 @@ from mdm_platform.errors import InputError
 from mdm_platform.records import former_key_sql
 from mdm_platform.stages.first_names import first_name_of
 from mdm_platform.stages.staging.current import current_rows, last_rows, with_ages
-from mdm_platform.stages.staging.holders import Past, carry_holders, hand_over_keys, outdated_references
+from mdm_platform.stages.staging.holders import (
+    Past,
+    carry_holders,
+    hand_over_keys,
+    outdated_references,
+    without_reused_rows,
+)
 from mdm_platform.stages.staging.merges import merged_keys
 from mdm_platform.stages.staging.rejects import stage_rejects
 from mdm_platform.stages.staging.spellings import find_detours
@@ -175,9 +181,7 @@ def _redirections(rows: _Rows, column: str, target: _Rows) -> dict[str, str]:
     timeline, engine, cell = rows.timeline, rows.timeline.engine, rows.timeline.cells[column]
     found = {}
     if table := outdated_references(timeline, column, "holders", target.name):
-        # A row that has itself gone to someone else speaks for that someone.
-        reused = f"select source_id as row_key from holders where source = {text(rows.name)}"
-        engine.create(table, f"select {table}.* from {table} anti join ({reused}) as reused using (row_key)")
+        without_reused_rows(engine, table, rows.name)
         found[table] = f"{table}.row_key = _key and {table}.written = {cell}"
     keys, merged = f"select _key, _key from {target.live}", target.merged and f"select * from {target.merged}"
     if find_detours(engine, table := timeline.table("detours"), f"select {cell} from {rows.live}", keys, merged):
