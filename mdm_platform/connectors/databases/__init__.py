@@ -8,15 +8,16 @@ import sqlalchemy as sa
 
 from mdm_platform.config.extras import needing_extra
 from mdm_platform.connectors.databases.base import Address, Database
+from mdm_platform.database_urls import parse_url
 from mdm_platform.errors import InputError
 
-__all__ = ["Database", "open_database"]
+__all__ = ["Database", "open_database", "url_in"]
 
 
 @contextmanager
 def open_database(variable: str) -> Iterator[Database]:
     """The database whose SQLAlchemy URL is in an environment variable."""
-    with closing(_connect(Address(variable, _url_in(variable)))) as database:
+    with closing(_connect(Address(variable, url_in(variable)))) as database:
         yield database
 
 
@@ -35,20 +36,10 @@ def _connect(address: Address) -> Database:
     return {"mysql": MySql, "mariadb": MySql, "sqlite": Sqlite}.get(backend, OtherDatabase)(address)
 
 
-def _url_in(variable: str) -> sa.URL:
+def url_in(variable: str) -> sa.URL:
     if not (written := os.environ.get(variable, "").strip()):
         raise InputError(
             f"The environment variable {variable}, which mdm.yaml names, is not set. "
             "Set it to the database's URL, such as postgresql://user:password@host/database."
         )
-    try:
-        url = sa.make_url(written)
-    except (sa.exc.ArgumentError, ValueError):
-        url = None
-    # The rest of a password with an @ in it would be taken for the host, and errors name the host.
-    if url is None or "@" in f"{url.host}{url.database if url.password else ''}":
-        raise InputError(
-            f"{variable} does not hold a URL of the form kind://user:password@host:port/database. "
-            "In a password, write @ as %40 and % as %25."
-        )
-    return url
+    return parse_url(written, variable)
