@@ -272,6 +272,9 @@ _MYSQL_READERS: dict[object, str] = {16: "{0} + 0", **dict.fromkeys((7, 10, 12),
 class Sqlite(OtherDatabase):
     """SQLite keeps times as text, in several forms."""
 
+    # Otherwise an erased row stays in the file's free pages.
+    session = ("pragma secure_delete = on",)
+
     def time_column(self, name: str) -> str:
         return f"datetime({self.quote(name)})"
 
