@@ -10,7 +10,8 @@ import duckdb
 
 from mdm_platform.config.cloud import work_dataset
 from mdm_platform.config.project import Project
-from mdm_platform.connectors.databases import open_database
+from mdm_platform.connectors import claims
+from mdm_platform.connectors.databases import open_database, url_in
 from mdm_platform.connectors.databases.publishing import publish_schema
 from mdm_platform.connectors.duckdb_file import duckdb_resource, publish_file, views_point_elsewhere
 from mdm_platform.connectors.editions import Edition
@@ -32,6 +33,14 @@ class Destination(ABC):
         """What Dagster shows as the asset's resource. Making it connects to nothing."""
         return self.place
 
+    def address(self) -> str:
+        """Equal for two projects that would write to the same place."""
+        return self.place
+
+    def claim(self, store: Store) -> None:
+        """Refuses if another copy of the project publishes here. The caller holds the writer lock."""
+        claims.claim(store, f"{self.kind} {self.address()}")
+
     @abstractmethod
     def _publish(self, resource: Any, store: Store, edition: Edition) -> dict[str, str]: ...
 
@@ -39,6 +48,7 @@ class Destination(ABC):
         """Bring it up to the current snapshot, and return what was done to each table that needed it."""
         with store.writer_lock():
             try:
+                self.claim(store)
                 return self._publish(resource, store, Edition.current(store))
             except MdmError as error:
                 raise MdmError(f"{self.place} was not updated, and the next run will try again. {error}") from None
@@ -63,6 +73,9 @@ class BigQueryDataset(Destination):
 
         return bigquery_resource(self.project.settings.google)
 
+    def address(self) -> str:
+        return self.place if "." in self.place else f"{self.project.settings.google.project}.{self.place}"
+
     def _publish(self, resource: Any, store: Store, edition: Edition) -> dict[str, str]:
         from mdm_platform.connectors.google.access import open_jobs
         from mdm_platform.connectors.google.dataset_publishing import publish_dataset
@@ -79,6 +92,14 @@ class BigQueryDataset(Destination):
 
 class SqlSchema(Destination):
     kind = "sql"
+
+    def address(self) -> str:
+        sql = self.project.settings.publish.sql
+        assert sql
+        url = url_in(sql.url_env)
+        # SQLite finds a relative path from the working folder.
+        database = Path(url.database or "").resolve() if url.get_backend_name() == "sqlite" else url.database
+        return f"{url.host}:{url.port}/{database} {sql.schema_name}"
 
     def _publish(self, resource: Any, store: Store, edition: Edition) -> dict[str, str]:
         settings, sql = self.project.settings, self.project.settings.publish.sql

@@ -159,6 +159,16 @@ def test_a_renamed_type_and_field_keep_their_table_and_column(master, database):
     assert master.publish() == {}
 
 
+def test_a_hierarchy_is_published_and_follows_a_new_parent(master, database):
+    master.configure({"contact": contacts(crm=CRM | {"parent": "boss"})})
+    staff = "id,name,email,boss\n1,Ann Lee,ann@acme.com,\n2,Bo Wu,bo@acme.com,1\n3,Cy Ott,cy@acme.com,{}\n"
+    for boss, depths in ((1, [0, 1, 1]), (2, [0, 1, 2])):
+        snapshot = master.deliver(staff.format(boss))
+        master.publish()
+        master.assert_holds(snapshot)
+        assert sorted(depth for (depth,) in database.run("select depth from contact_hierarchy")) == depths
+
+
 def test_what_others_made_is_never_touched(master, database):
     database.run("create table contact_lineage as select 'theirs' as note")
     first = master.deliver(people(3))

@@ -12,6 +12,7 @@ from google.auth.exceptions import DefaultCredentialsError
 from mdm_platform.config.cloud import BigQuerySource, Google
 from mdm_platform.connectors.google import access
 from mdm_platform.connectors.google.relations import Relation
+from mdm_platform.engines.bigquery.dataset import Dataset
 from mdm_platform.errors import MdmError
 from mdm_platform.store.buckets import open_bucket
 
@@ -42,7 +43,7 @@ def server(monkeypatch):
             self.end_headers()
             self.wfile.write(json.dumps(content).encode())
 
-        do_POST = do_GET
+        do_POST = do_PATCH = do_GET
 
     with HTTPServer(("127.0.0.1", 0), Handler) as scripted:
         threading.Thread(target=scripted.serve_forever, daemon=True).start()
@@ -133,6 +134,28 @@ def test_a_step_is_awaited_while_a_dead_process_s_job_still_runs_it(server, stat
         jobs.run_once("select 1", "step")
 
     assert len(server.answer.jobs) == jobs_in_all
+
+
+@pytest.mark.parametrize("private", [True, False])
+def test_only_a_new_work_dataset_is_closed_to_the_project_s_viewers_and_editors(server, private):
+    owners = [{"role": "OWNER", "specialGroup": "projectOwners"}, {"role": "OWNER", "userByEmail": "mdm@example.org"}]
+    others = [
+        {"role": "READER", "specialGroup": "projectReaders"},
+        {"role": "WRITER", "specialGroup": "projectWriters"},
+    ]
+    stored = {}
+
+    def datasets(_, __, body):
+        if body is None:
+            return refusal(404, "notFound")
+        stored.update({"access": others + owners} | body)
+        return 200, stored
+
+    server.answer = datasets
+    with open_jobs() as jobs:
+        Dataset.open(jobs, "master_work", "state", "EU", private=private)
+
+    assert stored["access"] == (owners if private else others + owners)
 
 
 def test_a_listing_is_followed_through_its_pages(server):
