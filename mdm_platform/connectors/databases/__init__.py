@@ -6,9 +6,9 @@ from contextlib import closing, contextmanager
 
 import sqlalchemy as sa
 
+from mdm_platform.config.database_urls import parse_url
 from mdm_platform.config.extras import needing_extra
 from mdm_platform.connectors.databases.base import Address, Database
-from mdm_platform.database_urls import parse_url
 from mdm_platform.errors import InputError
 
 __all__ = ["Database", "open_database", "url_in"]

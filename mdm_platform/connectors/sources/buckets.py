@@ -19,7 +19,7 @@ from mdm_platform.connectors.files.limits import check_expansion
 from mdm_platform.connectors.sources.base import Files, History, Reader, stamps_in
 from mdm_platform.connectors.sources.bigquery import GOOGLE_SENSOR
 from mdm_platform.errors import InputError
-from mdm_platform.stages.staging.file_names import group_by_time, is_delivery
+from mdm_platform.stages.staging.file_names import SHARD, export_of, group_by_time, is_delivery
 from mdm_platform.store.buckets import Bucket, StoredObject, open_bucket, split_uri
 from mdm_platform.store.loads import Stamp
 from mdm_platform.times import now
@@ -31,10 +31,6 @@ QUIET = timedelta(seconds=30)
 _LONGEST_EXPORT = timedelta(minutes=30)
 
 _WILDCARD = re.compile(r"[*?\[{]")
-#: BigQuery counts an export's shards from zero, in twelve digits. A time such as 202601010200 has twelve too.
-_SHARD = re.compile(r"0{6}\d{6}(?=\.)")
-#: How Spark and Snowflake number theirs.
-_PART = re.compile(r"^part-\d+.*|(?<=^data)_\d+_\d+_\d+(?=\.)")
 
 
 @dataclass(frozen=True)
@@ -99,9 +95,9 @@ def find_landings(objects: Iterable[StoredObject], history: History, *, is_full:
     """Oldest first. Objects belong together as landed files do, and if they are the numbered parts of one export."""
     exports: dict[str, list[StoredObject]] = defaultdict(list)
     for stored in sorted(objects, key=lambda stored: stored.name):
-        exports[_export_of(stored.name)].append(stored)
+        exports[export_of(stored.name)].append(stored)
     current = {export: _without_stale(parts, history) for export, parts in exports.items()}
-    earlier = {_export_of(split_uri(stamp.path)[1]) for stamp in stamps_in(history)}
+    earlier = {export_of(split_uri(stamp.path)[1]) for stamp in stamps_in(history)}
     dated = [
         Landing(group.as_of, [stored for export in group.paths for stored in current.pop(export)], True, group.problem)
         for group in group_by_time(exports, is_full=is_full, earlier=earlier)
@@ -110,19 +106,13 @@ def find_landings(objects: Iterable[StoredObject], history: History, *, is_full:
     return sorted([*dated, *undated], key=lambda landing: landing.as_of)
 
 
-def _export_of(name: str) -> str:
-    """An object's name, with `*` for its number among the parts of an export."""
-    folder, slash, file = name.rpartition("/")
-    return folder + slash + _PART.sub("*", _SHARD.sub("*", file))
-
-
 def _without_stale(parts: list[StoredObject], history: History) -> list[StoredObject]:
     """An export overwrites the parts of the one before. If it has fewer, the last of the old ones stay behind."""
     if len(parts) == 1:
         return parts
     stale = _outlived(_stamp(parts[0]), history)
     current = [part for part in parts if _stamp(part) not in stale]
-    if not _SHARD.search(parts[0].name):
+    if not SHARD.search(parts[0].name):
         return current
     cutoff = current[0].written_at - _LONGEST_EXPORT
     for position, part in enumerate(current):

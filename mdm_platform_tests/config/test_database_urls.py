@@ -1,6 +1,6 @@
 import pytest
 
-from mdm_platform.database_urls import parse_url
+from mdm_platform.config.database_urls import parse_url
 from mdm_platform.errors import InputError
 
 
