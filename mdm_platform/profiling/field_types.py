@@ -18,6 +18,14 @@ Types = dict[Column, FieldType]
 OWN_WORDS = headers.terms("own_words")
 EMPLOYERS = headers.terms("employers")
 
+#: A "Preferred Name" may differ from the row's own, while the "Preferred Phone" is still the person's.
+_SAID_OF_ONESELF = {
+    *OWN_WORDS,
+    *CONTACTS,
+    *headers.terms("aliases"),
+    *headers.terms("label_words"),
+    *headers.table("uses"),
+}
 _NAME_TYPES: dict[Kind, FieldType] = {
     "organization": "organization_name",
     "location": "organization_name",
@@ -52,7 +60,20 @@ def infer_types(samples: Sequence[Sample], meanings: Meanings, kind: Kind) -> Ty
 
 def _of_people(sample: Sample, meanings: Meanings) -> Types:
     types: Types = {column: _of_person(column, sample, meanings) for column in sample.columns}
-    return types | names_of_people(sample, meanings)
+    types |= names_of_people(sample, meanings)
+    return types | dict.fromkeys(_details_of_others(types, meanings), "passthrough")
+
+
+def _details_of_others(types: Types, meanings: Meanings) -> list[Column]:
+    """If "Sponsor Name" names someone else, then "Sponsor Phone" is that person's too."""
+    others = {
+        column.words[0]
+        for column in types
+        if types[column] == "passthrough" and meanings[column] == "name" and column.words[1:] == ["name"]
+        if column.share(values.is_person) >= 0.3 and not column.mentions(_SAID_OF_ONESELF)
+    }
+    details = (column for column in types if types[column] in ("email", "phone", "date"))
+    return [column for column in details if len(column.words) > 1 and column.words[0] in others]
 
 
 def _of_person(column: Column, sample: Sample, meanings: Meanings) -> FieldType:

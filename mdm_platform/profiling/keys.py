@@ -80,6 +80,7 @@ def _candidates(profile: Profile, meanings: Meanings) -> Iterator[Column]:
         yield first
     if first.is_named_as_id and meanings[first] in ("identifier/loyalty", "other_party/relative"):
         yield first
+    yield from (column for column in columns if meanings[column] == "identifier/patient")
     yield from (column for column in named if is_own(column.words) and "type" not in column.words)
     yield from (
         column for column in columns if role_of(meanings[column]) == "identifier" and column.words[-1:] == ["sku"]

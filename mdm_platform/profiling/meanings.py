@@ -126,6 +126,10 @@ def _read_neighbours(columns: list[Column], found: Meanings) -> None:
         held = {found[each] for each in columns}
         if found[before] == "address" and found[column] == "id" and len(column.words) == 1 and column.variety < 1:
             found[column] = "house_number"
+        # "Billing Code" beside "Billing City" is no ID.
+        is_of_address = column.words == [*before.words[:1], "code"] and found[before] in ("city", "region")
+        if found[column] == "id" and is_of_address and column.words[0] in _USES:
+            found[column] = "postcode"
         if found[column] != UNKNOWN or values.is_flag(column):
             continue
         is_word = column.share(values.is_short_text) >= 0.9

@@ -17,6 +17,7 @@ _ORGANIZATION_WORDS = headers.terms("organization_words")
 _SEXES = headers.terms("sexes")
 _SALUTATIONS = headers.terms("salutations")
 _STATES_OF_THINGS = headers.terms("states_of_things")
+_GENERATIONS = headers.terms("generations")
 _SUBSCRIPTIONS = headers.terms("subscriptions")
 
 _RECOGNITIONS: dict[str, Recognition] = {name: each.recognition for name, each in STANDARDIZERS.items()}
@@ -114,6 +115,12 @@ def _holds_countries(column: Column) -> bool:
     return countries >= 0.7 and countries > column.share(lambda value: phrase(value) in places.REGIONS)
 
 
+def _holds_generations(column: Column) -> bool:
+    """Few people have one. Numerals alone may be tiers, and Jr. or Sr. in every row a grade or a salutation."""
+    is_generation = column.share(lambda value: phrase(value) in _GENERATIONS) >= 0.9
+    return is_generation and "jr" in column.distinct and column.fill < 0.5
+
+
 def bears_out(role: str, column: Column) -> bool:
     """Whether the values allow what the header says. An empty column allows anything."""
     if not column.examples or role in ("passthrough", "other_party", "deleted"):
@@ -152,6 +159,8 @@ def likely_meaning(column: Column) -> str | None:
         return "region"
     if holds_guids(column):
         return "id"
+    if _holds_generations(column):
+        return "name_suffix"
     if column.variety < 0.05:
         return None
     tests: list[tuple[str, Callable[[str], object], float]] = [

@@ -690,3 +690,24 @@ LAYOUTS["a legacy database, a ledger and a shop"] = """
     Regular price | {amount} | number
     Parent | | -
 """
+
+LAYOUTS["a clinic and its suppliers"] = """
+    patients.csv | people | person
+    MRN | M{long} | key
+    PAT_LAST_NAME | {family} | family_name
+    PAT_FIRST_NAME | {given} | given_name
+    GEN_QUAL | {suffix} | name_suffix
+    HOME_PHONE | {phone} | phone
+    NOK_PHONE | {mobile} | -
+    SPONSOR_NAME | {other} {family} | -
+    SPONSOR_EMAIL | {other}.{family}@postbox.net | -
+    IS_DEL | {bit} | deleted
+
+    suppliers.csv | firms | organization
+    Internal ID | {long} | key
+    Company Name | {firm} | organization_name
+    Rolls up to | {parent_long} | parent
+    Billing City | {town} | city
+    Billing Code | {zip} | postcode
+    Country/Region Code | DE | country
+"""
