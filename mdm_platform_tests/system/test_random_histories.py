@@ -14,8 +14,10 @@ COMPARED = ("name__clean", "email__clean", "phone__clean", "city__clean")
 
 
 def someone(rng, key):
+    """Two keys in three keep their phone, so that another person under them is an edit and not a reused key."""
     row = person(rng.randrange(25), key)
-    return row | rng.choice([{}, {}, {"phone": ""}, {"city": "Tulare"}, {"name": row["name"][:-1]}])
+    row |= rng.choice([{}, {}, {"phone": ""}, {"city": "Tulare"}, {"name": row["name"][:-1]}])
+    return row | ({"phone": person(100 + key)["phone"]} if key % 3 else {})
 
 
 def random_loads(rng, steps):
@@ -39,6 +41,11 @@ def live_emails(loads):
     return {f"{source}:{key}": email for source, rows in live.items() for key, email in rows.items() if email}
 
 
+def present_holders(living):
+    rows = living.table("holders")
+    return {f"{row['source']}:{row['source_id']}": row["holder"] for row in rows if row["last_load"] is None}
+
+
 @pytest.mark.parametrize(("seed", "settings"), [(1, SCORED), (2, SETTINGS)], ids=["scored", "exact"])
 def test_incremental_equals_full_in_any_order_and_ids_follow_the_model(tmp_path, seed, settings):
     rng = random.Random(seed)
@@ -57,7 +64,13 @@ def test_incremental_equals_full_in_any_order_and_ids_follow_the_model(tmp_path,
 
         records = {f"{row['source']}:{row['source_id']}": row for row in incremental.table("standardized")}
         assert {record: row["email"] for record, row in records.items()} == live_emails(sent)
-        ids, clusters = incremental.ids(), defaultdict(tuple)
+        # A key that has gone to another person names a new record.
+        holders = present_holders(incremental)
+        records, ids = (
+            {f"{record} {holders.get(record, 0)}": value for record, value in known.items()}
+            for known in (records, incremental.ids())
+        )
+        clusters = defaultdict(tuple)
         for record, entity_id in ids.items():
             clusters[entity_id] += (record,)
         values = {r: [(before[r][c], records[r][c]) for c in COMPARED] for r in records.keys() & before.keys()}
