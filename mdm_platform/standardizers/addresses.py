@@ -96,7 +96,7 @@ def _number_and_street(lines: list[list[str]]) -> tuple[str | None, str | None]:
         number, name = line[0], line[1:]
         while len(name) > 2 and name[0].isdigit() and name[1] not in STREET_TYPES:
             name = name[1:]  # the end of a range, or a fraction
-        if len(name) > 2 and name[0] in ("a", "b", "c", "d") and name[1] not in STREET_TYPES:
+        if len(name) > 2 and name[0] in ("a", "b", "c", "d", "bis") and name[1] not in STREET_TYPES:
             number, name = number + name[0], name[1:]
         return number.lstrip("0") or None, _street_name(name)
     end = next((at for at, word in enumerate(line) if _NUMBER.fullmatch(word)), None)

@@ -32,16 +32,20 @@ _NEWBORNS = meanings("names", "newborns")
 _RELATIONS, _FORMER, _COUPLES = (terms("names", name) for name in ("relations", "former", "couples"))
 
 _LETTERED = terms("names", "lettered_newborns")
-_NEWBORN = re.compile(rf"\b({any_of(_NEWBORNS)}|(?:{any_of(_LETTERED)})(?= [a-d1-4]\b))\b(?: ([a-d1-4])\b)?")
+_TWINS = meanings("names", "twins")
+_TWIN = any_of(_TWINS)
+_NEWBORN = re.compile(rf"\b({any_of(_NEWBORNS)}|(?:{any_of(_LETTERED)})(?= (?:{_TWIN})\b))\b(?: ({_TWIN})\b)?")
 _RELATION = re.compile(rf"(?<=[a-z])\W+(?:{any_of(_RELATIONS)})\W+[a-z].*", re.DOTALL)
 _FORMER_NAME = re.compile(rf"(?<=[a-z])\W+(?:{any_of(_FORMER)})\W+([a-z][a-z -]*)\)?")
-_COUPLE = re.compile(rf"[a-z]\.?(?: ?& ?| (?:{any_of(_COUPLES)}) )[a-z]")
+_COUPLE = re.compile(
+    rf"[a-z]\.?(?: ?[&+] ?| (?:{any_of(_COUPLES)}) (?!al\b))[a-z]|^[a-z]{{3,}}(?:/| [ye] )[a-z]{{3,}} [a-z]"
+)
 # One word with a number at its end, an underscore or an @ is a login, such as hlee42.
 _HANDLE = re.compile(r"@?[A-Za-z][\w.-]*[0-9_][A-Za-z]*|@[\w.-]+|[^@\s]+@[^@\s]+")
 _MAYBE_HANDLE = re.compile("[a-z]+")
 _HONORIFIC = re.compile(r"(?<=..)\s*(?:様|さん|殿|先生|女士|小姐|님|씨)$")
 _ASIDE = re.compile(r'\([^()]*\)|\[[^\[\]]*\]|"[^"]*"|<[^<>]*>')
-_DOTTED = re.compile(r"\b(?:ph\.\s?d|(?<=[ ,])(?:m\.d|d\.d\.s|j\.d|r\.n)(?=\.?\s*(?:,|$)))\b")
+_DOTTED = re.compile(r"\b(?:ph\.\s?d|sig\.ra|(?<=[ ,])(?:m\.d|d\.d\.s|j\.d|r\.n)(?=\.?\s*(?:,|$)))\b")
 _WORD = re.compile(r"[0-9]+(?:st|nd|rd|th)\b|[a-z0-9]*[a-z](?:-[a-z0-9]*[a-z])*|[0-9]+")
 _NUMERAL = re.compile(r"[0-9]+(?:st|nd|rd|th)?")
 _UNSPACED_NAME = re.compile(rf"([{UNSPACED}]+)\s*([{UNSPACED}]*)")
@@ -89,7 +93,9 @@ def clean_person_name(value: str, _: str) -> Cleaned:
     first, _, middle = spelling(given).partition(" ")
     return {
         "clean": clean,
-        "valid": _is_plausible(value, clean) and clean not in FILLERS and not (doubtful or name.newborn),
+        "valid": _is_plausible(value, clean)
+        and clean not in FILLERS
+        and not (doubtful or name.newborn or first in _LETTERED),
         "given": first or None,
         "middle": middle or None,
         "family": spelling(family) or None,
@@ -112,7 +118,13 @@ def clean_given_name(value: str, _: str) -> Cleaned:
     parts = {"suffix": name.suffix, "sex": sex, "script": script_of(value), "given_written": _if_unspaced(value)}
     if name.newborn:
         return {"valid": False, **parts}
-    return {"clean": clean, "valid": _is_plausible(value, clean), "given": first, "middle": middle or None, **parts}
+    return {
+        "clean": clean,
+        "valid": _is_plausible(value, clean) and first not in _LETTERED,
+        "given": first,
+        "middle": middle or None,
+        **parts,
+    }
 
 
 def clean_family_name(value: str, _: str) -> Cleaned:
@@ -192,7 +204,7 @@ def _read(value: str, whole: int) -> _Name:
         name.former = spelling(words(former[1]))
     if newborn:
         # A letter or a number tells twins apart, as a suffix does a father and a son.
-        name.newborn, name.suffix = newborn[1], newborn[2] and newborn[2].translate(str.maketrans("1234", "abcd"))
+        name.newborn, name.suffix = newborn[1], _TWINS.get(newborn[2])
     return name
 
 

@@ -4,7 +4,7 @@ import re
 
 from mdm_platform.standardizers import placeholders
 from mdm_platform.standardizers.base import LASTING, Cleaned, Shortcut, Standardizer
-from mdm_platform.standardizers.expressions import among, has_phrase, translated, without
+from mdm_platform.standardizers.expressions import among, any_of, has_phrase, translated, without
 from mdm_platform.standardizers.folding import UNSPACED, fold, phrase, words
 from mdm_platform.standardizers.vocabulary import meanings, spellings, terms
 
@@ -20,6 +20,8 @@ _LAST_WORDS = frozenset(form.split()[-1] for form in FORMS)
 
 _UNSPACED_FORM = re.compile("|".join(map(re.escape, sorted(_UNSPACED_FORMS, key=len, reverse=True))))
 _SYLLABLE_AT_END = re.compile(rf"[{UNSPACED}]\W{{0,3}}$")
+_REMARKS = any_of(terms("organizations", "remarks"))
+_REMARK = re.compile(rf"(?i)(?<=\w)\W{{0,2}}?\s*(?:[(\[*]+(?:{_REMARKS})[)\]*]+|\s-+\s*(?:{_REMARKS})\s*$)")
 _DOTTED = re.compile(r"\b[a-z](?:\.[a-z])+\b")
 _INITIALS = re.compile(r"\b[a-z](?: [a-z])+\b")
 
@@ -27,6 +29,7 @@ _INITIALS = re.compile(r"\b[a-z](?: [a-z])+\b")
 def clean_organization_name(value: str, _: str) -> Cleaned:
     if phrase(value) in _NO_NAME:
         return None
+    value = _REMARK.sub(" ", value.replace("（", "(").replace("）", ")"))
     forms = [_UNSPACED_FORMS[form] for form in _UNSPACED_FORM.findall(value)]
     name = _tokens(_UNSPACED_FORM.sub(" ", value)) or words(value)
     # A transliterated syllable can look like a legal form (sa, ao) or an initial without being one.

@@ -16,9 +16,11 @@ _UNITS = {
     spelling: (base, Decimal(multiple)) for base in BASE_UNITS for spelling, multiple in meanings("units", base).items()
 }
 _QUANTITY = re.compile(rf"(?<![a-z0-9.])([0-9]{{1,6}}(?:\.[0-9]{{1,4}})?)[ /-]?({any_of(_UNITS)})\b(?![-.]?[0-9]| 1\b)")
+_FRACTION = re.compile(r"(?<![\w./])(?:([0-9]{1,2})[ -])?([1-9]|1[135])/(2|4|8|16)(?![0-9./])")
 _RESPELLINGS = [
     (re.compile(r"(?<=[0-9]),(?=[0-9]{3}\b)"), ""),
     (re.compile(r"(?<=[0-9]),(?=[0-9]{1,2}(?![0-9]))"), "."),
+    (re.compile(r"(?<=\b[1-9])\.(?=[0-9]{3} ?(?:ml|g|mm)\b)"), ""),
     (re.compile(r'(?<=[0-9])"'), "in "),
     (re.compile(r"\b(?:pack|box|set|case|bag) of ([0-9]+)\b"), r"\1pk"),
     # A span of years is no model number.
@@ -35,10 +37,16 @@ def clean_title(value: str, convention: str) -> Cleaned:
     if not (cleaned := clean_text(value, convention)):
         return None
     title = fold(value[:_LONGEST])
+    title = _FRACTION.sub(_as_decimal, title)
     for pattern, replacement in _RESPELLINGS:
         title = pattern.sub(replacement, title)
     found = TOKEN.findall(_QUANTITY.sub(_in_base_unit, title))
     return {**cleaned, "words": " ".join(found).replace("-", "").replace("/", "") or None}
+
+
+def _as_decimal(fraction: re.Match[str]) -> str:
+    whole, above, below = (int(number or 0) for number in fraction.groups())
+    return f"{whole + above / below:g}" if above < below else fraction[0]
 
 
 def _in_base_unit(quantity: re.Match[str]) -> str:

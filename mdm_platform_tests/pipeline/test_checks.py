@@ -19,6 +19,7 @@ DAMAGE = [
     ("staging", "keys_present", "records", "select * replace (nullif(source_id, '1') as source_id) from records"),
     ("staging", "rows_conserved", "records", "from records where _rid > 1"),
     ("standardization", "rows_conserved", "standardized", "select greatest(_rid, 2) as _rid from standardized"),
+    ("model", "weights_finite", "model_levels", "select 0.9 as m, 0.0 as u"),
     ("linkage", "keys_unique", "pairs", f"{PAIR.format(1, 2)} union all {PAIR.format(2, 1)}"),
     ("linkage", "pairs_name_two_records", "pairs", PAIR.format(1, 99)),
     ("linkage", "probabilities_in_range", "scored", "select cast('nan' as double) as probability"),

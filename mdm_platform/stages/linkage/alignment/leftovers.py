@@ -35,7 +35,7 @@ LEFTOVERS = {
     "code": "the rarity of the rarest model number that both have",
     "near_code": "the same, for one that is only a part of the other's",
     "rival_code": "the same, for one that is left over beside another of its pattern",
-    "in_place": "1 if each side's leftovers stand together, in the same place, and are no model numbers",
+    "in_place": "1 if each side's leftovers stand together, in the same place, and hold no model number or quantity",
     "marked": "sides that have a marked word left over",
     "relation": "1 if one name is about the other, as a case for a tablet is",
 }
@@ -60,7 +60,7 @@ def leftovers(left: pa.Array, right: pa.Array, weights: pa.Array | None, marked:
     # Leftovers stand together if as many aligned words come before each of them.
     earliest, latest = -highest(over, -before, -len(over)), highest(over, before, -1)
     is_marked = as_flags(pc.is_in(words.spellings, pa.array(marked, pa.string())))
-    coded = total(over & is_code).any(axis=1)
+    coded = total(over & (is_code | (words.kinds == QUANTITY))).any(axis=1)
     counts, rarities = total(over), total(over * rarity)
     return {
         "shared": total(found).min(axis=1),

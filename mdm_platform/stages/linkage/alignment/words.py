@@ -19,7 +19,7 @@ PLAIN, LABEL, QUANTITY, CODE = range(4)
 
 _NUMERALS = meanings("words", "numerals")
 _SPELT, _DIGITS = pa.array(list(_NUMERALS)), pa.array(list(_NUMERALS.values()))
-_RELATIONS = pa.array(sorted(terms("words", "relations")))
+_RELATIONS = pa.array(sorted(terms("words", "relations") | terms("words", "hosts")))
 _UNITS = pa.array([*BASE_UNITS, "x"])
 
 _NUMBER = r"^(?:v|no|nr)?0*([0-9]{1,4}(?:\.[0-9]*[1-9])?)(?:\.?0+)??(?:\.0+|st|nd|rd|th)?$"

@@ -21,14 +21,17 @@ from mdm_platform.standardizers.vocabulary import terms
 from mdm_platform.tables import referring_column
 
 _BIRTH, _EVENT = (re.compile("|".join(sorted(terms("births", name))), re.IGNORECASE) for name in ("births", "events"))
+_PRICE = re.compile("|".join(sorted(terms("words", "prices"))), re.IGNORECASE)
+
+
+def birth_fields(entity: EntityType) -> list[str]:
+    dates = entity.fields_of("date") if entity.kind == "person" else []
+    return [field for field in dates if _BIRTH.search(field)] or [f for f in dates if not _EVENT.search(f)][:1]
 
 
 def add_details(recipe: Recipe, entity: EntityType) -> None:
-    if entity.kind == "person":
-        dates = entity.fields_of("date")
-        births = [field for field in dates if _BIRTH.search(field)] or [f for f in dates if not _EVENT.search(f)][:1]
-        if births:
-            _add_birth(recipe, births)
+    if births := birth_fields(entity):
+        _add_birth(recipe, births)
     taken = {field for comparison in recipe.comparisons for field in comparison.fields}
     _add_owner(recipe, entity, [field for field in entity.fields_of("organization_name") if field not in taken])
     for number, (field, settings) in enumerate(entity.compared_fields.items()):
@@ -40,6 +43,16 @@ def add_details(recipe: Recipe, entity: EntityType) -> None:
             levels = _LEVELS[style](recipe, feature, part(field))
             recipe.compare(style, Comparison(feature, field, "detail", (field,), absent(feature), levels))
             recipe.keys += [Key(field, feature)] if declared.blocks else []
+            if style == "number" and _PRICE.search(field):
+                recipe.compare("price", _price(feature, field))
+
+
+def _price(feature: str, field: str) -> Comparison:
+    """An accessory or a multipack may have a product's whole title, but not its price."""
+    far = f"least({feature}_l, {feature}_r) < 0.3 * greatest({feature}_l, {feature}_r)"
+    levels = (Level("several times the other", far, fixed_u=True), Level("closer", "ELSE", fixed_u=True))
+    missing = f"{absent(feature)} or {equal('sort_name')}"
+    return Comparison(f"{feature}_scale", f"Scale of {field}", "detail", (field,), missing, levels)
 
 
 def _add_birth(recipe: Recipe, fields: list[str]) -> None:

@@ -5,6 +5,7 @@ from mdm_platform.config.matching import Matching
 from mdm_platform.engines.sql import texts
 from mdm_platform.stages.linkage.recipe import Alignment, Comparison, Key, Level, Recipe
 from mdm_platform.stages.linkage.recipes.contacts import SAME_EMAIL
+from mdm_platform.stages.linkage.recipes.details import birth_fields
 from mdm_platform.stages.linkage.similarity import (
     absent,
     either_way,
@@ -80,7 +81,7 @@ def add_names(recipe: Recipe, entity: EntityType) -> None:
     recipe.measures.append(_ALIGNED)
     unreadable = _unreadable(recipe, has_email=bool(entity.fields_of("email")))
     recipe.compare("given", _given_name((*wholes, *givens), entity.matching, unreadable))
-    recipe.compare("further names", _further_names((*fields, *middles)))
+    recipe.compare("further names", _further_names((*fields, *middles), has_birth=bool(birth_fields(entity))))
     recipe.compare("family", _family_name((*wholes, *families), entity.matching, unreadable))
     recipe.compare("suffix", _generation((*fields, *suffixes)))
     stand_ins = (Level("perhaps a stand-in", equal("sort_name")),)
@@ -152,6 +153,12 @@ def _family_name(fields: tuple[str, ...], matching: Matching, unreadable: list[L
     unspaced = "replace(family_l, ' ', '') = replace(family_r, ' ', '')"
     # Many languages put the family name first, and a whole name does not say which order it is in.
     family_first = f"{equal('given')} and given_roots_l is null and not (in_columns_l or in_columns_r)"
+    declined = either_way(
+        "regexp_matches(family{a}, '[csz]k(?:i|y|iy|ii)$') and regexp_matches(family{b}, '[csz]k(?:a|aya|aia)$')"
+        " and rtrim(family{a}, 'iy') = rtrim(family{b}, 'aiy')"
+    )
+    # Given names of one syllable are a letter apart by nature.
+    syllable = f"{family_first} and several_l and least(length(family_l), length(family_r)) < 4"
     others = "concat_ws(' ', middle{b}, family{b}, former{b})"
     within = either_way("length(family{a}) > 1 and " + has_words(others, "family{a}"))
     alike = f"{resembles('family', 0.3)} or {_shuffled('family')}"
@@ -162,7 +169,10 @@ def _family_name(fields: tuple[str, ...], matching: Matching, unreadable: list[L
         Level("same", f"{equal('family')} or {unspaced}", "family", exact=True),
         Level("in another order", _REORDERED),
         Level("the other's only name", _LONE, "family"),
-        Level("its feminine form", _feminine_form("family", "feminine_family_endings"), fixed_u=True),
+        Level(
+            "its feminine form", f"{_feminine_form('family', 'feminine_family_endings')} or {declined}", fixed_u=True
+        ),
+        Level("another short name", syllable),
         Level("one typo", typo("family"), "family"),
         Level("part of a longer name", within, "family"),
         Level("similar", alike, "family"),
@@ -174,12 +184,17 @@ def _family_name(fields: tuple[str, ...], matching: Matching, unreadable: list[L
     return Comparison("family", "Family name", "family", fields, f"{absent('family')} and {_LONE} is not true", levels)
 
 
-def _further_names(fields: tuple[str, ...]) -> Comparison:
+def _further_names(fields: tuple[str, ...], *, has_birth: bool) -> Comparison:
     """Relatives share all their names but one, wherever that stands: first, last or between."""
     unequal = " + ".join(f"case when {equal(feature)} then 0 else 1 end" for feature in ("given", "family"))
     own = f"{_FURTHER} and {_ALIGNED['fewest']}"
     # A marriage changes a family name whole. It is known to be one where it has a column, or follows an initial.
     marriage = either_way("(in_columns{a} or length(middle{a}) = 1) and not contains(family{a}, ' ')")
+    if has_birth:
+        # So it is after a familiar given name, where the date of birth rules out a father and his son.
+        marriage = (
+            f"({marriage} or coalesce({equal('birth')} and given_roots_l is not null and length(given_l) > 3, false))"
+        )
     last = f"{own} > 0 and {equal('given')} and family_l <> family_r and {_ALIGNED['shared']} > 1 and not {marriage}"
     reverse = "given_l = split_part(middle_r, ' ', 1) and given_r = split_part(middle_l, ' ', 1)"
     levels = (

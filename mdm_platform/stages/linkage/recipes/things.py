@@ -35,7 +35,9 @@ def add_names(recipe: Recipe, entity: EntityType, wording: Wording) -> None:
         # Whatever follows a whole phrase of boilerplate is more of it.
         endings = any_of(f"{ending}(?: .*)?" if " " in ending else ending for ending in wording.boilerplate)
         title = f"regexp_replace({title}, {text(f' (?:{endings})$')}, '', 'g')"
-    linking = texts(sorted(terms("words", "linking")))
+    linking = texts(
+        sorted(terms("words", "linking") | (terms("words", "hosts") if entity.kind == "product" else set()))
+    )
     words = f"list_filter({words_of(title)}, lambda word: word not in ({linking}))"
     joined = f"replace({title}, ' ', '')"
     recipe.features |= {
@@ -89,7 +91,8 @@ def _wording(fields: tuple[str, ...]) -> Comparison:
         ),
         Level("another quantity", f"{_LEFT['quantities']} = 1"),
         Level("a number or letter is all that differs", f"{labels} = 2 and {most} = 1"),
-        Level("replaced in place", f"{_LEFT['in_place']} = 1 and {most} < 3 and {shared} > {most}"),
+        Level("a long number is all that differs", f"{_LEFT['rival_code']} > 0 and {most} = 1"),
+        Level("replaced in place", f"{_LEFT['in_place']} = 1 and {most} < 4 and {shared} > {most}"),
         Level("a common word replaced", f"{fewest} = 1 and {most} = 1 and {heavier} < {_COMMON}"),
         Level("one word replaced", f"{fewest} = 1 and {most} = 1", fixed_u=True),
         Level("different numbers", f"{labels} = 2"),
