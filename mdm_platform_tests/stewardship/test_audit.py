@@ -16,6 +16,9 @@ from mdm_platform.stewardship.audit.design import Design
 from mdm_platform.stewardship.audit.intervals import Interval, Tally, estimate
 from mdm_platform.stewardship.audit.population import list_pairs, pairs_at
 from mdm_platform_tests.support.cli import mdm
+from mdm_platform_tests.support.contacts import contacts, people
+from mdm_platform_tests.support.databases import configure
+from mdm_platform_tests.support.runs import run_project
 from mdm_platform_tests.support.serving import client_for
 from mdm_platform_tests.support.stewarded import Stewarded, create
 
@@ -161,3 +164,17 @@ def test_earlier_decisions_do_not_pass_for_a_random_sample(project):
     drawn = client_for(project.folder).post("/api/v1/audit", json={"count": 5000}).json()
     assert (drawn["drawn"] - len(drawn["unanswered"]), drawn["precision"]) == (25, None)
     assert drawn["answered"] < 5
+
+
+def test_with_exact_rules_alone_recall_is_not_called_certain(tmp_path):
+    project, _ = configure(tmp_path / "exact", {"contact": contacts(crm={"path": "crm.csv"})})
+    (project.root / "crm.csv").write_text(people(3) + "9,Ann Lee,p1@acme.com\n")
+    run_project(project)
+    client = client_for(project.root)
+    (pair,) = client.post("/api/v1/audit", json={}).json()["unanswered"]
+    client.post("/api/v1/decisions", json=pair | {"kind": "match"})
+
+    figures = client.get("/api/v1/audit").json()
+
+    assert (figures["precision"]["low"], figures["recall"]["low"]) == (1, 0)
+    assert "cannot see a missed match" in figures["unseen"][0]

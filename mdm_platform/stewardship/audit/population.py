@@ -44,6 +44,11 @@ class Population(NamedTuple):
     unreached: int
     """Records that are alone in their entity, and were compared with nothing."""
 
+    @property
+    def uncompared(self) -> int:
+        """The pairs that are in neither list."""
+        return self.records * (self.records - 1) // 2 - self.merged - self.apart
+
 
 def list_pairs(engine: Engine) -> Population:
     """Create `members` and `cells` from `crosswalk` and `scored`."""

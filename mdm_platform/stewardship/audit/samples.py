@@ -2,7 +2,7 @@
 
 from collections import Counter
 from collections.abc import Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from datetime import datetime
 from itertools import islice
 
@@ -103,6 +103,8 @@ def read_audit(project: Project, store: Store, entity_name: str, snapshot: int |
         tallies.append(Tally(stratum.size, same + different, mistakes))
     is_enough = answers.total() >= min(_FEWEST_ANSWERS, frame.population.merged + frame.population.apart)
     precision, recall = estimate(merged, apart) if is_enough else (None, None)
+    if recall and not frame.population.apart and frame.population.uncompared:
+        recall = replace(recall, low=0.0)  # No answer could have shown a missed match.
     unanswered = _unanswered(pairs, rulings)
     unseen = list(_unseen(frame.population, len(unanswered)))
     return Audit(sample.snapshot, sample.drawn_at, len(pairs), answers.total(), unanswered, precision, recall, unseen)
@@ -143,11 +145,15 @@ def _answers(pairs: list[SampledPair], rulings: Rulings, last_decision: int) -> 
 
 
 def _unseen(population: Population, unanswered: int) -> Iterator[str]:
-    others = population.records * (population.records - 1) // 2 - population.merged - population.apart
-    if others:
+    if population.uncompared and not population.apart:
+        yield (
+            "The run compared no pair that it left apart, as happens with exact rules alone. "
+            "So the audit cannot see a missed match, and recall may be anything."
+        )
+    elif population.uncompared:
         yield (
             f"Recall covers the {population.apart:,} pairs between entities that the run compared. "
-            f"The other {others:,} pairs were never compared. The audit cannot see a match among them, "
+            f"The other {population.uncompared:,} pairs were never compared. The audit cannot see a match among them, "
             "so the true recall may be lower."
         )
     if population.unreached:
