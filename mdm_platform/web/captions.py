@@ -34,7 +34,9 @@ def captions(index: Index, entity_ids: list[str]) -> dict[str, Caption]:
 def caption(entity: EntityType, row: Row) -> Caption:
     naming = name_fields(entity, row)
     telling = [field for kind in _TELLING for field in entity.fields_of(kind)]
-    others = [as_text(row[field]) for field in dict.fromkeys([*telling, *entity.fields]) if field not in naming]
+    # Without its field's name, a `true` says nothing.
+    hidden = {*naming, *entity.fields_of("boolean", "opt_out")}
+    others = [as_text(row[field]) for field in dict.fromkeys([*telling, *entity.fields]) if field not in hidden]
     details = [detail[:_LONGEST] for detail in others if detail]
     name = " ".join(as_text(row[field]) for field in naming) or (details.pop(0) if details else "Unnamed")
     return Caption(row.get("entity_id") or "", name[:_LONGEST], " · ".join(details[:3]), row.get("source_ids", []))
