@@ -19,6 +19,8 @@ PAGES = [
     "/audit",
     "/runs",
     "/docs",
+    "/openrefine",
+    "/sign-in",
 ]
 #: The controls in sight whose middle lies under something else.
 COVERED = """() => [...document.querySelectorAll("main button, main input, main select, main .button")]

@@ -126,3 +126,12 @@ def test_an_audit_is_answered_without_its_scores_and_gives_estimates(page, direc
     page.reload()
     expect(page.locator("#precision")).to_contain_text(re.compile(r"\d%\s+between \d"))
     desk.undo([row.id for row in rows])
+
+
+def test_an_address_for_openrefine_outlasts_an_earlier_withdrawal_that_is_shown_anew(page):
+    page.goto("/openrefine")
+    click(page, "Withdraw all of mine")
+    address = page.request.post("/api/v1/openrefine-keys").json()["url"]
+    with page.expect_navigation():
+        page.locator("#stale button").dispatch_event("click")
+    assert page.request.get(address).ok

@@ -31,5 +31,7 @@ async function poll() {
   setTimeout(poll, POLL_MS);
 }
 
+// A page that answered a form would send it again when it is shown anew, and so withdraw addresses made since.
+history.replaceState(history.state, "", location.href);
 document.querySelector("#stale button").addEventListener("click", refresh);
 setTimeout(poll, POLL_MS);
