@@ -8,6 +8,7 @@ from typing import Any
 
 import sqlalchemy as sa
 
+from mdm_platform.config.database_urls import parse_url
 from mdm_platform.config.project import Project
 from mdm_platform.errors import InputError, MdmError
 from mdm_platform.store import files, schema
@@ -103,11 +104,8 @@ def sqlite(file: Path) -> sa.Engine:
 
 
 def _postgres(url: str) -> sa.Engine:
-    try:
-        address = sa.make_url(url)
-    except (sa.exc.ArgumentError, ValueError):
-        address = None
-    if address is None or address.get_backend_name() not in ("postgres", "postgresql"):
+    address = parse_url(url, URL_VARIABLE)
+    if address.get_backend_name() not in ("postgres", "postgresql"):
         raise InputError(f"{URL_VARIABLE} must look like postgresql://user:password@host/database.")
     try:
         return sa.create_engine(address.set(drivername="postgresql+psycopg"), pool_pre_ping=True, hide_parameters=True)

@@ -29,8 +29,9 @@ def test_a_damaged_database_is_named(living):
         Store.open(living.project)
 
 
-def test_a_wrong_url_is_refused_without_showing_its_password(living, monkeypatch):
-    monkeypatch.setenv("MDM_DATABASE_URL", "mysql://me:secret@/mdm")
-    with pytest.raises(InputError, match="must look like") as refused:
+@pytest.mark.parametrize("url", ["mysql://me:secret@/mdm", "postgresql://me:top@secret@/mdm"])
+def test_a_wrong_url_is_refused_without_showing_its_password(living, monkeypatch, url):
+    monkeypatch.setenv("MDM_DATABASE_URL", url)
+    with pytest.raises(InputError, match=r"must look like|does not hold a URL") as refused:
         Store.open(living.project)
     assert "secret" not in str(refused.value)
