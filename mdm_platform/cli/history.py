@@ -136,5 +136,7 @@ def _warn_of_later_inputs(project: "Project", store: "Store", snapshot: "Snapsho
         console.print(
             f"Decisions {pins.last_decision + 1} to {last} came later. Undo them, or the next run applies them."
         )
+    if store.erasures.last_id() > pins.last_erasure:
+        console.print("An erasure came later. A golden record that the erased shared is blank until the next run.")
     if not pins.follow(project.local.settings):
         console.print("mdm.yaml has changed since. Put it back, or the next run applies the change again.")

@@ -4,6 +4,7 @@ import shutil
 
 import pytest
 
+from mdm_platform.stewardship.erase.ledger import LEDGER_FILE
 from mdm_platform_tests.support.cli import mdm
 from mdm_platform_tests.support.erasing import HER, HERS, ORDERS, erase
 from mdm_platform_tests.support.living import Living, files_holding, people, person
@@ -142,6 +143,32 @@ def test_a_restored_backup_repeats_the_erasures_that_came_after_it(landed, tmp_p
     restored.run()
     assert files_holding(restored.store.root, HERS) == {}
     assert len(restored.store.erasures.all()) == 1
+
+
+def test_a_restored_backup_repeats_an_erasure_that_was_logged_before_there_was_a_ledger(landed, tmp_path):
+    assert mdm("backup", tmp_path / "backup", "--project", landed.folder).code == 0
+    assert erase(landed, "crm:k-77301", "--yes").code == 0
+    (landed.folder / LEDGER_FILE).unlink()
+    with landed.store.database.begin() as connection:  # As the migration from format 1 leaves them.
+        connection.exec_driver_sql("update erasures set feeds = null, entity_id = null")
+        connection.exec_driver_sql("update erasure_marks set erasure_id = null")
+        connection.exec_driver_sql("delete from erasure_marks where kind <> 'key'")
+    landed.run()
+    shutil.rmtree(landed.store.root)
+    assert "Repeated" in mdm("restore", tmp_path / "backup", "--project", landed.folder).err
+    assert files_holding(landed.store.root, HERS) == {}
+
+
+def test_a_rollback_says_that_a_golden_record_which_she_shared_is_blank_until_the_next_run(landed):
+    landed.decide("match", "crm:k-77301", "crm:1")
+    shared = landed.run().snapshot.number
+    landed.decide("undo", 1)
+    landed.run()
+    assert erase(landed, "crm:k-77301", "--yes").code == 0
+    assert "is blank until the next run" in " ".join(landed.succeed("rollback", shared).err.split())
+    assert None in names(landed)
+    landed.run()
+    assert names(landed) == {row["name"] for row in people(1, 4)}
 
 
 @pytest.fixture

@@ -3,7 +3,7 @@
 It holds keyed hashes, which tell nothing without the key in the control database.
 """
 
-from collections.abc import Iterator
+from collections import defaultdict
 from dataclasses import replace
 from datetime import datetime
 from pathlib import Path
@@ -50,12 +50,22 @@ def add_to_ledger(file: Path, entries: list[Entry]) -> None:
         files.write_text(file, "".join(f"{entry.model_dump_json()}\n" for entry in [*known, *new]))
 
 
-def logged(store: Store) -> Iterator[Entry]:
-    marks, to_keys = store.erasures.marks(), store.catalogue.labels.renaming_to(KEYS)
-    for erasure in store.erasures.all():
+def copy_log(store: Store, file: Path) -> None:
+    """Add the erasures that the ledger lacks: a new one, those of format 1, or all of them if it was deleted."""
+    erasures = store.erasures.all()
+    noted = {entry.erased_at for entry in read_ledger(file) if entry.state == store.id}
+    if not (missing := [erasure for erasure in erasures if erasure.erased_at not in noted]):
+        return
+    # Format 1 did not say which erasure a mark is of. A backup that lacks any of its erasures lacks the last.
+    last_of_format_1 = max((erasure.id for erasure in erasures if erasure.feeds is None), default=None)
+    marks = defaultdict(list)
+    for mark in store.erasures.marks():
+        marks[mark.erasure_id or last_of_format_1].append(mark)
+    entries, to_keys = [], store.catalogue.labels.renaming_to(KEYS)
+    for erasure in missing:
         known = {part: getattr(erasure, part) for part in ("entity", "entity_id", "record_count", "who", "erased_at")}
-        own = [mark for mark in marks if mark.erasure_id == erasure.id]
-        yield Entry(state=store.id, marks=own, **known).renamed(to_keys)
+        entries.append(Entry(state=store.id, marks=marks[erasure.id], **known).renamed(to_keys))
+    add_to_ledger(file, entries)
 
 
 def unknown_to(store: Store, file: Path) -> list[Entry]:

@@ -8,8 +8,8 @@ import sqlalchemy as sa
 from mdm_platform.config.project import Project
 from mdm_platform.engines import DuckDBEngine
 from mdm_platform.records import Record
-from mdm_platform.stages.staging.erased import is_listed
-from mdm_platform.stages.staging.spellings import plain
+from mdm_platform.stages.staging.erased import any_of, is_listed
+from mdm_platform.stages.staging.spellings import spellings_sql
 from mdm_platform.stewardship.decisions import kinds
 from mdm_platform.stewardship.erase import ledger
 from mdm_platform.stewardship.erase.loads import erase_from_loads, stored_loads
@@ -50,10 +50,9 @@ def finish_erasures(project: Project, store: Store) -> int:
 
 def _finish_begun(project: Project, store: Store) -> int:
     unfinished = store.erasures.unfinished()
-    if unfinished:
-        # A project folder that cannot be written to must not stop an erasure. The log still names the ID.
-        with suppress(OSError):
-            ledger.add_to_ledger(project.root / ledger.LEDGER_FILE, list(ledger.logged(store)))
+    # A project folder that cannot be written to must not stop an erasure. The log still names the ID.
+    with suppress(OSError):
+        ledger.copy_log(store, project.root / ledger.LEDGER_FILE)
     for erasure in unfinished:
         scope = Scope.model_validate(erasure.work).renamed(KEYS.renaming_to(store.catalogue.labels))
         _carry_out(project, store, scope, erasure.id)
@@ -70,7 +69,7 @@ def _begin_again(project: Project, store: Store, entry: ledger.Entry) -> None:
             keys = [mark.digest for mark in entry.marks if mark.source == source and mark.kind in ("key", None)]
             if keys:
                 engine.read("stored", stored.load.table("rows"))
-                marked = is_listed(store.erasures.digest_of_key(plain("_key")), keys)
+                marked = any_of(is_listed(store.erasures.digest_of_key(key), keys) for key in spellings_sql("_key"))
                 found.update(
                     Record(source, row["_key"]) for row in engine.rows(f"select _key from stored where {marked}")
                 )
