@@ -1,6 +1,7 @@
 """A user's code location under Dagster's real daemon, with a process for each step. The tests follow one another."""
 
 import os
+import subprocess
 import sys
 from datetime import UTC, datetime, timedelta
 
@@ -28,6 +29,8 @@ def extract():
 defs = dg.Definitions(assets=[*master.assets, extract], resources=master.resources, executor=master.executor)
 del master
 """
+#: Dagster has no setting for the pause between a backfill's steps, which is half a minute.
+DAEMON = "from dagster._daemon import cli, controller; controller.DEFAULT_DAEMON_INTERVAL_SECONDS = 2; cli.main()"
 LAUNCH = """mutation ($params: ExecutionParams!) {
     launchRun(executionParams: $params) { __typename ... on LaunchRunSuccess { run { id } } ... on Error { message } }
 }"""
@@ -68,9 +71,19 @@ def instance(living):
 @pytest.fixture(scope="module")
 def dagster(living, instance):
     environment = os.environ | {"DAGSTER_HOME": str(home(living.store)), "MDM_PROJECT": str(living.folder)}
-    command = [sys.executable, "-m", "dagster", "dev", "-f", "location.py", "--host", "127.0.0.1"]
-    with started(command, living.folder, living.folder.parent / "dagster.log", environment) as running:
-        yield running
+    with (home(living.store) / "dagster.yaml").open("a") as file:
+        file.write("run_queue: {dequeue_interval_seconds: 1}\n")
+    daemon = [sys.executable, "-c", DAEMON, "run", "-f", "location.py"]
+    server = [sys.executable, "-m", "dagster_webserver", "-f", "location.py", "--host", "127.0.0.1"]
+    with (
+        (living.folder.parent / "daemon.log").open("w") as log,
+        subprocess.Popen(daemon, stdout=log, stderr=log, cwd=living.folder, env=environment) as process,
+    ):
+        try:
+            with started(server, living.folder, living.folder.parent / "server.log", environment) as running:
+                yield running
+        finally:
+            process.terminate()
 
 
 @pytest.fixture
