@@ -111,6 +111,13 @@ def simple(cloud, values, **settings):
     cloud.configure(entities={"contact": contacts(crm={"bigquery": table}) | {"in_warehouse": True}}, **settings)
 
 
+def test_a_copy_of_the_project_does_not_publish_over_the_original(cloud, tmp_path):
+    simple(cloud, "('1', 'Ann Lee', 'ann@acme.com')")
+    resolve(cloud)
+    with pytest.raises(InputError, match="is a copy of"):
+        resolve(cloud.copy(tmp_path / "copy"), full=True)
+
+
 def test_an_interrupted_run_resumes_at_its_round(cloud, monkeypatch, caplog):
     simple(cloud, ", ".join(f"('{number}', 'Ann Lee', 'ann@acme.com')" for number in range(1, 30)))
     compute, computed = Dataset.compute, []

@@ -9,6 +9,7 @@ from pathlib import Path
 from typing import Any, NoReturn
 
 from mdm_platform.config.project import CONFIG_FILE, Project
+from mdm_platform.connectors.destinations import BigQueryDataset
 from mdm_platform.connectors.google.relations import Relation
 from mdm_platform.digests import digest_of
 from mdm_platform.engines.bigquery.engine import BigQueryEngine
@@ -57,6 +58,8 @@ class WarehouseRun(StageRunner):
     ) -> None:
         self._project, self._store, self._name, self._scratch = project, store, name, scratch
         entity = project.settings.entities[name]
+        assert project.settings.publish.bigquery
+        BigQueryDataset(project, project.settings.publish.bigquery).claim(store)
         dataset, work = open_datasets(project, store, jobs)
         self._published = Published(project, store, name, dataset)
         self._relations = {
