@@ -6,9 +6,9 @@ export UV := $(CURDIR)/.tools/uv/bin/uv
 # --inexact keeps the extras that other targets have installed.
 SYNC := $(UV) sync --frozen --inexact --compile-bytecode
 # Each of these folders of tests has a target of its own.
-SLOW := system browser gcp spark postgres services oidc install
+SLOW := stewardship system browser gcp spark postgres services oidc install
 
-.PHONY: bench demo ui install accuracy bench-live bench-database test lint format lock test-system test-browser test-gcp test-postgres test-services test-oidc test-spark test-install
+.PHONY: bench demo ui install accuracy bench-live bench-database test lint format lock test-stewardship test-system test-browser test-gcp test-postgres test-services test-oidc test-spark test-spark-all test-install
 
 demo: install  ## Create and resolve the sample project in ./demo
 	$(BIN)/mdm demo --project demo
@@ -22,8 +22,11 @@ test: install  ## The quick tests
 	$(SYNC) --extra oidc
 	$(BIN)/pytest -n auto $(SLOW:%=--ignore=$(TESTS)/%)
 
+test-stewardship: install  ## Decisions, the gate and erasure, each over several runs of a project
+	$(BIN)/pytest -n auto $(TESTS)/stewardship
+
 test-system: install  ## Real processes: the command line, Dagster's daemon, killed runs
-	$(BIN)/pytest $(TESTS)/system
+	$(BIN)/pytest -n auto --dist loadfile $(TESTS)/system
 
 test-browser: install  ## The steward's pages in Chromium, which it installs if missing
 	bash $(TESTS)/browser/install.sh
@@ -48,10 +51,14 @@ test-oidc: install  ## Sign-in through a mock provider on loopback
 	$(SYNC) --extra oidc
 	$(BIN)/pytest $(TESTS)/oidc
 
-test-spark: install  ## The stages' tests on Spark, and whole runs on a cluster of two executors
+SPARK_TESTS := spark stages/test_golden_changes.py stages/test_golden_clean.py stages/test_hierarchy.py
+test-spark: install  ## Spark's SQL, scores equal to DuckDB's, and whole runs on a cluster of two executors
 	bash $(TESTS)/spark/install.sh
 	$(SYNC) --extra spark
-	$(BIN)/pytest -n 2 --dist worksteal --engine spark $(TESTS)/spark $(TESTS)/stages $(TESTS)/quality
+	$(BIN)/pytest -n 2 --dist worksteal --engine spark $(SPARK_TESTS:%=$(TESTS)/%)
+
+test-spark-all:  ## The same, and every test of a stage or a check on Spark
+	$(MAKE) test-spark SPARK_TESTS="spark stages quality"
 
 test-install: install  ## The built wheel and a git URL, in clean environments
 	$(BIN)/pytest $(TESTS)/install

@@ -1,5 +1,6 @@
 """Comparisons of the user's own, written as Splink's settings have them."""
 
+import re
 from collections.abc import Mapping
 from functools import cache
 from typing import Annotated, Self
@@ -12,10 +13,26 @@ from mdm_platform.config.base import Section, SettingError
 
 Probability = Annotated[float, Field(gt=0, le=1)]
 
+_UNSTEADY = r"(?i)\b(?:random|uuid|now|today)\(|\bcurrent_(?:date|time)"
+
 
 @cache
 def _parsed(condition: str) -> exp.Expr:
     return sqlglot.condition(condition, dialect="duckdb")
+
+
+@cache
+def _require_boolean(condition: str, columns: str) -> None:
+    import duckdb
+
+    with duckdb.connect(config={"enable_external_access": False, "autoinstall_known_extensions": False}) as database:
+        try:
+            (result,) = database.sql(f"select {condition} from (select {columns})").types
+        except duckdb.Error as error:
+            hint = "Fields are text here, so write a number as try_cast(price_l as double)"
+            raise ValueError(f"{str(error).splitlines()[0]} {hint}") from None
+    if str(result) != "BOOLEAN":
+        raise ValueError("this gives a value, and not true or false. Compare it with something")
 
 
 def _columns(condition: exp.Expr) -> list[exp.Column]:
@@ -54,6 +71,9 @@ class OwnLevel(Section):
         condition = exp.Paren(this=_parsed(self.sql_condition).unnest().copy())
         for column in _columns(condition):
             column.replace(exp.column(features[column.name[:-2]] + column.name[-2:]))
+        # A failed cast would stop the run, with the value in its message.
+        for cast in reversed(list(condition.find_all(exp.Cast))):
+            cast.replace(exp.TryCast(this=cast.this, to=cast.to))
         return condition.sql("duckdb", comments=False)
 
     @field_validator("sql_condition")
@@ -67,9 +87,13 @@ class OwnLevel(Section):
             raise ValueError("this is not a SQL condition. Write one such as `city_l = city_r`") from None
         if condition.find(exp.Query, exp.Table, exp.AggFunc, exp.Window, exp.Block):
             raise ValueError("a level compares two records, and cannot read a table or other rows")
+        if re.search(_UNSTEADY, condition.sql("duckdb")):
+            raise ValueError("a level must give the same answer every time, so it cannot read the clock or draw lots")
         columns = _columns(condition)
         if not columns or any(column.table or not column.name.endswith(("_l", "_r")) for column in columns):
             raise ValueError("name each field with _l or _r for its record, as in `city_l = city_r`")
+        named = sorted({column.sql("duckdb") for column in columns})
+        _require_boolean(condition.sql("duckdb"), ", ".join(f"cast('' as varchar) as {column}" for column in named))
         return written
 
 

@@ -10,7 +10,7 @@ from mdm_platform.engines.sql import name, text
 from mdm_platform.realtime.basis import Basis
 from mdm_platform.stages.linkage.blocking import keys_for
 from mdm_platform.stages.linkage.exact import generic_values_sql, referenced_sources, rule_values_sql
-from mdm_platform.stages.linkage.recipes import comparable
+from mdm_platform.stages.linkage.recipes import exclusive
 from mdm_platform.tables import referring_column
 
 
@@ -68,7 +68,7 @@ def ties_of(entity: EntityType) -> list[Tie]:
 def exclusives_of(basis: Basis) -> list[Exclusive]:
     """They read `standardized`."""
     entity = basis.entity
-    values = [(f"different {field}", comparable(entity, field)) for field in entity.never_differing]
+    values = [(f"different {field}", exclusive(entity, field)) for field in entity.never_differing]
     values += [("different names", value) for value in basis.recipe.exclusive]
     return [Exclusive(reason, _keyed(reason, value)) for reason, value in values]
 

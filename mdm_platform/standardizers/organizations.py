@@ -49,7 +49,10 @@ def clean_organization_name(value: str, _: str) -> Cleaned:
 
 def _tokens(value: str) -> list[str]:
     folded = _DOTTED.sub(lambda letters: letters[0].replace(".", ""), fold(value))
-    return [_WORDS.get(word, word) for word in words(folded.replace("&", " and ").replace(" + ", " and "))]
+    return [
+        _WORDS.get(word, word)
+        for word in words(folded.replace("&", " and ").replace(" + ", " and ").replace(" @ ", " at "))
+    ]
 
 
 def _take_trailing_forms(name: list[str]) -> list[str]:

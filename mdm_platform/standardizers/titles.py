@@ -25,6 +25,7 @@ _RESPELLINGS = [
     (re.compile(r"\b(?:pack|box|set|case|bag) of ([0-9]+)\b"), r"\1pk"),
     # A span of years is no model number.
     (re.compile(r"\b((?:19|20)[0-9]{2})[-/](?=(?:19|20)[0-9]{2}\b)"), r"\1 "),
+    (re.compile(r"\b(x+)[- ]?([ls])(?:arge|mall)\b"), r"\1\2"),
     # 2x8GB, and 2 x 8 GB
     (re.compile(r"\b([0-9]{1,3}) ?x ?(?=[0-9])"), r"\1x "),
     # A plus sign tells the S21+ from the S21.

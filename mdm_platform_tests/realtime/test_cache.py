@@ -67,7 +67,7 @@ def test_tables_may_come_in_several_parts_and_any_order(club):
         part.unlink()
         for number, rows in enumerate([table.slice(7), table.slice(0, 0), table.slice(0, 7)]):
             pq.write_table(rows, part.with_name(f"part-{number:05}.snappy.parquet"))
-    checksums.write(folder, checksums.survey(folder))
+    checksums.write_to_disk(folder, checksums.survey(folder))
 
     index = club.open()
 
@@ -77,7 +77,7 @@ def test_tables_may_come_in_several_parts_and_any_order(club):
 def test_a_model_from_another_release_stops_matching_but_not_lookups(club):
     file = club.store.models.latest("contact") / "model.json"
     file.write_text(json.dumps(json.loads(file.read_text()) | {"fingerprint": "older"}))
-    checksums.write(file.parent, checksums.survey(file.parent))
+    checksums.write_to_disk(file.parent, checksums.survey(file.parent))
 
     index = club.open()
 

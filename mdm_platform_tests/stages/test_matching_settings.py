@@ -44,6 +44,9 @@ def test_settings_change_what_is_evidence(engine, tmp_path, fields, matching, ex
         ("plan = 'x'", "name each field with _l or _r"),
         ("tier_l = tier_r", "'tier' is not a field"),
         ("plan_l = ", "not a SQL condition"),
+        ("abs(plan_l - plan_r) < 2", "Fields are text here"),
+        ("levenshtein(plan_l, plan_r)", "not true or false"),
+        ("plan_l = plan_r or random() < 0.5", "the same answer every time"),
         ("ELSE", "give at least one condition"),
     ],
 )
@@ -51,6 +54,22 @@ def test_a_level_that_cannot_work_is_refused(condition, message):
     levels = [{"sql_condition": condition}, {"sql_condition": "ELSE"}]
     with pytest.raises(ValidationError, match=message):
         entity_type("person", FIELDS, matching={"comparisons": [BY_TIER | {"comparison_levels": levels}]})
+
+
+def test_an_own_comparison_of_a_shared_phone_does_not_join_a_household(engine, tmp_path):
+    levels = [
+        {"sql_condition": "phone_l = phone_r", "m_probability": 0.7, "u_probability": 1e-7},
+        {"sql_condition": "ELSE"},
+    ]
+    entity = entity_type("person", FIELDS, matching={"comparisons": [BY_TIER | {"comparison_levels": levels}]})
+    rows = parse("a|Gordon Ashby|503-244-1190\nb|Lorna Ashby|503-244-1190\nc|Lorna Ashby|503-244-1190")
+    assert resolve(engine, tmp_path, entity, rows) == sets("a", "b c")
+
+
+def test_a_veto_reads_a_barcode_in_any_length(engine, tmp_path):
+    entity = entity_type("product", {"title": "title", "gtin": {"type": "identifier", "compare": "veto"}})
+    rows = parse("a|Harvest Oats|036000291452\nb|Harvest Oats|0036000291452\nc|Harvest Oats|5901234123457")
+    assert resolve(engine, tmp_path, entity, rows) == sets("a b", "c")
 
 
 def test_the_fingerprint_follows_weights_and_settings_but_not_names(monkeypatch):

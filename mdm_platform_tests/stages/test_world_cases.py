@@ -63,6 +63,12 @@ PEOPLE = """
     day_zero.b.1|Susan Clark|susan.clark@ferncliff.org|(704) 376-1185||||1970-01-01
     role.a.1|Percival Oddie, Auditor|||3 Bay Rd|Hingham|02043|1951-06-18
     role.a.2|Percival Oddie|||3 Bay Road|Hingham|02043|1951-06-18
+    ninth_digit.a.1|Caio Bittencourt||+55 31 99142 7718
+    ninth_digit.a.2|Caio Bittencourt||+55 31 9142-7718
+    one_syllable.a.1|Nguyễn Văn Thắng||+84 24 3512 8141|3 Tây Hồ|Hà Nội
+    one_syllable.b.1|Nguyễn Văn Thành||+84 24 3512 8141|3 Tây Hồ|Hà Nội
+    married.a.1|Laura Ann Pickering|laura.p81@gmail.com|(901) 229-3761|172 Beale St|Memphis|38103|1981-06-23
+    married.a.2|Laura Ann Westbrook|laura.p81@gmail.com|(901) 229-3761|172 Beale St|Memphis|38103|1981-06-23
     login.a.1|tquill77|thea.quill@proton.me
     login.a.2|Thea Quill|thea.quill@proton.me
     one_office.a.1|Priya Ramsden|priya.ramsden@tollgate.com|(617) 338-9000
@@ -104,6 +110,8 @@ COMPANIES = """
     one_letter.b.1|Maple Ridge Banking||(503) 378-5526|410 State St|Salem
     departments.a.1|Tolland County Health Department|tollandcounty.gov/health|(860) 875-3100|1 Court St|Rockville
     departments.b.1|Tolland County Highway Department|tollandcounty.gov/roads|(860) 875-4420|88 Depot Rd|Rockville
+    remark.a.1|Bexley Marine (old)||(410) 781-4480|58 Dock St|Annapolis
+    remark.a.2|Bexley Marine - DO NOT USE||(410) 781-4480|58 Dock St|Annapolis
     trading_as.a.1|KPD Ventures Ltd t/a The Brass Lantern|||16 Mill Lane|Ludlow
     trading_as.a.2|Brass Lantern|||16 Mill Ln|Ludlow
 """
@@ -160,6 +168,10 @@ PRODUCTS = """
     t:axle.b.1|Stopwell Brake Disc Rear for Astra 2010-2015|Stopwell||45.00
     accessory.a.1|Orbis Watch 4 44mm|Orbis||249.00
     t:accessory.b.1|Silicone Strap for Orbis Watch 4 44mm|Orbis||15.00
+    fraction.a.1|Flowline Copper Elbow 1/2 in|Flowline||2.10
+    t:fraction.b.1|Flowline Copper Elbow 12 in|Flowline||2.10
+    priced.a.1|Zenit X5 Smartphone 256GB|Zenit||599
+    t:priced.b.1|Zenit X5 Smartphone 256GB Screen Protector|Zenit||9
     decimal.a.1|Boreal Drill Bit HSS 2.5 mm|Boreal||1.10
     t:decimal.b.1|Boreal Drill Bit HSS 25 mm|Boreal||14.00
 """

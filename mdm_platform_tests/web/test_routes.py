@@ -122,6 +122,6 @@ def test_every_route_is_in_the_openapi_document_and_on_its_page(reader):
 def test_a_model_of_another_release_is_answered_with_its_remedy(project):
     (model,) = project.folder.glob(".mdm/models/person/*/model.json")
     model.write_text(json.dumps(json.loads(model.read_text()) | {"fingerprint": "earlier"}))
-    checksums.write(model.parent, checksums.survey(model.parent))
+    checksums.write_to_disk(model.parent, checksums.survey(model.parent))
     answer = client_for(project.folder).post("/api/v1/match", json={"source": "crm", "record": person(1)})
     assert (answer.status_code, "Run `mdm run` to renew it" in answer.json()["detail"]) == (500, True)

@@ -14,7 +14,7 @@ from mdm_platform.stages.linkage.cross_checks import REACH
 from mdm_platform.stages.linkage.learning.teaching import DECIDED_SQL
 from mdm_platform.stages.linkage.mixture import Mixture
 from mdm_platform.stages.linkage.priors import settings
-from mdm_platform.stages.linkage.recipes import comparable
+from mdm_platform.stages.linkage.recipes import exclusive
 
 #: Components are dealt into batches of about this many records.
 _BATCH_RECORDS = 20_000
@@ -74,7 +74,7 @@ def exclusive_values(entity: EntityType, linkage_exclusive: list[str]) -> list[s
     """SQL over a standardized record for each value of which an entity holds at most one."""
     return [
         *(f"case when source = {text(name)} then source_id end" for name in entity.unique_sources),
-        *(comparable(entity, field) for field in entity.never_differing),
+        *(exclusive(entity, field) for field in entity.never_differing),
         *linkage_exclusive,
     ]
 

@@ -9,7 +9,7 @@ from mdm_platform.config.matching import ExactRule
 from mdm_platform.engines import Engine
 from mdm_platform.engines.sql import name, text
 from mdm_platform.stages.linkage.frequencies import holders_sql
-from mdm_platform.stages.linkage.recipes import comparable
+from mdm_platform.stages.linkage.recipes import comparable, exclusive
 from mdm_platform.stages.linkage.similarity import first, part
 from mdm_platform.tables import referring_column
 
@@ -106,7 +106,7 @@ def _partner_holder(entity: EntityType, rule: ExactRule) -> str:
 
 
 def _exclusive(entity: EntityType) -> str:
-    values = [f"coalesce({comparable(entity, field)}, '')" for field in entity.never_differing]
+    values = [f"coalesce({exclusive(entity, field)}, '')" for field in entity.never_differing]
     return " || '|' || ".join(values) or "''"
 
 

@@ -122,11 +122,14 @@ def _under_first_names(entity: EntityType) -> EntityType:
     """Renaming a field or a source changes no score."""
     fields = {name: field.renamed_from or name for name, field in entity.fields.items()}
     first = {name: source.renamed_from or name for name, source in entity.sources.items()}
+    # A source of another type is known by the first column that refers to it.
+    referring = sorted((first[n], column, to) for n, s in entity.sources.items() for column, to in s.references.items())
+    targets = {target: f"{name} {column}" for name, column, target in reversed(referring)} | first
     sources = {
         first[name]: source.model_copy(
             update={
                 "columns": {fields[field]: column for field, column in source.columns.items()},
-                "references": {column: first.get(target, target) for column, target in source.references.items()},
+                "references": {column: targets[target] for column, target in source.references.items()},
             }
         )
         for name, source in entity.sources.items()

@@ -37,7 +37,7 @@ def stage_pairs(engine: Engine, recipe: Recipe, pairs: str) -> list[str]:
 
 
 def features_in(sql: str) -> set[str]:
-    return set(re.findall(r"\b(\w+)_[lr]\b", sql))
+    return set(re.findall(r"\b(\w+)_[lr]\b", re.sub(r"'[^']*'", "", sql)))
 
 
 def _measure(engine: Engine, measures: list[Measure]) -> None:

@@ -15,9 +15,9 @@ from mdm_platform.stages.linkage.recipes import (
     streets,
     things,
 )
-from mdm_platform.stages.linkage.recipes.overrides import comparable
+from mdm_platform.stages.linkage.recipes.overrides import comparable, exclusive
 
-__all__ = ["comparable", "recipe_for"]
+__all__ = ["comparable", "exclusive", "recipe_for"]
 
 
 def recipe_for(entity: EntityType, wording: Wording | None = None) -> Recipe:

@@ -125,11 +125,8 @@ def _add_phones(recipe: Recipe, fields: list[str]) -> None:
     _add_values(recipe, "phone", [part(field, "all") for field in fields])
     recipe.features["extension"] = first_of(fields, "extension")
     local = either_way("length(phone{a}) >= 7 and ends_with(phone{b}, phone{a})")
-    # Mobile numbers in Brazil, Argentina and Mexico are written with and without one more digit near the start.
-    longer = (
-        "abs(length(phone_l) - length(phone_r)) = 1 and length(phone_l) > 11 and left(phone_l, 3) = left(phone_r, 3)"
-    )
-    local += f" or ({longer} and right(phone_l, 8) = right(phone_r, 8))"
+    # Brazil put a 9 after the area code of every mobile, and address books still lack it.
+    local += " or " + either_way("length(phone{a}) = 10 and phone{b} = left(phone{a}, 2) || '9' || right(phone{a}, 8)")
     # Colleagues and families get neighbouring numbers, so a slip says little unless matches prove to have many.
     slip = f"left(phone_l, 1) = left(phone_r, 1) and {typo('phone', 7)}"
     levels = (

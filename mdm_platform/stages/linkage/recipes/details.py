@@ -85,7 +85,10 @@ def _add_birth(recipe: Recipe, fields: list[str]) -> None:
 
 def _add_owner(recipe: Recipe, entity: EntityType, fields: list[str]) -> None:
     """A person's employer or a product's maker, by its name, or by a reference to a record of another type."""
-    targets = sorted({target for s in entity.sources.values() for target in s.references.values()} - {*entity.sources})
+    referring = [
+        (s.renamed_from or n, *reference) for n, s in entity.sources.items() for reference in s.references.items()
+    ]
+    targets = list(dict.fromkeys(target for *_, target in sorted(referring) if target not in entity.sources))
     if not fields and not targets:
         return
     keys = [f"{text(f'{number}:')} || {name(referring_column(target))}" for number, target in enumerate(targets)]

@@ -32,7 +32,8 @@ _SWAPPED = f"({_CROSSED} and {one_slip('given_l', 'family_r')} and {one_slip('fa
 # "Ann Reed, Auditor" is read as if Ann Reed were the family name.
 _ANNOTATED = either_way("several{b} and given{a} is not null and family{a} is not null and whole{a} = family{b}")
 _REORDERED = f"""({_SWAPPED} or {_ANNOTATED} or ({_FURTHER} and given_l <> given_r and family_l <> family_r
-    and {_ALIGNED["most"]} = 0 and left(given_l, 1) <> left(given_r, 1)))"""
+    and {_ALIGNED["most"]} = 0 and not starts_with(given_l, given_r) and not starts_with(given_r, given_l)
+    and not {one_slip("given_l", "given_r")}))"""
 # A lone name may be in either column, and counts once.
 _LONE = f"({_CROSSED} and (given_l is null or given_r is null or family_l is null or family_r is null))"
 
@@ -157,8 +158,9 @@ def _family_name(fields: tuple[str, ...], matching: Matching, unreadable: list[L
         "regexp_matches(family{a}, '[csz]k(?:i|y|iy|ii)$') and regexp_matches(family{b}, '[csz]k(?:a|aya|aia)$')"
         " and rtrim(family{a}, 'iy') = rtrim(family{b}, 'aiy')"
     )
-    # Given names of one syllable are a letter apart by nature.
-    syllable = f"{family_first} and several_l and least(length(family_l), length(family_r)) < 4"
+    # Given names of one syllable are a letter or two apart by nature.
+    short = " and ".join(f"len(name_words{s}) = 3 and length(name_words{s}[3]) <= 6" for s in ("_l", "_r"))
+    syllable = f"{family_first} and {short} and name_words_l[2] = name_words_r[2] and length(name_words_l[2]) > 1"
     others = "concat_ws(' ', middle{b}, family{b}, former{b})"
     within = either_way("length(family{a}) > 1 and " + has_words(others, "family{a}"))
     alike = f"{resembles('family', 0.3)} or {_shuffled('family')}"

@@ -38,13 +38,14 @@ def add_streets(recipe: Recipe, entity: EntityType) -> None:
     }
     recipe.shared += ["building"] if recipe.has("name") else []
     slip = f"{typo('house', 2)} and {_STREET}"
+    other_phone = " or phone_l <> phone_r" if recipe.has("phone") else ""
     levels = (
         Level("same building, another unit", f"unit_l <> unit_r and {_BUILDING}", "building"),
         *(_replacements(recipe, lines) if entity.kind == "location" else ()),
         Level("same", _BUILDING, "building", exact=True),
         *([Level("not the same, but at one spot", AT_ONE_SPOT)] if has_coordinates(entity) else []),
         Level("same street, no number", f"{absent('house')} and {_STREET}", "street"),
-        Level("same street, a digit more in the number", f"{slip} and length(house_l) <> length(house_r)"),
+        Level("same street, more than a slip", f"{slip} and (length(house_l) <> length(house_r){other_phone})"),
         Level("same street, a slip in the number", slip),
         Level("same number, similar street", _SIMILAR),
         Level("same street", _STREET, "street"),
@@ -79,11 +80,11 @@ def _replacements(recipe: Recipe, lines: list[str]) -> list[Level]:
     mostly_same = f"{close} and {left['shared']} > {left['most']}"
     # Where blocks are numbered, 4-6-1 is not 6-4-1.
     digits = [f"regexp_replace(line_{side}, '[^0-9]', '', 'g')" for side in "lr"]
-    reordered = f"house_l is null and {left['most']} = 0 and {digits[0]} <> {digits[1]}"
+    blocks = f"house_l is null and not contains({digits[0]}, {digits[1]}) and not contains({digits[1]}, {digits[0]})"
     nameless = absent("name") if recipe.has("name") else "true"
     one_street = f"({_STREET} or house_l is null)"
     return [
-        Level("a number or letter replaced", f"{mostly_same} and ({left['labels']} = 2 or ({reordered}))"),
+        Level("a number or letter replaced", f"{close} and (({mostly_same} and {left['labels']} = 2) or ({blocks}))"),
         Level("one word replaced", f"{mostly_same} and {left['most']} = 1 and {left['fewest']} = 1 and {one_street}"),
         Level("each has words of its own, and no name", f"{close} and {left['fewest']} > 0 and {nameless}"),
         Level("a unit on one only, and no name", f"{close} and (unit_l is null) <> (unit_r is null) and {nameless}"),

@@ -78,6 +78,9 @@ def _name(fields: tuple[str, ...], similarity: str, *, counted: bool) -> Compari
 def _wording(fields: tuple[str, ...]) -> Comparison:
     shared, fewest, most, labels = (_LEFT[part] for part in ("shared", "fewest", "most", "labels"))
     heavier = _LEFT["heavier"]
+    # Beside a model number in common, several other words are just another shop's wording.
+    few = f"case when {_LEFT['code']} >= {_RARE} or {_LEFT['near_code']} >= {_RARE} then 1 else 3 end"
+    in_place = f"{_LEFT['in_place']} = 1 and {most} <= {few} and {shared} > {fewest} and {shared} >= {most}"
     # Each ideograph counts as a word, so replacing one is as little as a typo.
     ideographs = "(ideographs_l or ideographs_r)"
     levels = (
@@ -92,7 +95,7 @@ def _wording(fields: tuple[str, ...]) -> Comparison:
         Level("another quantity", f"{_LEFT['quantities']} = 1"),
         Level("a number or letter is all that differs", f"{labels} = 2 and {most} = 1"),
         Level("a long number is all that differs", f"{_LEFT['rival_code']} > 0 and {most} = 1"),
-        Level("replaced in place", f"{_LEFT['in_place']} = 1 and {most} < 4 and {shared} > {most}"),
+        Level("replaced in place", in_place),
         Level("a common word replaced", f"{fewest} = 1 and {most} = 1 and {heavier} < {_COMMON}"),
         Level("one word replaced", f"{fewest} = 1 and {most} = 1", fixed_u=True),
         Level("different numbers", f"{labels} = 2"),
