@@ -17,11 +17,13 @@ import time
 from collections.abc import Iterator
 from contextlib import closing, contextmanager
 from http.client import HTTPConnection
+from itertools import cycle, islice
 from pathlib import Path
 from typing import Any
 
 from benchmarks.generate import SOURCES, generate
 
+_BATCH = 500
 _MDM = [sys.executable, "-m", "mdm_platform"]
 
 
@@ -97,6 +99,15 @@ def measure(client: Client, records: list[tuple[str, dict[str, str]]]) -> float:
     return own / len(records)
 
 
+def measure_batches(client: Client, records: list[tuple[str, dict[str, str]]]) -> None:
+    """The first source's records again, all in one request."""
+    source = SOURCES[0]
+    rows = [{column: value for column, value in row.items() if column != "id"} for of, row in records if of == source]
+    batch = list(islice(cycle(rows), _BATCH))
+    for _ in range(5):
+        client.ask(f"batch of {_BATCH}", "/api/v1/match/batch", {"source": source, "records": batch})
+
+
 def _rows(folder: Path, source: str) -> Iterator[dict[str, str]]:
     with (folder / f"{source}.csv").open(encoding="utf-8", newline="") as file:
         yield from csv.DictReader(file)
@@ -117,6 +128,7 @@ def main() -> None:
         print(f"{json.loads((folder / 'about.json').read_text())['records']:,} records")
         print(f"ready after {time.perf_counter() - started:.1f} s")
         own = measure(client, records)
+        measure_batches(client, records)
     for label, times in client.milliseconds.items():
         slow = statistics.quantiles(times, n=20)[-1]
         print(f"{label}: median {statistics.median(times):.1f} ms, 95% within {slow:.1f} ms")

@@ -69,6 +69,8 @@ PEOPLE = """
     one_syllable.b.1|Nguyễn Văn Thành||+84 24 3512 8141|3 Tây Hồ|Hà Nội
     married.a.1|Laura Ann Pickering|laura.p81@gmail.com|(901) 229-3761|172 Beale St|Memphis|38103|1981-06-23
     married.a.2|Laura Ann Westbrook|laura.p81@gmail.com|(901) 229-3761|172 Beale St|Memphis|38103|1981-06-23
+    double_surname.a.1|Iñaki Böhme-Sosa|ibs@talleres.de
+    double_surname.a.2|Inaki Boehme Sosa|ibs@talleres.de
     login.a.1|tquill77|thea.quill@proton.me
     login.a.2|Thea Quill|thea.quill@proton.me
     one_office.a.1|Priya Ramsden|priya.ramsden@tollgate.com|(617) 338-9000

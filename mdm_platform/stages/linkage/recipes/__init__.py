@@ -1,5 +1,6 @@
 """Recipes for each kind of entity, assembled from the types of its fields."""
 
+from dataclasses import replace
 from itertools import combinations
 
 from mdm_platform.config.entities import EntityType
@@ -44,5 +45,11 @@ def recipe_for(entity: EntityType, wording: Wording | None = None) -> Recipe:
 
 def _lookalikes(recipe: Recipe) -> list[Lookalike]:
     topics = {comparison.topic for comparison in recipe.comparisons}
-    sorts = [Lookalike(name, **numbers) for name, numbers in recipe.priors.get("lookalikes", {}).items()]
-    return [sort for sort in sorts if topics.intersection(sort.needs)]
+    sorts: dict[str | None, Lookalike] = {}
+    for name, numbers in recipe.priors.get("lookalikes", {}).items():
+        sort = Lookalike(name, **numbers)
+        if wider := sorts.get(sort.among):
+            sort = replace(sort, shares=wider.shares | sort.shares, needs=wider.needs)
+        if topics.intersection(sort.needs):
+            sorts[name] = sort
+    return list(sorts.values())

@@ -117,17 +117,13 @@ def _by_town(known: list[str]) -> list[Level]:
     within = either_way("starts_with(city{b}, city{a} || ' ')")
     inside = either_way(has_words("city{b}", "city{a}"))
     alike = f"{resembles('city', 0.25)} or {typo('city')} or {inside}"
-    near = f"{equal('city')} and {typo('postcode')}"
-    district = "length(postcode_l) > 4 and left(postcode_l, 3) = left(postcode_r, 3)"
     levels = [
         ("postcode", Level("same postcode", equal("postcode"), "postcode", exact=True)),
-        ("postcode city", Level("same city, similar postcode", near, "city")),
         ("city", Level("same city", f"{equal('city')} or {within}", "city", exact=True)),
         ("city", Level("similar city", alike, "city")),
         ("postcode", Level("similar postcode", typo("postcode"))),
-        ("postcode", Level("same postal district", district)),
     ]
-    return [level for needs, level in levels if set(needs.split()) <= set(known)]
+    return [level for needs, level in levels if needs in known]
 
 
 def _by_land(known: list[str]) -> list[Level]:

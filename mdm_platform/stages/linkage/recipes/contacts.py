@@ -146,10 +146,8 @@ def _add_phones(recipe: Recipe, fields: list[str]) -> None:
 def _add_websites(recipe: Recipe, fields: list[str]) -> None:
     sites = ", ".join(map(part, fields))
     _add_values(recipe, "website", [f"list_filter([{sites}], lambda site: site is not null)"])
-    renamed = "not contains(website_l, '/') and split_part(website_l, '.', 1) = split_part(website_r, '.', 1)"
     levels = (
         Level("same", _sharing("website"), "website", exact=True),
-        Level("same name, other ending", renamed),
         Level("different", "ELSE"),
     )
     recipe.compare("website", Comparison("website", "Website", "website", (*fields,), absent("website"), levels))

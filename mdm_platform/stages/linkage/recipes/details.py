@@ -128,7 +128,6 @@ def _date_levels(recipe: Recipe, feature: str, value: str) -> tuple[Level, ...]:
     recipe.dates.append(feature)
     return (
         Level("same", equal(feature), feature, exact=True),
-        Level("same year", f"left({feature}_l, 4) = left({feature}_r, 4)"),
         Level("different", "ELSE"),
     )
 
@@ -144,7 +143,6 @@ def _number_levels(recipe: Recipe, feature: str, value: str) -> tuple[Level, ...
     return (
         Level("within 2%", f"{gap} <= 0.02"),
         Level("within 20%", f"{gap} <= 0.2"),
-        Level("within half", f"{gap} <= 0.5"),
         Level("different", "ELSE"),
     )
 

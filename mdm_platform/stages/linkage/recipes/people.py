@@ -144,7 +144,6 @@ def _given_name(fields: tuple[str, ...], matching: Matching, unreadable: list[Le
         Level("the other's middle name", middle),
         Level("similar", alike, "given"),
         *unreadable,
-        Level("same start", f"left(given_l, 2) = left(given_r, 2) and not {_BOTH_KNOWN}", fixed_u=True),
         Level("different", "ELSE"),
     )
     return Comparison("given", "Given name", "given", fields, f"{absent('given')} or {_LONE}", levels)
@@ -161,6 +160,7 @@ def _family_name(fields: tuple[str, ...], matching: Matching, unreadable: list[L
     # Given names of one syllable are a letter or two apart by nature.
     short = " and ".join(f"len(name_words{s}) = 3 and length(name_words{s}[3]) <= 6" for s in ("_l", "_r"))
     syllable = f"{family_first} and {short} and name_words_l[2] = name_words_r[2] and length(name_words_l[2]) > 1"
+    syllable += " and name_words_l[3] <> name_words_r[3]"
     others = "concat_ws(' ', middle{b}, family{b}, former{b})"
     within = either_way("length(family{a}) > 1 and " + has_words(others, "family{a}"))
     alike = f"{resembles('family', 0.3)} or {_shuffled('family')}"
@@ -178,7 +178,6 @@ def _family_name(fields: tuple[str, ...], matching: Matching, unreadable: list[L
         Level("one typo", typo("family"), "family"),
         Level("part of a longer name", within, "family"),
         Level("similar", alike, "family"),
-        Level("initial", either_way("length(family{a}) = 1 and starts_with(family{b}, family{a})")),
         *unreadable,
         Level("perhaps a relative's given name", family_first),
         Level("different", "ELSE"),
