@@ -88,7 +88,8 @@ def test_a_held_feed_can_be_dropped_or_accepted(tmp_path):
 
 def test_a_plan_leaves_out_a_held_extract_that_a_good_one_replaces(tmp_path):
     living = Living(tmp_path)
-    living.run(crm=people(12), shop=[person(0, city="Elko")])
+    living.run(crm=people(12), shop=[person(0)])
+    living.run(shop=[person(0, city="Elko")])
     with pytest.raises(RunHeldError):
         living.run(crm=[person(0, city="Yuma")])
     living.load("crm", people(13))
