@@ -42,8 +42,7 @@ def open_run(
 
 
 def has_unpublished_loads(project: Project, store: Store) -> bool:
-    current = store.snapshots.current()
-    published = set(current.manifest.pins.loads if current else ())
+    published = set(next(store.snapshots.published_loads(), ()))
     return any(load.id not in published for name in feed_names(project) for load in store.loads.in_force(name))
 
 

@@ -20,7 +20,7 @@ from mdm_platform.tables import FACTS
 _NEWS = ("changes", "golden_changes")
 #: No run can make these again from the loads. The first two only make sense together.
 _ID_TABLES = ("id_registry", "id_members")
-_LASTING = (*_ID_TABLES, "id_events", "golden_history", "opt_outs")
+_LASTING = (*_ID_TABLES, "id_events", "golden_history", "opt_outs", "holders")
 
 
 @dataclass(frozen=True)

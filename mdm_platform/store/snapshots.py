@@ -1,6 +1,6 @@
 """Published results. A snapshot exists once its row is in the control database; a folder without one is debris."""
 
-from collections.abc import Collection
+from collections.abc import Collection, Iterator
 from datetime import datetime, timedelta
 from pathlib import Path
 from typing import Any
@@ -66,6 +66,15 @@ class Snapshots:
         if not 1 <= number <= current.number or (found := self._latest(_ROWS.c.number == number)) is None:
             raise InputError(f"There is no snapshot {number}. The latest is {current.number}.")
         return found
+
+    def published_loads(self) -> Iterator[list[int]]:
+        """Each snapshot's, newest first. One whose manifest is damaged is left out, so that a run gets past it."""
+        for snapshot in reversed(self.as_stored()):
+            try:
+                loads = snapshot.manifest.pins.loads
+            except checksums.DamageError:
+                continue
+            yield loads
 
     def time_before(self, time: datetime) -> datetime:
         """When the last snapshot before a time was made, even if it has been pruned."""

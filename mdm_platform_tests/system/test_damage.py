@@ -114,6 +114,17 @@ def test_a_load_is_read_again_from_its_file_or_given_up_once_it_is_withdrawn(liv
     assert living.ids() == ids
 
 
+def test_a_backup_brings_the_files_that_fields_name_in_map(tmp_path):
+    living = Living(tmp_path / "project")
+    living.write("maps/cities.csv", "value,standard\nSF,San Francisco\n")
+    living.configure(SETTINGS.replace("city: city}", "city: {type: city, map: maps/cities.csv}}", 1))
+    living.run(crm=[person(0, city="SF")])
+    living.succeed("backup", tmp_path / "backup")
+    assert mdm("restore", tmp_path / "backup", "--project", tmp_path / "new").code == 0
+    assert "San Francisco" in mdm("export", "golden_clean", "--project", tmp_path / "new").out
+    assert (tmp_path / "new/maps/cities.csv").read_bytes() == (living.folder / "maps/cities.csv").read_bytes()
+
+
 def test_a_damaged_backup_is_found_and_not_restored(sound, tmp_path):
     copy = shutil.copytree(sound.folder.parent / "backup", tmp_path / "backup")
     assert mdm("verify", copy).code == 0

@@ -122,6 +122,15 @@ def test_a_value_that_a_steward_set_goes_from_the_reasons_of_other_decisions(lan
     assert files_holding(landed.store.root, HERS) == {}
 
 
+def test_an_audit_forgets_her_pairs_and_keeps_the_others(landed):
+    landed.write("crm", [HER, HER | {"id": "k-77302"}, *people(1, 4), person(1, "twin")])
+    landed.run()
+    assert "k-77302" in landed.succeed("audit", "--next", 10).out
+    assert erase(landed, "crm:k-77301", "--yes").code == 0
+    assert files_holding(landed.store.root, HERS) == {}
+    assert "twin" in landed.succeed("audit", "--next", 10).out
+
+
 def test_consumers_and_the_log_learn_the_id_and_no_key(landed):
     erased_id = her_id(landed)
     assert erase(landed, "crm:k-77301", "--yes").code == 0
