@@ -8,7 +8,9 @@ import dagster as dg
 from dagster._core.instance.config import dagster_instance_config
 from dagster._core.instance.ref import InstanceRef
 from filelock import Timeout
+from sqlalchemy.exc import DatabaseError, OperationalError
 
+from mdm_platform.errors import MdmError
 from mdm_platform.orchestration import keys
 from mdm_platform.orchestration.event_log import ConnectedEventLog
 from mdm_platform.store import Store, files
@@ -33,7 +35,14 @@ def open_instance(store: Store) -> dg.DagsterInstance:
         return dg.DagsterInstance.from_config(folder)
     config = {"base_dir": str(home(store) / "history" / "runs")}
     event_log = {"module": ConnectedEventLog.__module__, "class": ConnectedEventLog.__name__, "config": config}
-    return dg.DagsterInstance.from_ref(InstanceRef.from_dir(folder, overrides={"event_log_storage": event_log}))
+    try:
+        instance = dg.DagsterInstance.from_ref(InstanceRef.from_dir(folder, overrides={"event_log_storage": event_log}))
+        instance.has_asset_key(dg.AssetKey("snapshot"))  # The event log is otherwise first read in the middle of a run.
+    except DatabaseError as error:
+        if isinstance(error, OperationalError):  # Such as a full disk, which is no damage.
+            raise
+        raise MdmError(f"Dagster's history is damaged. Delete {folder}, which loses only that history.") from None
+    return instance
 
 
 def fail_abandoned_runs(instance: dg.DagsterInstance, store: Store, tags: dict[str, str] | None = None) -> None:

@@ -7,6 +7,7 @@ import sys
 import pytest
 
 from mdm_platform.errors import RunHeldError
+from mdm_platform.orchestration.instance import open_instance
 from mdm_platform.store import backup
 from mdm_platform.store.verification import find_damage
 from mdm_platform_tests.support.cli import mdm
@@ -112,6 +113,16 @@ def test_a_load_is_read_again_from_its_file_or_given_up_once_it_is_withdrawn(liv
     assert command(living, "verify", "--repair").code == 0
     living.run(full=True)
     assert living.ids() == ids
+
+
+@pytest.mark.parametrize("file", ["runs.db", "runs/index.db"])
+def test_damage_to_dagsters_history_is_named_with_its_remedy(living, file):
+    open_instance(living.store).dispose()
+    truncate(living.store.root / "dagster/history" / file)
+    refused = command(living, "run")
+    assert (refused.code, "history is damaged" in refused.err) == (1, True)
+    shutil.rmtree(living.store.root / "dagster")
+    living.succeed("run")
 
 
 def test_a_backup_brings_the_files_that_fields_name_in_map(tmp_path):
