@@ -9,6 +9,9 @@ import numpy as np
 from mdm_platform.realtime.basis import Basis
 from mdm_platform.stages.linkage.mixture import Mixture
 
+#: Most pairs lack these, so it is not worth a line that one does.
+_SELDOM = ("middle", "login")
+
 
 @dataclass(frozen=True)
 class Term:
@@ -33,7 +36,7 @@ def terms_of(basis: Basis, pair: Mapping[str, Any]) -> list[Term]:
     compared = [
         Term(c.label, c.levels[level].label if level >= 0 else "missing or generic", bits[c.name], c.fields)
         for c in recipe.comparisons
-        if (level := pair[f"level_{c.name}"]) >= 0 or c.topic != "veto"
+        if (level := pair[f"level_{c.name}"]) >= 0 or not (c.topic == "veto" or c.name in _SELDOM)
     ]
     return [Term("Prior", "any two records", prior), *compared, *after]
 
