@@ -86,6 +86,13 @@ def test_a_run_makes_damaged_tables_again_and_keeps_every_id(living):
     assert [snapshot.number for snapshot in living.store.snapshots.all()] == [1, 3]
 
 
+def test_a_damaged_manifest_is_mended_without_a_backup(living):
+    ids = living.ids()
+    truncate(living.store.root / "snapshots/2/manifest.json")
+    living.succeed("verify", "--repair")
+    assert (living.ids(), living.table("changes")) == (ids, [])
+
+
 def test_a_rollback_gets_past_a_damaged_snapshot(living):
     truncate(stored(living, "snapshots/2/contact/crosswalk"))
     assert command(living, "rollback", 1).code == 0

@@ -52,14 +52,12 @@ class Past:
 
     @classmethod
     def of(cls, store: Store, tables: TableFinder) -> Self:
-        current = store.snapshots.current()
-        pinned = set(current.manifest.pins.loads if current else ())
+        pinned = set(next(store.snapshots.published_loads(), ()))
 
         def loads(source: str) -> list[Load]:
             known = store.loads.all(source)
             withdrawn = [load for load in known if load.withdrawn and load.id not in pinned]
-            snapshots = store.snapshots.all() if withdrawn else []
-            once = {number for snapshot in snapshots for number in snapshot.manifest.pins.loads}
+            once = set().union(*store.snapshots.published_loads()) if withdrawn else set()
             return [load for load in withdrawn if load.id in once] + [load for load in known if load.id in pinned]
 
         return cls(tables, loads, max(pinned, default=0))
