@@ -23,7 +23,7 @@ def claim(store: Store, address: str) -> None:
     # The mirrors of a state in a bucket are all one state.
     if store.mirror:
         return
-    claims, key, here = _claims_in(store.root), digest_of(address, 24), str(store.root)
+    claims, key, here = files.read_notes(store.root / _CLAIMS), digest_of(address, 24), str(store.root)
     for folder in map(Path, set(claims.values()) - {here}):
         if _publishes(folder, store, key):
             raise InputError(
@@ -37,10 +37,5 @@ def claim(store: Store, address: str) -> None:
 def _publishes(folder: Path, store: Store, key: str) -> bool:
     with suppress(OSError):
         is_copy = not folder.samefile(store.root) and (folder / ID_FILE).read_text().strip() == store.id
-        return is_copy and _claims_in(folder).get(key) == str(folder)
+        return is_copy and files.read_notes(folder / _CLAIMS).get(key) == str(folder)
     return False
-
-
-def _claims_in(folder: Path) -> dict[str, str]:
-    file = folder / _CLAIMS
-    return json.loads(file.read_text(encoding="utf-8")) if file.exists() else {}

@@ -35,7 +35,7 @@ def duckdb_resource(project: Project) -> "DuckDBResource":
 
 def views_point_elsewhere(store: Store) -> bool:
     """Whether the default file was built while the state folder was in another place."""
-    content = _made(store).get("")
+    content = files.read_notes(store.root / LEDGER).get("")
     return content is not None and content.partition(" ")[2] != str(store.root)
 
 
@@ -43,7 +43,8 @@ def publish_file(resource: "DuckDBResource", store: Store, edition: Edition, pat
     """Returns whether the file had to be written. `setting` is "" for the default. The caller holds the writer lock."""
     # Views name their files in full, so they are out of date when the state folder has moved.
     content = edition.id if setting else f"{edition.id} {store.root}"
-    ledger, made = store.root / LEDGER, _made(store)
+    ledger = store.root / LEDGER
+    made = files.read_notes(ledger)
     if path.exists() and made.get(setting) == content:
         return False
     if setting not in made:
@@ -62,11 +63,6 @@ def publish_file(resource: "DuckDBResource", store: Store, edition: Edition, pat
         _remove(partial)
     files.write_text(ledger, json.dumps(made | {setting: content}))
     return True
-
-
-def _made(store: Store) -> dict[str, str | None]:
-    ledger = store.root / LEDGER
-    return json.loads(ledger.read_text()) if ledger.exists() else {}
 
 
 def _build(resource: "DuckDBResource", edition: Edition, path: Path, kind: str) -> None:

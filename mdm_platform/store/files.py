@@ -1,11 +1,12 @@
 """File operations that survive a crash: write beside the destination, flush, then rename."""
 
+import json
 import os
 import shutil
 from collections.abc import Collection, Iterator
 from contextlib import contextmanager
 from pathlib import Path
-from typing import IO
+from typing import IO, Any
 
 from filelock import BaseFileLock, FileLock
 
@@ -39,6 +40,14 @@ def write_text(destination: Path, content: str) -> None:
     partial = destination.with_name(f"{destination.name}.partial")
     partial.write_text(content, encoding="utf-8")
     move_into_place(partial, destination)
+
+
+def read_notes(file: Path) -> dict[str, Any]:
+    """A JSON file that a run can write again. It is empty if it does not exist."""
+    try:
+        return dict(json.loads(file.read_bytes())) if file.exists() else {}
+    except ValueError:
+        raise InputError(f"{file} is damaged. Delete it, and run again.") from None
 
 
 def keep_out_of_git(folder: Path) -> None:

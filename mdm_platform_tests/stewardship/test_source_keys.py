@@ -122,3 +122,18 @@ def test_duplicates_name_the_oldest_record_or_else_a_stewards_primary(living):
 
     assert duplicates(1) == {("b", "a", "M-1"), ("d", "c", "M-3")}
     assert duplicates(2) == {("a", "b", "M-1"), ("d", "c", "M-3")}
+
+
+def test_a_merge_does_not_lead_to_whoever_gets_the_winners_key_later(tmp_path):
+    living = Living(tmp_path, SETTINGS)
+    billing, orders = [{"id": "b1", "name": "Accounts", "crm_id": "lost"}], [{"order": "1", "customer": "lost"}]
+    living.run(crm=[row(1, "won"), row(1, "lost"), *STEADY], billing=billing, orders=orders)
+    hers = living.ids()["crm:won"]
+    living.run(crm=[row(1, "won"), row(1, "lost", winner="won"), *STEADY], accept=True)
+    for _ in range(2):
+        living.run(crm=[row(30, "won"), *STEADY], accept=True)
+        assert living.ids()["crm:won"] not in (hers, living.ids()["billing:b1"])
+        assert living.table("merged_keys") == []
+        assert living.table("orders", entity=FACTS)[0]["entity_id"] != living.ids()["crm:won"]
+        billing.append({"id": f"b{len(billing) + 1}", "name": "Ap", "crm_id": ""})
+        living.write("billing", billing)

@@ -177,3 +177,12 @@ def test_a_backup_to_the_same_disk_writes_nothing_there_until_it_is_whole(living
     )
     assert command(living, "backup", tmp_path / "near" / "b").code == 0
     assert seen == []
+
+
+def test_a_damaged_note_of_what_was_published_is_named_with_its_remedy(living):
+    notes = living.store.root / "duckdb_files.json"
+    notes.write_text("{")
+    refused = command(living, "run")
+    assert refused.code != 0 and f"{notes} is damaged. Delete it" in refused.err
+    notes.unlink()
+    assert command(living, "run").code == 0

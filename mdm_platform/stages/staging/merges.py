@@ -1,6 +1,7 @@
 """Follows the merges that a source has made among its own records."""
 
 from mdm_platform.stages.staging.current import last_rows, not_deleted
+from mdm_platform.stages.staging.holders import outdated_references, without_reused_rows
 from mdm_platform.stages.staging.spellings import find_detours, plain
 from mdm_platform.stages.staging.timeline import Timeline
 
@@ -8,11 +9,12 @@ from mdm_platform.stages.staging.timeline import Timeline
 _ROUNDS = 10
 
 
-def merged_keys(timeline: Timeline, current: str, column: str) -> str:
+def merged_keys(timeline: Timeline, current: str, column: str, source: str) -> str:
     """A table with each merged-away `_key` and its `survivor_id`, the last current row on its chain of merges.
 
     It draws on every load, since a system drops its merged-away rows after a while. A current row whose chain reaches
-    no other, as with a filler such as 0, was not merged away.
+    no other, as with a filler such as 0, was not merged away. Nor does a merge lead to whoever gets the winner's key
+    later, for which this reads `holders`.
     """
     engine, cell, table = timeline.engine, timeline.cells[column], timeline.table("merged")
     # A row that deletes a key for good may be blank, and does not undo its merge.
@@ -24,6 +26,11 @@ def merged_keys(timeline: Timeline, current: str, column: str) -> str:
         union all select _key, {cell} from {departed} where {cell} is not null
         """,
     )
+    if outdated := outdated_references(timeline, column, "holders", source):
+        without_reused_rows(engine, outdated, source)
+        engine.create(
+            table, f"select _key, target from {table} anti join {outdated} on row_key = _key and written = target"
+        )
     keys = f"select _key, _key from {current} union all select _key, _key from {table}"
     target, respelt = "pointers.target", timeline.table("respelt")
     joined = f"{table} as pointers"

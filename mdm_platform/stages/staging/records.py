@@ -1,7 +1,7 @@
 """An entity type's `records`: one row for each live record of each source."""
 
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import Any
 
@@ -49,7 +49,7 @@ class _Rows:
     @cached_property
     def merged(self) -> str | None:
         column = self.source.merged_into
-        return merged_keys(self.timeline, self.current, column) if column else None
+        return merged_keys(self.timeline, self.current, column, self.name) if column else None
 
     @cached_property
     def live(self) -> str:
@@ -77,13 +77,15 @@ def stage_records(
         for number, (label, source) in enumerate(entity.sources.items())
         if loads.get(label)
     }
-    live_keys = {label: engine.count(sources[label].live) if label in sources else 0 for label in entity.sources}
     carry_holders(engine, past)
     _gather(engine, entity, sources, region)
     _number(engine, entity)
     if reused_keys := hand_over_keys(engine, entity, loads, region, past):
+        # Copies start without the cached tables, which followed merges to the former holders.
+        sources = {label: replace(rows) for label, rows in sources.items()}
         _gather(engine, entity, sources, region)
         _number(engine, entity)
+    live_keys = {label: engine.count(sources[label].live) if label in sources else 0 for label in entity.sources}
     _admit(engine, entity)
     _list_departed(engine, entity, sources)
     stage_rejects(engine, loads)
