@@ -49,6 +49,7 @@ def add_streets(recipe: Recipe, entity: EntityType) -> None:
         Level("same street, a slip in the number", slip),
         Level("same number, similar street", _SIMILAR),
         Level("same street", _STREET, "street"),
+        *([Level("same number", equal("house"), "house")] if entity.kind == "location" else ()),
         *(_unparsed_levels(recipe, lines) if entity.kind != "person" else ()),
         Level("different", "ELSE"),
     )
