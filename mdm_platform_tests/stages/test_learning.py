@@ -55,6 +55,11 @@ def test_no_forest_is_adopted_where_the_weights_are_already_right():
     assert forest is None and "not adopted" in note
 
 
+def test_no_forest_is_adopted_that_only_tempers_weights_which_tell_nothing():
+    forest, note = lesson(answers(150, lambda margins, flags, luck: luck < 0.5))
+    assert forest is None and "no better than a coin" in note
+
+
 @pytest.mark.parametrize(
     ("count", "verdict", "said"),
     [

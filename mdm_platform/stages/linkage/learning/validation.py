@@ -14,6 +14,9 @@ _LEAST_ANSWERS = 20
 _LEAST_OF_EACH = 3
 _FOLDS = 5
 
+#: In bits. A forest that loses more can still beat overconfident weights, but only by doubting right and wrong alike.
+_COIN_LOSS = 1
+
 #: Decisions that overrule the model this often, both ways, were picked because it was wrong.
 _CORRECTIONS = 2 / 3
 
@@ -40,6 +43,8 @@ def lesson_of(examples: Examples, groups: NDArray[np.int64]) -> Lesson:
     )
     if gains.mean() <= gains.std() / math.sqrt(len(gains)):
         return Lesson(None, f"A forest was not clearly better, and was not adopted: {figures}")
+    if with_forest.mean() >= _COIN_LOSS:
+        return Lesson(None, f"A forest did no better than a coin, and was not adopted: {figures}")
     return Lesson(fit(examples), f"A forest was adopted: {figures}")
 
 
