@@ -136,11 +136,6 @@ class Runs:
             found += [problem for problem in _problems(row) if not any(map(problem.is_like, found))]
         return found
 
-    def last_change(self) -> str:
-        """Differs whenever a run has started or ended, or a problem has come or gone."""
-        states = [f"{run.id}{run.outcome[0]}" for run in self.recent(3)]
-        return "-".join([*states, str(len(self.problems()))])
-
     def latest_by_outcome(self) -> dict[Outcome, tuple[int, datetime]]:
         """For each way that the kept runs ended: how many did, and when the last one did."""
         outcome = sa.case(
