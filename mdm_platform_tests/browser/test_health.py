@@ -64,6 +64,7 @@ def test_accept_names_the_plan_that_was_seen_and_discard_lists_what_it_takes(pag
     click(discard, "Discard 1 load")
     expect(page.locator("#held")).to_have_count(0)
     assert directory.store.snapshots.current().number == published
-    directory.run()
+    with page.expect_navigation():
+        directory.run()
     page.goto("/pending")
     expect(page.locator("main")).to_contain_text("leads:late")

@@ -3,10 +3,13 @@
 import { request } from "./server.js";
 
 const POLL_MS = 1500;
+// A download also looks like leaving, so the page counts as left only for so long.
+const LEAVING_MS = 10000;
 const bar = document.getElementById("activity");
 const versionOf = () => bar.firstElementChild.dataset.version;
 const shownVersion = versionOf();
 let shownBar = "";
+let leftAt = -Infinity;
 
 function busy() {
   const inputs = [...document.querySelectorAll("input:not([type=hidden], dialog input)")];
@@ -25,7 +28,8 @@ async function poll() {
   const html = document.hidden ? "" : await request("/activity").then((response) => response.text()).catch(() => "");
   if (html && html !== shownBar) bar.innerHTML = shownBar = html;
   if (versionOf() !== shownVersion) {
-    if (!busy()) return refresh();
+    // Showing this page anew would cancel the way to another.
+    if (!busy() && performance.now() - leftAt > LEAVING_MS) return refresh();
     document.getElementById("stale").hidden = false;
   }
   setTimeout(poll, POLL_MS);
@@ -33,5 +37,6 @@ async function poll() {
 
 // A page that answered a form would send it again when it is shown anew, and so withdraw addresses made since.
 history.replaceState(history.state, "", location.href);
+addEventListener("beforeunload", () => (leftAt = performance.now()));
 document.querySelector("#stale button").addEventListener("click", refresh);
 setTimeout(poll, POLL_MS);
