@@ -3,14 +3,15 @@
 import re
 from collections.abc import Iterable
 from dataclasses import dataclass, replace
+from functools import cached_property
 from itertools import count
 from pathlib import Path
 from typing import Self
 
-import pyarrow.parquet as pq
-
 from mdm_platform.digests import digest_of
-from mdm_platform.engines.sql import name, text
+from mdm_platform.engines import DuckDBEngine
+from mdm_platform.engines.layers import layers_of, visible_rows
+from mdm_platform.engines.sql import name
 from mdm_platform.store import Snapshot, Store
 from mdm_platform.tables import FACTS
 
@@ -40,7 +41,11 @@ class PublishedTable:
     columns: list[str]
     key: str
     """A column by which rows are replaced in groups. It need not be unique."""
-    rows: int
+
+    @cached_property
+    def rows(self) -> int:
+        with DuckDBEngine() as engine:
+            return engine.count(f"({self.query})")
 
 
 @dataclass(frozen=True)
@@ -79,19 +84,17 @@ class Edition:
 
 
 def _table(folder: Path, *, is_facts: bool) -> PublishedTable:
-    files = sorted(folder.glob("*.parquet"))
-    columns = [field for field in pq.read_schema(files[0]) if not field.name.startswith("_")]
-    aliases = _plain_names(field.name for field in columns)
+    layers = layers_of(folder)
+    columns = [column for column in layers[-1].columns if not column.startswith("_")]
+    aliases = _plain_names(columns)
     selected = []
-    for field, alias in zip(columns, aliases, strict=True):
-        value = _SOURCE_IDS if field.name == "source_ids" and not is_facts else name(field.name)
+    for column, alias in zip(columns, aliases, strict=True):
+        value = _SOURCE_IDS if column == "source_ids" and not is_facts else name(column)
         selected.append(f"{value} as {name(alias)}")
-    paths = ", ".join(text(str(file)) for file in files)
     return PublishedTable(
-        query=f"select {', '.join(selected)} from read_parquet([{paths}], hive_partitioning = false)",
+        query=f"select {', '.join(selected)} from ({visible_rows(layers)})",
         columns=aliases,
         key=aliases[0] if is_facts else "entity_id",
-        rows=sum(pq.read_metadata(file).num_rows for file in files),
     )
 
 

@@ -15,8 +15,8 @@ GroupFunction = Callable[[pa.Table], pa.Table]
 class Engine(ABC):
     """A private set of named tables. All SQL is written in DuckDB's dialect.
 
-    A stored table is a folder of Parquet files. Only `arrow`, `rows` and `scalar` bring data to Python,
-    so their results must not grow with the data.
+    A stored table is a folder of Parquet files, laid out as `layers` describes. Only `arrow`, `rows` and `scalar` bring
+    data to Python, so their results must not grow with the data.
     """
 
     @abstractmethod
@@ -54,8 +54,8 @@ class Engine(ABC):
         """Like `map_batches`, with one call for all the rows that share an integer. Meant for few, large groups."""
 
     @abstractmethod
-    def number(self, table: str, sql: str, *, order_by: Sequence[str], column: str) -> None:
-        """Create a table from a query, with a BIGINT column that counts its rows from 1 in a total order."""
+    def number(self, table: str, sql: str, *, order_by: Sequence[str], column: str, step: int = 1) -> None:
+        """Create a table from a query, with a BIGINT column: each row's rank in a total order, times `step`."""
 
     @abstractmethod
     def splink_api(self) -> Any:
@@ -67,6 +67,10 @@ class Engine(ABC):
     def has(self, *tables: str) -> bool:
         """Whether all these are named already. An engine that cannot tell says no, and they are made again."""
         return False
+
+    def scan(self, files: Sequence[Path]) -> str:
+        """SQL for the FROM clause of some of a stored table's files."""
+        raise NotImplementedError
 
     def native(self, expression: str) -> str:
         """An expression in this engine's own dialect, for SQL that Splink runs."""

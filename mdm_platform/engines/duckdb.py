@@ -10,7 +10,8 @@ import pyarrow as pa
 
 from mdm_platform.config.engine import Limits
 from mdm_platform.engines.base import BatchFunction, Engine, GroupFunction
-from mdm_platform.engines.sql import text, texts
+from mdm_platform.engines.layers import layers_of, scan_in_duckdb, visible_rows
+from mdm_platform.engines.sql import text
 
 _BATCH_ROWS = 100_000
 # Large dictionaries take a quarter of the time of a write, and save little space.
@@ -79,8 +80,14 @@ class DuckDBEngine(Engine):
         self.connection.unregister("_arriving")
 
     def read(self, table: str, *folders: Path) -> None:
-        files = texts(str(file) for folder in folders for file in sorted(folder.glob("*.parquet")))
-        self.view(table, f"select * from read_parquet([{files}], union_by_name = true, hive_partitioning = false)")
+        tables = [layers_of(folder) for folder in folders]
+        selects = [f"({visible_rows(layers)})" for layers in tables if len(layers) > 1]
+        if plain := [file for base, *layers in tables if not layers for file in base.rows]:
+            selects.append(f"select * from {scan_in_duckdb(plain)}")
+        self.view(table, " union all by name ".join(selects))
+
+    def scan(self, files: Sequence[Path]) -> str:
+        return scan_in_duckdb(files)
 
     def write(self, sql: str, folder: Path) -> None:
         # The newer encodings are written and read faster, above all for IDs and hashes.
@@ -112,8 +119,9 @@ class DuckDBEngine(Engine):
             self._gather(table, pool.map(mapped, numbers), schema)
         self.drop("_grouped")
 
-    def number(self, table: str, sql: str, *, order_by: Sequence[str], column: str) -> None:
-        self.create(table, f"select row_number() over (order by {', '.join(order_by)}) as {column}, * from ({sql})")
+    def number(self, table: str, sql: str, *, order_by: Sequence[str], column: str, step: int = 1) -> None:
+        rank = f"row_number() over (order by {', '.join(order_by)})"
+        self.create(table, f"select {rank} * {step} as {column}, * from ({sql})")
 
     def splink_api(self) -> Any:
         from splink import DuckDBAPI

@@ -13,7 +13,7 @@ Event = dg.MaterializeResult[Any] | dg.AssetCheckResult
 
 
 def stage_event(key: dg.AssetKey, result: StageResult, draft: str, folder: Path | None) -> Event:
-    metadata = {name: value for name, value in result.summary.items() if value is not None}
+    metadata = {name: value for name, value in result.summary.items() if value is not None and name[0] != "_"}
     if "rows" in metadata:
         metadata["dagster/row_count"] = metadata.pop("rows")
     if columns := metadata.pop("columns", None):

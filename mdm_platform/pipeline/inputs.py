@@ -16,6 +16,11 @@ from mdm_platform.tables import FACTS
 
 ANY_TYPE = "*"
 
+#: Another version of one of these may clean, hash or score the same value otherwise.
+_LIBRARIES = (
+    "anyascii", "babel", "duckdb", "jellyfish", "phonenumberslite", "publicsuffixlist", "python-stdnum", "splink",
+)  # fmt: skip
+
 
 @dataclass(frozen=True)
 class Inputs:
@@ -30,28 +35,40 @@ class Inputs:
     what the loads hold, because a load that was never kept leaves its number to another."""
 
     @classmethod
-    def pin(cls, project: Project, store: Store, decided: Mapping[str, int], methods: Mapping[str, object]) -> Self:
+    def pin(
+        cls,
+        project: Project,
+        store: Store,
+        decided: Mapping[str, int],
+        stages: Mapping[str, object],
+        checks: Mapping[str, object],
+    ) -> Self:
         """The caller holds the writer lock.
 
-        `decided` is from `last_decisions`. `methods` describes the stages and checks, under the keys of the digests.
+        `decided` is from `last_decisions`. `stages` and `checks` describe those, under the keys of the digests.
         """
         settings = store.catalogue.with_first_names(project.settings)
         loads = {name: store.loads.in_force(name) for name in settings.feeds}
         models = {name: model for name in settings.entities if (model := store.models.latest(name))}
         last_erasure = store.erasures.last_id()
         common = [version("mdm-platform"), settings.region, last_erasure, store.catalogue.version]
+        tools = [settings.engine, *map(version, _LIBRARIES)]
+        methods = {}
         made_from: dict[str, tuple[list[object], list[Load]]] = {}
         for name, entity in settings.entities.items():
             shaping = entity.model_dump(mode="json", exclude={"quality": {"expectations"}})
+            methods[name] = digest_of([common, tools, shaping, stages[name]], 16)
             rulings = [decided.get(name, 0), lists_digest(project, name)]
             made_from[name] = [shaping, rulings], [load for source in entity.sources for load in loads[source]]
         for name, facts in settings.facts.items():
             made_from[facts_key(name)] = [facts.model_dump(mode="json")], loads[name]
         digests, contents = {}, {}
         for key, (own, read) in made_from.items():
-            digests[key] = digest_of([common, own, [load.id for load in read], methods[key]])
+            digests[key] = digest_of([common, own, [load.id for load in read], stages[key], checks[key]])
             held = [load.model_dump(mode="json", exclude={"folder", "loaded_at"}) for load in read]
-            contents[key] = digest_of([common, own, held, models[key].name if key in models else None])
+            contents[key] = digest_of(
+                [common, own, held, methods.get(key), models[key].name if key in models else None]
+            )
         pins = Pins(
             loads=sorted(load.id for load in store.loads.all() if not load.withdrawn),
             last_decision=decided[ANY_TYPE],
@@ -59,6 +76,7 @@ class Inputs:
             settings=settings.model_dump(mode="json"),
             models={name: int(model.name) for name, model in models.items()},
             digests=digests,
+            methods=methods,
         )
         return cls(settings, loads, models, pins, contents)
 

@@ -13,9 +13,10 @@ from mdm_platform.errors import InputError
 from mdm_platform.pipeline.inputs import Inputs, facts_key, last_decisions
 from mdm_platform.pipeline.publishing import publish
 from mdm_platform.pipeline.results import Outcome, StageResult
-from mdm_platform.pipeline.stage import MODEL, Context, Stage
+from mdm_platform.pipeline.stage import MODEL, Context, Stage, Summary
 from mdm_platform.pipeline.stage_runner import StageRunner, Turn
 from mdm_platform.pipeline.steps import Step, project_steps
+from mdm_platform.stages.increments import Increment
 from mdm_platform.stewardship.gate import Acceptance
 from mdm_platform.stewardship.plan import Plan, make_plan
 from mdm_platform.store import Store, files
@@ -44,10 +45,11 @@ class Run(StageRunner):
         self._successor, self.parent = replace(successor, created_at=header.time), successor.parent
         pinned = replace(project, settings=store.catalogue.with_first_names(project.settings))
         methods = {step: step.method(pinned) for step in project_steps(project)}
-        by_subject = defaultdict(list)
-        for step, method in methods.items():
-            by_subject[_subject_key(step)].append(method)
-        self.inputs = Inputs.pin(project, store, header.pinned, by_subject)
+        by_subject, checks = defaultdict(list), defaultdict(list)
+        for step, (*work, checking) in methods.items():
+            by_subject[_subject_key(step)].append(work)
+            checks[_subject_key(step)].append(checking)
+        self.inputs = Inputs.pin(project, store, header.pinned, by_subject, checks)
         if not any(self.inputs.loads.values()):
             raise InputError(
                 "No source has any data yet. Put a file at a source's `path` in mdm.yaml, or use `mdm resolve FILE`."
@@ -88,7 +90,11 @@ class Run(StageRunner):
             if MODEL in step.stage.outputs and not result.reused and result.summary["trained_because"]:
                 trained[step.subject] = self._scratch / "models" / step.subject
                 files.share(self._folder(step, MODEL), trained[step.subject])
-        outcome = publish(self._store, self._successor, self.inputs.pins, plan, results, trained, accept=accept)
+        # An entity type that was not run again was made in the way that the parent says.
+        earlier, pins = self.parent.manifest.pins.methods if self.parent else {}, self.inputs.pins
+        methods = {name: own if name in self._stale else earlier.get(name, "") for name, own in pins.methods.items()}
+        pins = pins.model_copy(update={"methods": methods})
+        outcome = publish(self._store, self._successor, pins, plan, results, trained, accept=accept)
         self._drafts.discard()
         return outcome
 
@@ -127,31 +133,54 @@ class Run(StageRunner):
         return self._engine
 
     def _context(self, step: Step) -> Context:
-        name, scratch = step.subject, self._scratch / "work" / uuid4().hex
+        name, scratch, summaries = step.subject, self._scratch / "work" / uuid4().hex, self._summaries_before(step)
         self.folder_of(step).mkdir(parents=True, exist_ok=True)
         makers = {table: step.makers[table] for table in step.reads} | dict.fromkeys(step.stage.outputs, step)
-        previous = partial(self._successor.previous, name)
+        engine, previous = self._engine_for(step, scratch), partial(self._successor.previous, name)
+
+        def folder(output: str) -> Path:
+            return self._folder(makers[output], output)
+
+        increment = None
+        if (before := self._summary_to_build_on(step)) and all(
+            earlier["incremental"] for earlier in summaries.values()
+        ):
+            scratch.mkdir(parents=True, exist_ok=True)
+            increment = Increment(engine, previous, folder, scratch, self._successor.number, before)
         return Context(
             project=replace(self._project, settings=self.inputs.settings),
             store=self._store,
             inputs=self.inputs,
             name=name,
-            engine=self._engine_for(step, scratch),
+            engine=engine,
             scratch=scratch,
             snapshot=self._successor.number,
             time=self._time,
             previous=previous,
-            reusable=(lambda _: None) if self._full else previous,
-            previous_summaries=self.parent.manifest.summaries.get(name, {}) if self.parent else {},
-            summaries=self._summaries_before(step),
-            folder=lambda output: self._folder(makers[output], output),
+            increment=increment,
+            summaries=summaries,
+            folder=folder,
             referenced=partial(self._referenced, step),
         )
+
+    def _summary_to_build_on(self, step: Step) -> Summary | None:
+        """The stage's own in the parent, if that was made in the same way as this run's tables will be."""
+        if self._full or self.parent is None or step.is_facts:
+            return None
+        before, name = self.parent.manifest, step.subject
+        is_alike = before.pins.methods.get(name) == self.inputs.pins.methods[name]
+        has_same_model = before.pins.models.get(name) == self.inputs.pins.models.get(name)
+        return before.summaries[name][step.stage.name] if is_alike and has_same_model else None
 
     def _keep_outputs(self, step: Step, context: Context) -> dict[str, str]:
         for table in step.stage.outputs:
             if not context.folder(table).exists() and (table in step.stage.publishes or context.engine.has(table)):
                 context.engine.write(f"select * from {table}", context.folder(table))
+        if context.increment:
+            # The stage may have narrowed them, while checks and later stages see whole tables.
+            for table in {*step.reads, *step.stage.outputs} - {MODEL}:
+                if context.folder(table).exists():
+                    context.engine.read(table, context.folder(table))
         return {}
 
 

@@ -19,10 +19,12 @@ from mdm_platform.digests import digest_of
 from mdm_platform.engines import Engine
 from mdm_platform.pipeline.inputs import Inputs
 from mdm_platform.quality.checks import Check
+from mdm_platform.stages.increments import Increment
 from mdm_platform.store import Store
 from mdm_platform.tables import TableFinder
 
 #: A stage's counts, as JSON. They go into the manifest and to Dagster, so they hold no personal value.
+#: Keys that begin with an underscore are only for the next run.
 Summary = dict[str, Any]
 
 #: The one output that is a folder of files and no table. Stages find it with `Context.folder`.
@@ -46,10 +48,11 @@ class Context:
     """The time that it will have. A stage that uses this declares itself `dated`."""
     previous: TableFinder
     """Finds a table of the parent snapshot."""
-    reusable: TableFinder
-    """The same, for a stage that only saves time with it. It finds nothing in a full run."""
-    previous_summaries: Mapping[str, Summary]
-    """The parent snapshot's, by stage."""
+    increment: Increment | None
+    """Given if the stage may make only what the change disturbs. It may then narrow its inputs in the engine.
+
+    A stage that finds everything disturbed says `"incremental": False` in its summary, and the later ones get none.
+    """
     summaries: Mapping[str, Summary]
     """Of the earlier stages of this entity type."""
     folder: Callable[[str], Path]

@@ -150,7 +150,7 @@ class StageRunner(ABC):
 
     def _run_stage(self, step: Step) -> StageResult:
         started, context = perf_counter(), self._context(step)
-        summary = step.stage.run(context)
+        summary = {"incremental": context.increment is not None} | step.stage.run(context)
         warehouse_tables = self._keep_outputs(step, context)
         engine, (entity, stage) = context.engine, step.place
         results = run_checks(engine, step.checks, context.scratch, entity=entity, stage=stage)

@@ -63,7 +63,7 @@ class Step:
         return {*self.upstream, *(earlier for step in self.upstream for earlier in step.ancestors)}
 
     def method(self, project: Project) -> list[object]:
-        """Changes whenever the same inputs might give another result, or another verdict."""
+        """Changes whenever the same inputs might give another result, or another verdict. The checks come last."""
         return [self.stage.code_version, self.stage.other_inputs(project, self.subject), self.checks]
 
     def published_name(self, table: str) -> str:

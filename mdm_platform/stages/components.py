@@ -11,7 +11,7 @@ from mdm_platform.engines import Engine
 
 logger = logging.getLogger(__name__)
 
-#: Nodes are numbered below this prime, which keeps every product within 64 bits.
+#: Nodes are numbered below the square of this prime. Taking them as two digits keeps every product within 64 bits.
 _PRIME = 2_147_483_647
 _MULTIPLIER = 1_583_458_089
 
@@ -30,9 +30,10 @@ def connected_components(engine: Engine, edges: str, into: str) -> int:
 
 
 def _contract(engine: Engine, number: int) -> None:
-    # Multiplying modulo a prime is a permutation, so a rank is also a unique name for the next round.
+    # Multiplying modulo a prime is a permutation, and the high digit is kept, so a rank is also a unique name.
     factor = pow(_MULTIPLIER, number + 1, _PRIME)
-    rank = f"({{}} * {factor} + {number + 1}) % {_PRIME}"
+    low, high = f"{{0}} % {_PRIME}", f"{{0}} // {_PRIME}"
+    rank = f"((({low}) + ({high})) % {_PRIME} * {factor} + {number + 1}) % {_PRIME} * {_PRIME} + ({high})"
     engine.create(f"cc_names_{number}", f"""
         select node, least({rank.format("node")}, min({rank.format("neighbour")})) as renamed
         from (select cast(a as bigint) as node, cast(b as bigint) as neighbour from cc_edges_{number}
@@ -47,14 +48,13 @@ def _contract(engine: Engine, number: int) -> None:
 
 def _expand(engine: Engine, rounds: int, into: str) -> None:
     """Undo the renaming, last round first. A component is known by its last name and the round that gave it."""
-    engine.create(
-        f"cc_final_{rounds}", f"select cast(a as bigint) as node, cast(a as bigint) as label from cc_edges_{rounds}"
-    )
+    engine.create(f"cc_final_{rounds}", f"""
+        select cast(a as bigint) as node, cast(a as bigint) as label, 0 as named_in from cc_edges_{rounds}""")  # fmt: skip
     for number in reversed(range(rounds)):
         engine.create(f"cc_final_{number}", f"""
-            select n.node, coalesce(f.label, n.renamed + cast({number} as bigint) * {_PRIME}) as label
+            select n.node, coalesce(f.label, n.renamed) as label, coalesce(f.named_in, {number}) as named_in
             from cc_names_{number} as n left join cc_final_{number + 1} as f on f.node = n.renamed""")  # fmt: skip
     engine.create(into, """
         select f.node, c.component from cc_final_0 as f
-        join (select label, min(node) as component from cc_final_0 group by label) as c
-            on c.label = f.label""")  # fmt: skip
+        join (select label, named_in, min(node) as component from cc_final_0 group by label, named_in) as c
+            on c.label = f.label and c.named_in = f.named_in""")  # fmt: skip

@@ -5,18 +5,16 @@ from pathlib import Path
 
 from mdm_platform.engines.base import Engine
 from mdm_platform.engines.sql import name, names, text
+from mdm_platform.stages.increments import Increment, of_entities
 from mdm_platform.tables import GOLDEN_CHANGES, TableFinder
 
 _PERIOD = ("valid_from", "valid_to")
 
 
-def extend_history(
-    engine: Engine, *, snapshot: int, at: datetime, previous: TableFinder, among: str | None = None
-) -> dict[str, int]:
+def extend_history(engine: Engine, *, snapshot: int, at: datetime, previous: TableFinder) -> dict[str, int]:
     """From `golden`, make `golden_history`: one row for each period in which a golden record stayed the same.
 
     A period includes `valid_from` and excludes `valid_to`, which is null for the current version.
-    If only some golden records can have changed, `among` names a table of their IDs.
     """
     now, open_ended = f"cast({text(at.isoformat(' '))} as timestamp)", "cast(null as timestamp)"
     columns = [column for column in engine.schema("golden").names if column != "entity_id"]
@@ -28,13 +26,12 @@ def extend_history(
     _align(engine, columns, snapshot)
     columns = [column for column in engine.schema("history_now").names if column != "entity_id"]
     same = " and ".join(f"h.{name(column)} is not distinct from g.{name(column)}" for column in columns)
-    only = f"semi join {among} using (entity_id)" if among else ""
     engine.create(
         "history_changed",
         f"""
         select coalesce(g.entity_id, h.entity_id) as entity_id, g.entity_id is not null as is_live
-        from (select * from history_now {only}) as g
-        full outer join (select * from history_before {only} where valid_to is null) as h on h.entity_id = g.entity_id
+        from history_now as g
+        full outer join (select * from history_before where valid_to is null) as h on h.entity_id = g.entity_id
         where case when g.entity_id = h.entity_id and {same} then false else true end
         """,
     )
@@ -53,24 +50,32 @@ def extend_history(
     return {"new_versions": engine.scalar("select count(*) from history_changed where is_live")}
 
 
-def list_changes(
-    engine: Engine, *, snapshot: int, previous: TableFinder, among: str | None = None, has_clean: bool = True
-) -> dict[str, int]:
+def extend_changed_history(increment: Increment, outdated: str, at: datetime) -> dict[str, int]:
+    """Store `golden_history`, given a table of the IDs that can have changed. `list_changes` can follow."""
+    for table in ("golden", "golden_clean"):
+        increment.narrow(table, of_entities(outdated))
+    for table in ("golden", "golden_clean", "golden_history"):
+        increment.cut(table, of_entities(outdated))
+    summary = extend_history(increment.engine, snapshot=increment.snapshot, at=at, previous=increment.former)
+    increment.replace("golden_history", ["entity_id"])
+    return summary
+
+
+def list_changes(engine: Engine, *, snapshot: int, previous: TableFinder, has_clean: bool = True) -> dict[str, int]:
     """Make `golden_changes`: one row for each entity whose row of `golden` or `golden_clean` is not the parent's.
 
-    Reads those two and `id_registry`. `among` is as for `extend_history`. Returns the number of each kind of change.
+    Reads those two and `id_registry`. Returns the number of each kind of change.
     """
-    only = f"semi join {among} using (entity_id)" if among else ""
     if (earlier := previous("golden")) is None:
         columns = [column for column in engine.schema("golden").names if column != "entity_id"]
         filled = _field_list({column: f"{name(column)} is not null" for column in columns})
         changed = f"""select entity_id, 'created' as change, {filled} as fields, cast(null as varchar) as merged_into
             from golden"""
     else:
-        differences = [_differences(engine, "golden", earlier, only)]
+        differences = [_differences(engine, "golden", earlier)]
         # Snapshots of the first release have no golden_clean, and a rollback can bring one of them back.
         if (earlier := previous("golden_clean")) and has_clean:
-            differences.append(_differences(engine, "golden_clean", earlier, only))
+            differences.append(_differences(engine, "golden_clean", earlier))
         changed = f"""
             with differences as ({" union all ".join(differences)}),
             changed as (
@@ -94,7 +99,7 @@ def list_changes(
     }
 
 
-def _differences(engine: Engine, table: str, earlier: Path, only: str) -> str:
+def _differences(engine: Engine, table: str, earlier: Path) -> str:
     """The entities whose row is new, gone or different, with the columns that differ."""
     engine.read(f"parent_{table}", earlier)
     now, before = ({field.name.lower(): field for field in engine.schema(each)} for each in (table, f"parent_{table}"))
@@ -111,8 +116,7 @@ def _differences(engine: Engine, table: str, earlier: Path, only: str) -> str:
     return f"""
         select coalesce(g.entity_id, p.entity_id) as entity_id, g.entity_id is not null as is_live,
             p.entity_id is not null as was_live, {_field_list(differs)} as fields
-        from (select * from {table} {only}) as g
-        full outer join (select * from parent_{table} {only}) as p on p.entity_id = g.entity_id
+        from {table} as g full outer join parent_{table} as p on p.entity_id = g.entity_id
         where {changed}
     """
 

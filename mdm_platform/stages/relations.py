@@ -59,6 +59,7 @@ def resolve_references(
     for target in sorted(targets & entity.sources.keys()):
         lookup.expect_own_key(target, referring_column(target))
     if not lookup.orphaned:
+        engine.create("related", "select _rid, false as _is_orphan from standardized limit 0")
         return References([], {})
     selected = "".join(f", {found} as {name(column)}" for column, found in columns.items())
     engine.create(

@@ -37,6 +37,9 @@ class Votes:
             return ranked[0][1]
         return otherwise or (None if self.counts else "")
 
+    def agree_with(self, way: str | None) -> bool:
+        return self.counts.keys() <= ({way, _UNSURE} if way else set())
+
 
 def in_country(country: str | None, usual: str) -> str:
     """The convention of a row: its own country, then its source's convention if that differs, as in "DE US"."""

@@ -30,10 +30,17 @@ def put_back_copies(store: Store, backups: Sequence[Path]) -> Iterator[str]:
         for name in checksums.contents(folder)
     )
     copies = {checksums.checksum(file): file for file in stored if str(file.stat().st_size) in sizes}
+    mended: dict[str, Path] = {}
     for place, damage in damaged:
         if damage.checksum in copies:
             with store.scratch() as scratch:
-                checksums.replace(place, damage.file, Path(shutil.copyfile(copies[damage.checksum], scratch / "copy")))
+                # Snapshots that shared the file go on sharing it.
+                if damage.checksum in mended:
+                    files.link(str(mended[damage.checksum]), str(scratch / "copy"))
+                else:
+                    shutil.copyfile(copies[damage.checksum], scratch / "copy")
+                checksums.replace(place, damage.file, scratch / "copy")
+            mended[damage.checksum] = damage.file
             yield f"Put back {damage.file} from {copies[damage.checksum]}."
         elif damage.checksum is None and damage.file.suffix == ".parquet":
             files.remove(damage.file)

@@ -27,7 +27,7 @@ def roll_back(project: Project, store: Store, number: int) -> Snapshot:
         summaries = fill_from(project, draft, target, scratch)
         pins = target.manifest.pins
         models = {entity: _reinstate_model(store, entity, model, scratch) for entity, model in pins.models.items()}
-        pins = pins.model_copy(update={"models": models})
+        pins = pins.model_copy(update={"models": models, "methods": {}})
         return store.snapshots.publish(draft, pins, summaries=summaries, checks=target.manifest.checks, restores=number)
 
 

@@ -22,6 +22,9 @@ class Pins(BaseModel):
     """For each entity type, the number of its model."""
     digests: dict[str, str] = {}
     """Of other inputs, such as the stewards' lists."""
+    methods: dict[str, str] = {}
+    """For each entity type, a digest of the settings and code that made its tables. A run that has the same can build
+    on them. Empty if no run made them."""
 
     def follow(self, settings: Settings) -> bool:
         """Whether these settings would give the same result. Limits, the engine and the like never change one."""

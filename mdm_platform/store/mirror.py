@@ -70,6 +70,10 @@ class Mirror:
         if stale := [name for name in names if not _has(folder / name, listed[name][0])]:
             with self._open() as bucket, self._scratch() as work:
                 for name in stale:
+                    if shared := _copy_beside(folder, name, listed[name][0]):
+                        files.link(str(shared), str(work / "file"))
+                        files.move_into_place(work / "file", folder / name)
+                        continue
                     for stored in self._find(bucket, self._name(folder, name, listed[name][0])):
                         self._download(bucket, stored, work / "file")
                         files.move_into_place(work / "file", folder / name)
@@ -187,6 +191,14 @@ class Mirror:
 
     def _scratch(self) -> AbstractContextManager[Path]:
         return scratch.working_folder(self.root / "scratch")
+
+
+def _copy_beside(folder: Path, name: str, checksum: str) -> Path | None:
+    """A snapshot shares most of its files with the one before."""
+    if folder.parent.name != "snapshots":
+        return None
+    copies = (other / name for other in reversed(files.numbered(folder.parent).values()))
+    return next((copy for copy in copies if _has(copy, checksum)), None)
 
 
 def _has(file: Path, checksum: str) -> bool:

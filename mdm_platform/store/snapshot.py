@@ -9,6 +9,7 @@ from pathlib import Path
 import pyarrow.parquet as pq
 
 from mdm_platform.engines import Engine
+from mdm_platform.engines.layers import layers_of
 from mdm_platform.store import checksums, files
 from mdm_platform.store.derived import Derived
 from mdm_platform.store.labels import KEYS, Labels, Renaming
@@ -91,7 +92,7 @@ class Translated(Snapshot):
         if entity == FACTS:
             return self.stored.table(FACTS, back.feed(name))
         origin = self.stored.table(back.entity(entity), name)
-        part = next(origin.glob("*.parquet"), None)
+        part = next(iter(layers_of(origin)[0].rows), None)
         query = part and translated_rows(pq.read_schema(part), back.entity(entity), self._renaming)
         if not query:
             return origin
@@ -160,7 +161,7 @@ class Salvaged(Snapshot):
                 manifest = candidate.manifest
             except checksums.DamageError:
                 continue
-            return manifest.model_copy(update={"pins": manifest.pins.model_copy(update={"digests": {}})})
+            return manifest.model_copy(update={"pins": manifest.pins.model_copy(update={"digests": {}, "methods": {}})})
         return Manifest(number=self.number, created_at=self.created_at, pins=Pins())
 
     def losses(self) -> dict[str, int]:

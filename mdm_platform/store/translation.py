@@ -141,6 +141,7 @@ def rename_manifest(manifest: Manifest, renaming: Renaming, labels: Labels) -> M
         "settings": rename_settings(manifest.pins.settings, renaming, labels),
         "models": {renaming.entity(entity): number for entity, number in manifest.pins.models.items()},
         "digests": {},
+        "methods": {},
     }
     pins = manifest.pins.model_copy(update=pinned)
     return manifest.model_copy(update={"pins": pins, "summaries": summaries, "checks": checks})

@@ -2,7 +2,7 @@ import pyarrow as pa
 import pytest
 
 from mdm_platform.stages.history import list_changes
-from mdm_platform.stages.survivorship import OUTDATED, STORED, survive
+from mdm_platform.stages.survivorship import STORED, survive
 from mdm_platform_tests.support.golden import entity_type, prepare, record, store
 
 FIELDS = {"city": "city", "tier": "passthrough"}
@@ -14,8 +14,8 @@ def changes(engine, fields, records, previous=lambda _: None, merged=None):
     prepare(engine, entity, [row | {"_hash": repr(row)} for row in records])
     successors = pa.array([(merged or {}).get(each) for each in "ABCDEF"], pa.string())
     engine.register("id_registry", pa.table({"entity_id": list("ABCDEF"), "successor": successors}))
-    among = OUTDATED if survive(engine, entity, previous=previous)["reused"] else None
-    list_changes(engine, snapshot=7, previous=previous, among=among)
+    survive(engine, entity)
+    list_changes(engine, snapshot=7, previous=previous)
     rows = engine.rows("select * from golden_changes where snapshot = 7")
     return {row["entity_id"]: (row["change"], row["fields"], row["merged_into"]) for row in rows}
 

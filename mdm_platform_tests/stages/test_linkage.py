@@ -40,22 +40,6 @@ def test_households_and_switchboards_are_resolved_without_labels(engine, tmp_pat
     assert right / pairs(Counter(truth.values()).values()) > 0.93
 
 
-def test_reused_scores_equal_fresh_ones(engine, tmp_path, contacts):
-    rows = contacts[0][:600]
-    stage(engine, CONTACT, rows)
-    model = link(engine, CONTACT, model=None, scratch=tmp_path).model_folder
-    for table in STORED:
-        engine.write(f"select * from {table}", tmp_path / table)
-    edited = [[row[0], *other[1:]] for row, other in zip(rows[:40], rows[300:], strict=False)]
-    stage(engine, CONTACT, [*edited, *rows[60:], *contacts[0][600:650]])
-
-    reusing = link(engine, CONTACT, model=model, scratch=tmp_path, previous=lambda table: tmp_path / table)
-    reused = scores(engine)
-    link(engine, CONTACT, model=model, scratch=tmp_path)
-    assert not reusing.trained
-    assert reused == scores(engine)
-
-
 def test_a_model_is_replaced_when_the_data_outgrows_it(engine, tmp_path, contacts):
     stage(engine, CONTACT, contacts[0][:10])
     first = link(engine, CONTACT, model=None, scratch=tmp_path / "first")

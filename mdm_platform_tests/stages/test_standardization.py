@@ -7,7 +7,7 @@ import pytest
 from mdm_platform.config.entities import EntityType
 from mdm_platform.config.fields import Field
 from mdm_platform.errors import InputError
-from mdm_platform.stages.standardization import Previous, lookups
+from mdm_platform.stages.standardization import lookups
 from mdm_platform.stages.standardization.lookups import build_lookup
 from mdm_platform.standardizers.fields import STANDARDIZERS, standardize_record
 from mdm_platform_tests.support.messy_values import messy_values
@@ -195,31 +195,3 @@ def test_a_value_on_which_clean_fails_is_invalid_and_not_missing(engine):
 def test_a_columns_convention_is_decided_on_its_rewritten_text(engine):
     field = {"type": "date", "clean": "replace(value, 'am ', '')"}
     assert cleaned(engine, field, [("a", "am 01.02.1990"), ("a", "am 25.02.1990")]) == ["1990-02-01", "1990-02-25"]
-
-
-BEFORE = [("a", "Ann Lee", "01/02/1990"), ("a", "Bo Ng", None), ("b", "Cy Roy", "01/02/1990")]
-
-
-@pytest.mark.parametrize(
-    ("rows", "name", "reused"),
-    [
-        pytest.param(BEFORE, "person_name", 3, id="nothing changed"),
-        pytest.param([BEFORE[0], ("a", "Bo Wu", None)], "person_name", 1, id="an edit and a deletion"),
-        pytest.param([*BEFORE, ("a", "Di Fox", "25/02/1990")], "person_name", 1, id="a new row turns a source's dates"),
-        pytest.param(BEFORE, {"type": "person_name", "placeholders": ["Bo Ng"]}, 0, id="a setting changed"),
-        pytest.param(BEFORE, {"type": "person_name", "map": {"Bo Ng": "Bob Ng"}}, 0, id="a map"),
-        pytest.param(BEFORE, {"type": "person_name", "clean": "reverse(value)"}, 0, id="a clean"),
-    ],
-)
-def test_reusing_earlier_rows_gives_the_result_of_a_full_run(engine, tmp_path, rows, name, reused):
-    entity = entity_with({"name": "person_name", "born": "date"})
-    stage(engine, entity, BEFORE)
-    previous = Previous(tmp_path / "stored", standardize(engine, entity, "US"))
-    engine.write("select * from standardized", previous.folder)
-
-    entity = entity_with({"name": name, "born": "date"})
-    stage(engine, entity, rows)
-    assert standardize(engine, entity, "US", previous)["reused"] == reused
-    incremental = result(engine)
-    standardize(engine, entity, "US")
-    assert incremental == result(engine)

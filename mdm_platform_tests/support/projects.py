@@ -7,9 +7,8 @@ import json
 import shutil
 from functools import cached_property
 
-import pyarrow.parquet as pq
-
 from mdm_platform.config.loading import load_project
+from mdm_platform.engines import DuckDBEngine
 from mdm_platform.stages.staging import load_files
 from mdm_platform.store import Store
 from mdm_platform_tests.support.cli import mdm
@@ -79,7 +78,9 @@ class ProjectFolder:
 
     def stored(self, entity, name, snapshot=None):
         """A table with its internal columns and its types."""
-        return sorted(pq.read_table(self.store.snapshots.get(snapshot).table(entity, name)).to_pylist(), key=repr)
+        with DuckDBEngine() as engine:
+            engine.read("stored", self.store.snapshots.get(snapshot).table(entity, name))
+            return sorted(engine.rows("select * from stored"), key=repr)
 
     def exported(self, name):
         """A table as users get it, in text."""

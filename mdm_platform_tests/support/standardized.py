@@ -10,5 +10,5 @@ _STORE = TemporaryDirectory(prefix="standardized-")
 _NUMBERS = count()
 
 
-def standardize(engine, entity, region, previous=None):
-    return standardization.standardize(engine, entity, region, Path(_STORE.name) / str(next(_NUMBERS)), previous)
+def standardize(engine, entity, region):
+    return standardization.standardize(engine, entity, region, Path(_STORE.name) / str(next(_NUMBERS)))

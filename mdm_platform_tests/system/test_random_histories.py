@@ -5,6 +5,7 @@ from collections import defaultdict
 
 import pytest
 
+from mdm_platform_tests.support.comparing import comparable
 from mdm_platform_tests.support.identity_model import IdentityModel
 from mdm_platform_tests.support.lifetimes import EVENTS, Lifetime
 from mdm_platform_tests.support.living import SCORED, SETTINGS, Living, person
@@ -60,7 +61,7 @@ def test_incremental_equals_full_in_any_order_and_ids_follow_the_model(tmp_path,
         incremental.run(accept=True)
         full.run(accept=True, full=True)
         for table in TABLES:
-            assert incremental.table(table) == full.table(table), table
+            assert comparable(incremental, "contact", table) == comparable(full, "contact", table), table
 
         records = {f"{row['source']}:{row['source_id']}": row for row in incremental.table("standardized")}
         assert {record: row["email"] for record, row in records.items()} == live_emails(sent)

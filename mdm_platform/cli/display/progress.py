@@ -60,7 +60,7 @@ class Progress(Observer):
             ):
                 console.print(line)
         self.show_warnings()
-        console.print(f"\nThe tables are in {_short(outcome.snapshot.folder)}. Next:")
+        console.print("\nNext:")
         for command, purpose in self._next_steps():
             console.print(Text.assemble(f"  {command}  ", (f"# {purpose}", "dim")))
 

@@ -79,7 +79,7 @@ class BigQueryEngine(Engine):
     def arrow(self, sql: str) -> pa.Table:
         return self._dataset.jobs.query(self._translated(sql)).to_arrow(create_bqstorage_client=False)
 
-    def number(self, table: str, sql: str, *, order_by: Sequence[str], column: str) -> None:
+    def number(self, table: str, sql: str, *, order_by: Sequence[str], column: str, step: int = 1) -> None:
         """The columns to order by must be text, times or whole numbers that are not negative."""
         self.create("unnumbered", sql)
         types = {field.name: field.field_type for field in self.columns("unnumbered")}
@@ -95,7 +95,8 @@ class BigQueryEngine(Engine):
             ranged as (select _row.*, range_bucket({key}, _starts) as _range from {rows} as _row cross join starts),
             sizes as (select _range, count(*) as _size from ranged group by _range),
             offsets as (select _range, sum(_size) over (order by _range) - _size as _before from sizes)
-            select _before + row_number() over (partition by ranged._range order by {key}) as {quoted(column)},
+            select (_before + row_number() over (partition by ranged._range order by {key})) * {step}
+                    as {quoted(column)},
                 {", ".join(f"ranged.{quoted(name)}" for name in types)}
             from ranged join offsets on offsets._range = ranged._range
             """,

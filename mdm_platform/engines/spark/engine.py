@@ -20,6 +20,7 @@ from pyspark.sql.pandas.types import from_arrow_schema, to_arrow_schema
 from pyspark.sql.types import StructType
 
 from mdm_platform.engines.base import BatchFunction, Engine, GroupFunction
+from mdm_platform.engines.layers import is_layered, layers_of, visible_rows
 from mdm_platform.engines.spark import stored
 from mdm_platform.engines.spark.dialect import to_spark
 from mdm_platform.engines.spark.failures import explained
@@ -70,8 +71,15 @@ class SparkEngine(Engine):
 
     @explained()
     def read(self, table: str, *folders: Path) -> None:
-        frame = self.session.read.schema(_spark_schema(stored.united_schema(folders)))
-        self._name(table, frame.parquet(*map(stored.address, folders)), stored.row_count(folders))
+        if any(map(is_layered, folders)):
+            self.view(table, " union all ".join(visible_rows(layers_of(folder), self.scan) for folder in folders))
+        else:
+            self._read(table, [file for folder in folders for file in sorted(folder.glob("*.parquet"))])
+
+    @explained()
+    def scan(self, files: Sequence[Path]) -> str:
+        self._read(table := f"files_{uuid4().hex}", files)
+        return table
 
     @explained()
     def write(self, sql: str, folder: Path) -> None:
@@ -92,7 +100,7 @@ class SparkEngine(Engine):
         self._keep(table, groups.applyInArrow(lambda group: function(group).cast(schema), _spark_schema(schema)))
 
     @explained()
-    def number(self, table: str, sql: str, *, order_by: Sequence[str], column: str) -> None:
+    def number(self, table: str, sql: str, *, order_by: Sequence[str], column: str, step: int = 1) -> None:
         """Sorts into ranges and counts within each. Only the ranges' sizes come to the driver."""
         ordered = self._frame(f"select * from ({sql}) order by {', '.join(order_by)}")
         self._keep(table, ordered.select(f.monotonically_increasing_id().alias(column), "*"))
@@ -101,7 +109,7 @@ class SparkEngine(Engine):
         sizes = {row[0]: row[1] for row in frame.groupBy(part).count().collect()}
         starts = accumulate((sizes.get(number, 0) for number in range(max(sizes, default=0))), initial=1)
         start = f.expr(f"array({', '.join(f'{start}L' for start in starts)})")[part.cast("int")]
-        frame.withColumn(column, start + place).createOrReplaceTempView(table)
+        frame.withColumn(column, (start + place) * step).createOrReplaceTempView(table)
 
     def splink_api(self) -> Any:
         from splink import SparkAPI
@@ -126,6 +134,10 @@ class SparkEngine(Engine):
 
     def _frame(self, sql: str) -> DataFrame:
         return self.session.sql(to_spark(sql))
+
+    def _read(self, table: str, files: Sequence[Path]) -> None:
+        frame = self.session.read.schema(_spark_schema(stored.united_schema(files)))
+        self._name(table, frame.parquet(*map(stored.address, files)), stored.row_count(files))
 
     def _keep(self, table: str, frame: DataFrame) -> None:
         folder = self._scratch / uuid4().hex

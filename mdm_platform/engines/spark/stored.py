@@ -8,19 +8,20 @@ import pyarrow as pa
 import pyarrow.parquet as pq
 
 
-def address(folder: Path) -> str:
+def address(file: Path) -> str:
     """A cluster's default file system may be another, and Spark reads every path as a pattern."""
-    return "file://" + re.sub(r"[\\*?\[\]{}]", r"\\\g<0>", str(folder.absolute()))
+    return "file://" + re.sub(r"[\\*?\[\]{}]", r"\\\g<0>", str(file.absolute()))
 
 
-def row_count(folders: Iterable[Path]) -> int:
-    return sum(pq.read_metadata(file).num_rows for folder in folders for file in folder.glob("*.parquet"))
+def row_count(files: Iterable[Path]) -> int:
+    return sum(pq.read_metadata(file).num_rows for file in files)
 
 
-def united_schema(folders: Iterable[Path]) -> pa.Schema:
+def united_schema(files: Iterable[Path]) -> pa.Schema:
+    """The files of one folder have the same columns."""
     fields: dict[str, pa.Field] = {}
-    for folder in folders:
-        for field in pq.read_schema(next(folder.glob("*.parquet"))):
+    for file in {file.parent: file for file in files}.values():
+        for field in pq.read_schema(file):
             fields.setdefault(field.name.lower(), field)
     return portable(fields.values())
 

@@ -10,7 +10,10 @@ from mdm_platform.stages.linkage import Linkage
 
 
 def _run(context: Context) -> Summary:
-    summary = clustering.cluster(context.engine, context.entity, Linkage.of(context.entity, context.folder(MODEL)))
+    linkage = Linkage.of(context.entity, context.folder(MODEL))
+    if context.increment:
+        return clustering.cluster_changes(context.increment, context.entity, linkage)
+    summary = clustering.cluster(context.engine, context.entity, linkage)
     if context.summaries["model"]["trained_because"]:
         summary["case_notes"] = check_cases(context.engine, context.name, read_cases(context.project, context.name))
     return summary
@@ -38,9 +41,9 @@ CLUSTERING = Stage(
     asset="clusters",
     description="Each record's cluster, from scores, rules and stewards' decisions.",
     run=_run,
-    reads=("records", "standardized", MODEL, "scored", "exact_links", "decided_pairs"),
-    publishes=("links",),
-    hands_on=("clusters", "cluster_health"),
+    reads=("records", "standardized", MODEL, "scored", "exact_links", "decided_pairs", "disturbed"),
+    publishes=("clusters", "links"),
+    hands_on=("cluster_health",),
     checks=_checks,
     code=(clustering, components),
 )

@@ -8,7 +8,11 @@ from mdm_platform.stages import hierarchy, survivorship
 
 
 def _run(context: Context) -> Summary:
-    return hierarchy.build_hierarchy(context.engine, context.entity)
+    summary = hierarchy.build_hierarchy(context.engine, context.entity)
+    if context.increment:
+        # A new parent moves everything below it, so the trees are built whole. Only what differs is stored.
+        context.increment.replace("hierarchy", ["entity_id"])
+    return summary
 
 
 def _checks(entity: EntityType) -> list[Check]:

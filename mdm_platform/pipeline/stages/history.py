@@ -9,12 +9,14 @@ from mdm_platform.stages.survivorship import OUTDATED
 
 
 def _run(context: Context) -> Summary:
-    among = OUTDATED if context.summaries["survivorship"]["reused"] else None
-    summary = history.extend_history(
-        context.engine, snapshot=context.snapshot, at=context.time, previous=context.previous, among=among
-    )
-    context.read_back("golden_history")
-    changes = history.list_changes(context.engine, snapshot=context.snapshot, previous=context.previous, among=among)
+    engine, increment = context.engine, context.increment
+    if increment:
+        summary = history.extend_changed_history(increment, OUTDATED, context.time)
+    else:
+        summary = history.extend_history(engine, snapshot=context.snapshot, at=context.time, previous=context.previous)
+        context.read_back("golden_history")
+    previous = increment.former if increment else context.previous
+    changes = history.list_changes(engine, snapshot=context.snapshot, previous=previous)
     return {**summary, "golden_changes": changes}
 
 

@@ -8,6 +8,8 @@ from mdm_platform.stages import identity
 
 
 def _run(context: Context) -> Summary:
+    if context.increment:
+        return identity.assign_changed_ids(context.increment, context.name, context.entity)
     summary = identity.assign_ids(
         context.engine, context.name, snapshot=context.snapshot, previous=context.previous, entity=context.entity
     )
@@ -32,7 +34,10 @@ IDENTITY = Stage(
     asset="crosswalk",
     description="Each record's lasting ID, with `changes`, `id_events` and each source's `duplicates`.",
     run=_run,
-    reads=("records", "standardized", "clusters", "primaries", "moved", "handovers", "merged_away"),
+    reads=(
+        *("records", "standardized", "clusters", "primaries", "moved", "handovers", "merged_away"),
+        *("disturbed", "former_standardized", "changed_standardized"),
+    ),
     publishes=(*identity.STORED, *identity.SOURCE_MERGES),
     checks=_checks,
     code=(identity,),

@@ -13,8 +13,13 @@ def _run(context: Context) -> Summary:
     training = context.summaries["model"]
     model = linkage.Linkage.of(context.entity, context.folder(MODEL))
     model = replace(model, trained=bool(training["trained_because"]))
-    summary = linkage.score_pairs(context.engine, context.entity, model, context.reusable)
-    context.read_back("scored")
+    if context.increment:
+        summary = linkage.score_changes(context.increment, context.entity, model)
+    else:
+        summary = linkage.score_pairs(context.engine, context.entity, model)
+        for table in ("scored", "blocks", "proposed"):
+            context.read_back(table)
+        linkage.forget_keys(context.engine, model.recipe)
     return {key: training[key] for key in ("model_version", "trained_because", "training_notes")} | summary
 
 
@@ -43,8 +48,9 @@ LINKAGE = Stage(
     asset="pairs",
     description="Pairs of records that may be one entity, scored by Splink.",
     run=_run,
-    reads=("standardized", MODEL),
+    reads=("standardized", MODEL, "former_standardized", "changed_standardized", "changed_rids", "redecided"),
     publishes=linkage.STORED,
+    hands_on=("disturbed",),
     checks=_checks,
     code=(linkage,),
 )

@@ -22,7 +22,7 @@ def _run(context: Context) -> Summary:
         files.share(chosen.model_folder, folder)
     levels = (level for learnt in chosen.model.comparisons.values() for level in zip(learnt.m, learnt.u, strict=True))
     context.engine.register("model_levels", from_tuples(_LEVELS, levels))
-    return chosen.summary
+    return chosen.summary | ({"incremental": False} if chosen.trained else {})
 
 
 def _checks(entity: EntityType) -> list[Check]:

@@ -7,15 +7,24 @@ from mdm_platform.quality.invariants import NO_REJECTS, unique
 from mdm_platform.stages import staging
 from mdm_platform.stewardship import decisions
 
+#: Beyond this share of changed records it is quicker to do everything, unless they are few anyway.
+_MOST_CHANGED = 0.1
+_FEW_RECORDS = 1000
+
 
 def _run(context: Context) -> Summary:
     engine, store, name = context.engine, context.store, context.name
     last_decision, past = context.inputs.pins.last_decision, staging.Past.of(store, context.previous)
     loads = {source: context.inputs.loads[source] for source in context.entity.sources}
     decisions.register_admissions(engine, store, name, last_decision)
-    summary = staging.stage_records(engine, context.entity, loads, context.settings.region, past)
+    summary = staging.stage_records(engine, context.entity, loads, context.settings.region, past, context.increment)
     decisions.register_rulings(engine, store, context.project, name, last_decision, context.previous)
+    decisions.mark_records(engine)
     engine.view("staged", f"select {summary['live_keys']} as live_keys")
+    if context.increment:
+        engine.create("redecided", f"select * from {context.increment.replace('decision_marks', ['_rid'])}")
+        summary["changed_records"] = changed = engine.count("changed_rids")
+        summary["incremental"] = changed <= max(summary["records"] * _MOST_CHANGED, _FEW_RECORDS)
     return summary
 
 
@@ -50,8 +59,11 @@ STAGING = Stage(
     asset="records",
     description="Every source's live records, as text. Unreadable rows go to `rejects`.",
     run=_run,
-    publishes=("rejects", "pending", "holders", *decisions.STORED),
-    hands_on=("records", "staged", "handovers", "merged_away", "deleted_records", *decisions.DECIDED),
+    publishes=("rejects", "pending", "holders", "decision_marks", *decisions.STORED),
+    hands_on=(
+        *("records", "staged", "handovers", "merged_away", "deleted_records", *decisions.DECIDED),
+        *("changed_records", "changed_rids", "redecided"),
+    ),
     checks=_checks,
     code=(staging, decisions),
 )

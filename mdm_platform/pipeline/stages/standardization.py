@@ -11,12 +11,12 @@ from mdm_platform.standardizers.fields import typed_fields
 
 
 def _run(context: Context) -> Summary:
-    earlier = context.reusable("standardized")
-    previous = standardization.Previous(earlier, context.previous_summaries["standardization"]) if earlier else None
-    folder = context.folder("standardized")
-    summary = standardization.standardize(context.engine, context.entity, context.settings.region, folder, previous)
+    entity, region = context.entity, context.settings.region
+    if context.increment and (summary := standardization.standardize_changes(context.increment, entity, region)):
+        return summary
+    summary = standardization.standardize(context.engine, entity, region, context.folder("standardized"))
     context.read_back("records")
-    return summary
+    return summary | {"incremental": False}
 
 
 def _checks(entity: EntityType) -> list[Check]:
@@ -76,8 +76,9 @@ STANDARDIZATION = Stage(
     asset="standardized",
     description="Each record, with comparable values beside the originals.",
     run=_run,
-    reads=("records",),
+    reads=("records", "changed_records", "changed_rids"),
     publishes=("standardized",),
+    hands_on=("former_standardized", "changed_standardized"),
     checks=_checks,
     code=(standardization, standardizers),
 )

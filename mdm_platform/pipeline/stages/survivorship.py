@@ -13,19 +13,15 @@ def _run(context: Context) -> Summary:
     holders = list(context.referenced("holders").values())
     outdated = staging.list_outdated_references(engine, context.entity, context.inputs.loads, holders)
     references = relations.resolve_references(engine, context.settings, context.name, crosswalks, merged_keys, outdated)
-    cleaning = context.summaries["standardization"]
-    basis = [cleaning["fingerprint"], cleaning["conventions"], context.inputs.pins.last_erasure]
+    conventions = context.summaries["standardization"]["conventions"]
     survivorship.track_opt_outs(engine, context.entity, context.previous)
-    summary = survivorship.survive(
-        engine,
-        context.entity,
-        related=references.columns,
-        conventions=cleaning["conventions"],
-        opt_outs="opt_outs",
-        previous=context.reusable,
-        basis=basis,
-    )
-    context.read_back("golden_clean")
+    if context.increment:
+        summary = survivorship.survive_changes(context.increment, context.entity, references.columns, conventions)
+    else:
+        summary = survivorship.survive(
+            engine, context.entity, related=references.columns, conventions=conventions, opt_outs="opt_outs"
+        )
+        context.read_back("golden_clean")
     return {**summary, **references.summary}
 
 
@@ -58,9 +54,12 @@ SURVIVORSHIP = Stage(
         "deleted_records",
         "holders",
         "handovers",
+        "changes",
+        "changed_rids",
+        "redecided",
     ),
     reads_referenced=("crosswalk", "merged_keys", "holders"),
-    publishes=(*survivorship.STORED, "opt_outs"),
+    publishes=(*survivorship.STORED, "opt_outs", "related"),
     hands_on=(survivorship.OUTDATED,),
     checks=_checks,
     code=(survivorship, relations, staging),

@@ -9,6 +9,7 @@ from mdm_platform.engines import Engine
 from mdm_platform.engines.sql import text
 from mdm_platform.stages.clustering.agglomeration import CLUSTERS, Policy, agglomerate
 from mdm_platform.stages.components import connected_components
+from mdm_platform.stages.increments import PAIR, Increment, within
 from mdm_platform.stages.linkage import Linkage
 from mdm_platform.stages.linkage.cross_checks import REACH
 from mdm_platform.stages.linkage.learning.teaching import DECIDED_SQL
@@ -27,7 +28,24 @@ _DISAGREEMENT = _METHOD["disagreement"]
 
 
 def cluster(engine: Engine, entity: EntityType, linkage: Linkage) -> dict[str, Any]:
-    """Create `clusters`, `links` and `cluster_health`."""
+    """Create `clusters`, `links` and `cluster_health`. Nothing outside a record's `component` affects its cluster."""
+    _cluster(engine, entity, linkage)
+    return _count(engine, "clusters")
+
+
+def cluster_changes(increment: Increment, entity: EntityType, linkage: Linkage) -> dict[str, Any]:
+    """`cluster` for the records in `disturbed`, which are whole components."""
+    engine, inside = increment.engine, within("disturbed", *PAIR)
+    for table, condition in {"standardized": within("disturbed"), "scored": inside, "exact_links": inside}.items():
+        increment.narrow(table, condition)
+    _cluster(engine, entity, linkage)
+    for table, key in (("clusters", ["_rid"]), ("links", list(PAIR))):
+        increment.cut(table, within("disturbed", *key))
+        increment.replace(table, key)
+    return _count(engine, increment.whole("clusters"))
+
+
+def _cluster(engine: Engine, entity: EntityType, linkage: Linkage) -> None:
     engine.create("decided", DECIDED_SQL)
     engine.view("attractions", f"""
         select left_rid as a, right_rid as b from scored where weight >= {linkage.merge_weight - REACH}
@@ -40,19 +58,22 @@ def cluster(engine: Engine, entity: EntityType, linkage: Linkage) -> dict[str, A
     merge = partial(agglomerate, _policy(entity, linkage))
     engine.map_groups("agglomerated", _edges_sql(linkage, len(values), batches), "batch", merge, CLUSTERS)
     engine.create("merged", """
-        select c.node as _rid, coalesce(a.cluster, c.component) as cluster
+        select c.node as _rid, coalesce(a.cluster, c.component) as cluster, c.component
         from components as c left join agglomerated as a on a._rid = c.node""")  # fmt: skip
     engine.create("clusters", """
-        select s._rid, coalesce(m.cluster, s._rid) as cluster
+        select s._rid, coalesce(m.cluster, s._rid) as cluster, coalesce(m.component, s._rid) as component
         from standardized as s left join merged as m on m._rid = s._rid""")  # fmt: skip
     _explain_clusters(engine, linkage.merge_weight)
     engine.drop(
         "attractions", "components", "contested", "agglomerated", "merged", "decided", "component_pairs", "inner_pairs"
     )
-    return engine.rows("""
+
+
+def _count(engine: Engine, clusters: str) -> dict[str, Any]:
+    return engine.rows(f"""
         select count(*) as clusters, count(*) filter (where size = 1) as singletons,
             coalesce(max(size), 0) as largest_cluster
-        from (select count(*) as size from clusters group by cluster)""")[0]
+        from (select count(*) as size from {clusters} group by cluster)""")[0]
 
 
 def _policy(entity: EntityType, linkage: Linkage) -> Policy:

@@ -1,6 +1,7 @@
 """Gives each cluster a lasting ID. docs/ids.md states the rules."""
 
 from mdm_platform.stages.identity.assignment import assign_ids, follow_ids, restore_ids
+from mdm_platform.stages.identity.changed_ids import assign_changed_ids
 from mdm_platform.stages.identity.duplicates import SOURCE_MERGES, list_duplicates
 from mdm_platform.stages.identity.events import count_events
 from mdm_platform.stages.identity.keyless import edited_rows
@@ -11,6 +12,7 @@ __all__ = [
     "CARRIED",
     "SOURCE_MERGES",
     "STORED",
+    "assign_changed_ids",
     "assign_ids",
     "count_events",
     "edited_rows",

@@ -14,6 +14,8 @@ from mdm_platform.stages.identity.registry import CARRIED, update_registry
 from mdm_platform.stages.identity.settled import open_rows, set_aside, settle_nothing
 from mdm_platform.tables import TableFinder
 
+_REGISTRY = "previous_id_registry"
+
 _RECORDS = """
 select r._rid, r.source, r.source_id, r._hash, c.cluster from records as r join clusters as c on c._rid = r._rid
 """
@@ -69,7 +71,7 @@ with keyed as (
 ),
 founded as (
     select r.founder, count(*) as ids
-    from previous_id_registry as r
+    from {registry} as r
     join keyed as k on k.cluster_key = r.founder and k.entity_id is null
     group by r.founder
 ),
@@ -117,12 +119,19 @@ where r.entity_id is null
 
 
 def assign_ids(
-    engine: Engine, entity_name: str, *, snapshot: int, previous: TableFinder, entity: EntityType | None = None
+    engine: Engine,
+    entity_name: str,
+    *,
+    snapshot: int,
+    previous: TableFinder,
+    entity: EntityType | None = None,
+    registry: str = _REGISTRY,
 ) -> dict[str, int]:
     """From `records`, `clusters`, `primaries` and `moved`, make the tables in `STORED`.
 
     Given the entity type's settings, this also reads `standardized`, `handovers` and `merged_away`. Edits are then
-    weighed, and followed in sources with no key.
+    weighed, and followed in sources with no key. Where `previous` has only some of the IDs, `registry` names a table
+    of them all.
     """
     _read(engine, "previous", previous)
     if entity is None:
@@ -132,7 +141,7 @@ def assign_ids(
     if earlier := previous("standardized"):
         engine.read("previous_standardized", earlier)
         follow_edits(engine, entity)
-    return _apply_rules(engine, entity_name, snapshot, entity, weighs_edits=bool(earlier))
+    return _apply_rules(engine, entity_name, snapshot, entity, weighs_edits=bool(earlier), registry=registry)
 
 
 def follow_ids(engine: Engine, entity_name: str, snapshot: int, entity: EntityType | None = None) -> dict[str, int]:
@@ -167,7 +176,13 @@ def restore_ids(
 
 
 def _apply_rules(
-    engine: Engine, entity_name: str, snapshot: int, entity: EntityType | None, *, weighs_edits: bool
+    engine: Engine,
+    entity_name: str,
+    snapshot: int,
+    entity: EntityType | None,
+    *,
+    weighs_edits: bool,
+    registry: str = _REGISTRY,
 ) -> dict[str, int]:
     number, sources = f"cast({snapshot} as bigint)", entity.sources.values() if entity else []
     engine.create("id_records", _RECORDS)
@@ -178,7 +193,7 @@ def _apply_rules(
     engine.create("id_moves", _MOVES)
     find_anchors(engine, drift_sql(engine, entity) if entity and weighs_edits else UNMEASURED)
     engine.create("id_winners", _WINNERS.format(snapshot=number, adopted=ADOPTED))
-    return _conclude(engine, entity_name, number, entity)
+    return _conclude(engine, entity_name, number, entity, registry)
 
 
 def _read(engine: Engine, prefix: str, tables: TableFinder) -> None:
@@ -189,11 +204,13 @@ def _read(engine: Engine, prefix: str, tables: TableFinder) -> None:
             engine.register(f"{prefix}_{name}", schema.empty_table())
 
 
-def _conclude(engine: Engine, entity_name: str, snapshot: str, entity: EntityType | None) -> dict[str, int]:
+def _conclude(
+    engine: Engine, entity_name: str, snapshot: str, entity: EntityType | None, registry: str = _REGISTRY
+) -> dict[str, int]:
     # First names, so that a rename changes no key.
     first_name = (entity and entity.renamed_from) or entity_name
     cluster_key = f"md5({text(first_name)} || ':' || {first_name_of(entity, 'p.source')} || ':' || p.source_id)"
-    engine.create("id_clusters", _CLUSTERS.format(cluster_key=cluster_key))
+    engine.create("id_clusters", _CLUSTERS.format(cluster_key=cluster_key, registry=registry))
     engine.create("crosswalk", _CROSSWALK.format(cluster_key=cluster_key))
     update_registry(engine, snapshot)
     events = report_changes(engine, snapshot)

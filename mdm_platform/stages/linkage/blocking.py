@@ -1,5 +1,7 @@
 """Chooses the pairs worth comparing. Their number grows in step with the records, whatever the values."""
 
+from dataclasses import dataclass
+
 from mdm_platform.engines import Engine
 from mdm_platform.engines.sql import text, texts
 from mdm_platform.stages.linkage.recipe import Key, Recipe
@@ -22,56 +24,96 @@ def keys_for(recipe: Recipe, model_size: int) -> list[Key]:
     return lean if model_size > WEAK_KEYS_UP_TO and len(lean) >= 4 else recipe.keys
 
 
-def key_values_sql(key: Key, features: str = "features") -> str:
-    """Rows of (_rid, value). Two records are in one block when they have the same value."""
-    value = f"unnest(list_distinct({key.sql}))" if key.many else key.sql
-    return f"""
-        select _rid, hash({text(key.pool or key.name)}, value) as value
-        from (select _rid, {value} as value from {features}) where value is not null"""
+@dataclass(frozen=True)
+class Pool:
+    """Keys that share their values. The records with one value are a block."""
+
+    keys: list[Key]
+    cut_off: int
+    """The size of its fullest block that is compared pair by pair."""
+
+    @property
+    def name(self) -> str:
+        return self.keys[0].name
+
+    @property
+    def is_refined(self) -> bool:
+        """In its over-full blocks, neighbours are compared."""
+        return self.keys[0].strength == "strong"
+
+    def values_sql(self) -> str:
+        """Rows of (_rid, value), from `features`."""
+        return " union all ".join(_key_values_sql(key) for key in self.keys)
+
+
+def pools_for(recipe: Recipe, model_size: int, cut_off: int) -> list[Pool]:
+    pooled: dict[str, list[Key]] = {}
+    for key in keys_for(recipe, model_size):
+        pooled.setdefault(key.pool or key.name, []).append(key)
+    loose = max(cut_off // _LOOSE_KEYS_SHRINK, 2) if model_size > WEAK_KEYS_UP_TO else cut_off
+    return [Pool(keys, cut_off if keys[0].once_per is None else loose) for keys in pooled.values()]
 
 
 def find_candidates(engine: Engine, recipe: Recipe, model_size: int, cut_off: int, unique: list[str]) -> dict[str, int]:
-    """Create `candidates` (left_rid < right_rid), and return how many pairs each key proposed."""
-    pools: dict[str, list[Key]] = {}
-    for key in keys_for(recipe, model_size):
-        pools.setdefault(key.pool or key.name, []).append(key)
+    """Create `candidates` (left_rid < right_rid), and return how many pairs each key proposed.
+
+    `blocks` and `proposed` say how they were chosen, so that a later run can follow a change.
+    """
+    pools, counts = pools_for(recipe, model_size, cut_off), {}
+    blocks = ["select cast(0 as bigint) as _rid, hash(0) as value where false"]
     proposals = ["select _rid as left_rid, _rid as right_rid, 0 as rarity from features where false"]
-    counts = {}
-    for number, members in enumerate(pools.values()):
-        is_loose = members[0].once_per is not None and model_size > WEAK_KEYS_UP_TO
-        fullest = max(cut_off // _LOOSE_KEYS_SHRINK, 2) if is_loose else cut_off
-        _propose(engine, f"proposed_{number}", members, fullest, recipe.order)
-        counts[members[0].name] = engine.count(f"proposed_{number}")
+    for number, pool in enumerate(pools):
+        engine.create(f"keyed_{number}", pool.values_sql())
+        propose(engine, f"proposed_{number}", f"keyed_{number}", pool, recipe.order)
+        counts[pool.name] = engine.count(f"proposed_{number}")
+        blocks.append(f"select * from keyed_{number}")
         proposals.append(f"select * from proposed_{number}")
-    _keep_best(engine, allowed_pairs(" union all ".join(proposals), unique), neighbours=max(cut_off // 2, 1))
-    engine.drop("keyed", "blocks", *(f"proposed_{number}" for number in range(len(pools))))
+    engine.view("blocks", " union all ".join(blocks))
+    shortlist(engine, allowed_pairs(" union all ".join(proposals), unique), cut_off)
+    engine.drop(*(f"proposed_{number}" for number in range(len(pools))))
+    engine.create("candidates", "select left_rid, right_rid from proposed where is_candidate")
     return counts
 
 
-def allowed_pairs(pairs: str, unique: list[str]) -> str:
+def forget_keys(engine: Engine, recipe: Recipe) -> None:
+    """Free the tables behind `blocks`, once that is stored."""
+    engine.drop(*(f"keyed_{number}" for number in range(len(recipe.keys))))
+
+
+def allowed_pairs(pairs: str, unique: list[str], records: str = "features") -> str:
     """Two records of a unique source are never one entity, so they are not compared."""
     if not unique:
         return pairs
     return f"""
         select p.* from ({pairs}) as p
-        join features as l on l._rid = p.left_rid join features as r on r._rid = p.right_rid
+        join {records} as l on l._rid = p.left_rid join {records} as r on r._rid = p.right_rid
         where l.source <> r.source or l.source not in ({texts(unique)})"""
 
 
-def _propose(engine: Engine, table: str, keys: list[Key], cut_off: int, order: list[str]) -> None:
-    values = " union all ".join(key_values_sql(key, _takers(key)) for key in keys)
-    engine.create("keyed", values)
-    engine.create("blocks", """
+def propose(engine: Engine, table: str, keyed: str, pool: Pool, order: list[str]) -> None:
+    """From some whole blocks as (_rid, value), create (left_rid, right_rid, rarity) for each block that a pair shares.
+
+    Over-full blocks are sorted by the `order` in `features`.
+    """
+    engine.create("shared", f"""
         select k._rid, k.value, b.size
-        from keyed as k join (select value, count(*) as size from keyed group by value having count(*) > 1) as b
+        from {keyed} as k join (select value, count(*) as size from {keyed} group by value having count(*) > 1) as b
             on b.value = k.value""")  # fmt: skip
     pairs = f"""
         select l._rid as left_rid, r._rid as right_rid, cast(round(1000 / sqrt(l.size)) as integer) as rarity
-        from (select * from blocks where size <= {cut_off}) as l
-        join (select * from blocks where size <= {cut_off}) as r on l.value = r.value and l._rid < r._rid"""
-    if keys[0].strength == "strong" and engine.scalar(f"select count(*) from blocks where size > {cut_off}"):
-        pairs += f" union all select * from ({_sorted_neighbours(cut_off, order)})"
+        from (select * from shared where size <= {pool.cut_off}) as l
+        join (select * from shared where size <= {pool.cut_off}) as r on l.value = r.value and l._rid < r._rid"""
+    if pool.is_refined and engine.scalar(f"select count(*) from shared where size > {pool.cut_off}"):
+        pairs += f" union all select * from ({_sorted_neighbours(pool.cut_off, order)})"
     engine.create(table, pairs)
+    engine.drop("shared")
+
+
+def _key_values_sql(key: Key) -> str:
+    value = f"unnest(list_distinct({key.sql}))" if key.many else key.sql
+    return f"""
+        select _rid, hash({text(key.pool or key.name)}, value) as value
+        from (select _rid, {value} as value from {_takers(key)}) where value is not null"""
 
 
 def _takers(key: Key) -> str:
@@ -93,16 +135,17 @@ def _sorted_neighbours(cut_off: int, order: list[str]) -> str:
     return f"""
         with followed as (
             select b._rid, [{leads}] as followers
-            from blocks as b join features as f on f._rid = b._rid where b.size > {cut_off})
+            from shared as b join features as f on f._rid = b._rid where b.size > {cut_off})
         select least(_rid, follower) as left_rid, greatest(_rid, follower) as right_rid, 1000 as rarity
         from (select _rid, unnest(followers) as follower from followed) where follower <> _rid"""
 
 
-def _keep_best(engine: Engine, proposals: str, neighbours: int) -> None:
-    """A pair stays if, by the rare keys that it shares, it is among the best of either of its records."""
+def shortlist(engine: Engine, proposals: str, cut_off: int) -> None:
+    """Create `proposed`. A pair `is_candidate` if, by the rare keys that it shares, it is among either end's best."""
+    neighbours = max(cut_off // 2, 1)
     engine.create("proposed", f"""
-        select left_rid, right_rid, sum(rarity) as rarity
-        from ({proposals}) group by left_rid, right_rid""")  # fmt: skip
+        select left_rid, right_rid, cast(sum(rarity) as integer) as rarity
+        from ({proposals}) group by left_rid, right_rid having sum(rarity) > 0""")  # fmt: skip
     engine.create("crowded", f"""
         select _rid from (select left_rid as _rid from proposed union all select right_rid from proposed)
         group by _rid having count(*) > {neighbours}""")  # fmt: skip
@@ -115,6 +158,7 @@ def _keep_best(engine: Engine, proposals: str, neighbours: int) -> None:
             from ends where _rid in (select _rid from crowded))
         select least(_rid, other) as left_rid, greatest(_rid, other) as right_rid
         from ranked where place > {neighbours} group by 1, 2 having count(*) = 2""")  # fmt: skip
-    engine.create("candidates", """
-        select left_rid, right_rid from proposed anti join unwanted using (left_rid, right_rid)""")  # fmt: skip
-    engine.drop("proposed", "crowded", "unwanted")
+    engine.create("proposed", """
+        select p.*, u.left_rid is null as is_candidate from proposed as p
+        left join unwanted as u on u.left_rid = p.left_rid and u.right_rid = p.right_rid""")  # fmt: skip
+    engine.drop("crowded", "unwanted")

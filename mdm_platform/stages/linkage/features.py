@@ -29,17 +29,28 @@ def raw_features_sql(recipe: Recipe, standardized: str = "standardized") -> str:
 
 def build_raw_features(engine: Engine, recipe: Recipe, *, kept: bool = True) -> None:
     """Training reads them many times. Otherwise they need not be `kept`, and are computed on their way."""
-    if "domain" in recipe.features:
-        engine.register("free_mail_domains", pa.table({"value": sorted(free_mail_domains())}))
+    register_free_mail(engine, recipe)
     (engine.create if kept else engine.view)("raw_features", raw_features_sql(recipe))
 
 
-def build_features(engine: Engine, recipe: Recipe, model_size: int) -> None:
+def register_free_mail(engine: Engine, recipe: Recipe) -> None:
+    """The raw features read it."""
+    if "domain" in recipe.features:
+        engine.register("free_mail_domains", pa.table({"value": sorted(free_mail_domains())}))
+
+
+def features_of(engine: Engine, recipe: Recipe, model_size: int, standardized: str, *, into: str) -> None:
+    """The features of a few records, after `register_free_mail`."""
+    engine.create("raw_features", raw_features_sql(recipe, standardized))
+    build_features(engine, recipe, model_size, into)
+
+
+def build_features(engine: Engine, recipe: Recipe, model_size: int, into: str = "features") -> None:
     """Create `features` from `raw_features` and the model's tables."""
     if recipe.name_forms:
         names = " union ".join(f"select {feature} as value from raw_features" for feature in recipe.name_forms)
         engine.map_batches("name_forms", f"select value from ({names}) where value is not null", name_forms, NAME_FORMS)
-    engine.create("features", features_sql(recipe, model_size))
+    engine.create(into, features_sql(recipe, model_size))
     engine.drop("raw_features", "name_forms")
 
 

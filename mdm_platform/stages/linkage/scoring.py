@@ -14,7 +14,7 @@ from mdm_platform.stages.linkage.mixture import Floats, Mixture, probability
 from mdm_platform.stages.linkage.model import Model, Parameters
 from mdm_platform.stages.linkage.priors import settings
 from mdm_platform.stages.linkage.recipe import Comparison, Recipe
-from mdm_platform.stages.linkage.splink_input import COPIES, features_in, stage_pairs
+from mdm_platform.stages.linkage.splink_input import features_in, stage_pairs
 
 _FINE_SLOPE = settings("training")["fine_slope"]
 
@@ -30,7 +30,7 @@ def splink_settings(recipe: Recipe, model: Model, engine: Engine) -> dict[str, A
         "unique_id_column_name": "_rid",
         "probability_two_random_records_match": 1 / (1 + 2**-model.prior),
         "retain_matching_columns": False,
-        "additional_columns_to_retain": _features_for_bits(recipe),
+        "additional_columns_to_retain": ["own_rid", *_features_for_bits(recipe)],
         "retain_intermediate_calculation_columns": True,
         "comparisons": [_splink_comparison(comparison, model, engine) for comparison in recipe.comparisons],
     }
@@ -128,7 +128,7 @@ def _evidence_sql(recipe: Recipe, model: Model, predictions: str) -> str:
         weight = f"mw_{name} + mw_tf_adj_{name}" if adjusted else f"mw_{name}"
         columns += [f"cast({level} as tinyint) as level_{name}", f"cast({weight} as float) as weight_{name}"]
     return f"""
-        select _rid_l as left_rid, _rid_r % {COPIES} as right_rid,
+        select _rid_l as left_rid, own_rid_r as right_rid,
             cast(match_weight + {pair_bits_sql(recipe, model)} as double) as weight, {", ".join(columns)}
         from {predictions}"""
 

@@ -10,9 +10,6 @@ from mdm_platform.engines.sql import names
 from mdm_platform.stages.linkage.measures import inputs_of, outputs_of, take
 from mdm_platform.stages.linkage.recipe import Measure, Recipe
 
-#: Above every `_rid`. A copy of a right record is numbered with its left record's `_rid` times this, plus its own.
-COPIES = 2**31
-
 #: Pairs are few when there are this many records for each.
 _FEW_PAIRS = 8
 
@@ -20,8 +17,11 @@ _FEW_PAIRS = 8
 def stage_pairs(engine: Engine, recipe: Recipe, pairs: str) -> list[str]:
     """Create `splink_pairs` and `splink_records` from (left_rid, right_rid). Returns the tables to drop afterwards."""
     # DuckDB guesses a view's size and can run out of memory, so make a table.
-    keys = "0 as match_key, left_rid as join_key_l, right_rid as join_key_r"
-    engine.create("splink_pairs", f"select {keys} from {pairs}")
+    keyed = f"select 0 as match_key, left_rid as join_key_l, right_rid as join_key_r from {pairs}"
+    if recipe.measures:
+        engine.number("splink_pairs", keyed, order_by=["join_key_l", "join_key_r"], column="pair")
+    else:
+        engine.create("splink_pairs", keyed)
     # Splink reads its records once for each side of the pairs. For a few pairs, it is given only theirs.
     if engine.count("splink_pairs") * _FEW_PAIRS < engine.count("features"):
         paired = "select join_key_l as _rid from splink_pairs union all select join_key_r from splink_pairs"
@@ -32,7 +32,7 @@ def stage_pairs(engine: Engine, recipe: Recipe, pairs: str) -> list[str]:
         _measure(engine, recipe.measures)
         _attach_measures(engine, recipe)
     else:
-        engine.view("splink_records", "select * from paired_records")
+        engine.view("splink_records", "select *, _rid as own_rid from paired_records")
     return ["splink_pairs", "splink_records", "paired_records", "measured", "measured_records"]
 
 
@@ -48,29 +48,32 @@ def _measure(engine: Engine, measures: list[Measure]) -> None:
     given = ", ".join(f"case when {when} then {f}_{s} end as {f}_{s}" for f, when in inputs.items() for s in "lr")
     outputs = [(output, pa.float64()) for measure in measures for output in outputs_of(measure)]
     query = f"""
-        select _rid, {given} from (
-            select p.join_key_l * {COPIES} + p.join_key_r as _rid, {sides} from splink_pairs as p
+        select pair, {given} from (
+            select p.pair, {sides} from splink_pairs as p
             join paired_records as l on l._rid = p.join_key_l join paired_records as r on r._rid = p.join_key_r)
         where {wanted}"""
-    engine.map_batches("measured", query, partial(_measured, measures), pa.schema([("_rid", pa.int64()), *outputs]))
+    engine.map_batches("measured", query, partial(_measured, measures), pa.schema([("pair", pa.int64()), *outputs]))
 
 
 def _measured(measures: list[Measure], pairs: pa.RecordBatch) -> pa.RecordBatch:
-    return pa.record_batch({"_rid": pairs["_rid"], **take(measures, pairs)})
+    return pa.record_batch({"pair": pairs["pair"], **take(measures, pairs)})
 
 
 def _attach_measures(engine: Engine, recipe: Recipe) -> None:
-    """Splink compares the columns of records. So a measured pair gets a copy of its right record, with the measures."""
+    """Splink compares the columns of records. So a measured pair gets a copy of its right record, with the measures.
+
+    The copy's `_rid` is minus the pair's number, and its `own_rid` is the record's.
+    """
     read = features_in(" ".join(sql for comparison in recipe.comparisons for sql in comparison.conditions))
     outputs = sorted(read.intersection(engine.schema("measured").names))
     kept = sorted({*read, "source", *recipe.counted} - {*outputs})
     blanks = ", ".join(f"cast(null as double) as {output}" for output in outputs)
     engine.create("measured_records", f"""
-        select m._rid, {names(kept, "r")}, {names(outputs, "m")}
-        from measured as m join paired_records as r on r._rid = m._rid % {COPIES}""")  # fmt: skip
+        select -m.pair as _rid, r._rid as own_rid, {names(kept, "r")}, {names(outputs, "m")} from measured as m
+        join splink_pairs as p on p.pair = m.pair join paired_records as r on r._rid = p.join_key_r""")  # fmt: skip
     engine.view("splink_records", f"""
-        select _rid, {names(kept)}, {blanks} from paired_records
+        select _rid, _rid as own_rid, {names(kept)}, {blanks} from paired_records
         union all select * from measured_records""")  # fmt: skip
-    engine.create("splink_pairs", f"""
-        select p.match_key, p.join_key_l, coalesce(m._rid, p.join_key_r) as join_key_r from splink_pairs as p
-        left join measured as m on m._rid = p.join_key_l * {COPIES} + p.join_key_r""")  # fmt: skip
+    engine.create("splink_pairs", """
+        select p.match_key, p.join_key_l, coalesce(-m.pair, p.join_key_r) as join_key_r from splink_pairs as p
+        left join measured as m on m.pair = p.pair""")  # fmt: skip

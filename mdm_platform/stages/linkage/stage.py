@@ -17,14 +17,13 @@ from mdm_platform.stages.linkage.learning.teaching import teach
 from mdm_platform.stages.linkage.model import Model, fingerprint, read_tables
 from mdm_platform.stages.linkage.recipe import Recipe
 from mdm_platform.stages.linkage.recipes import recipe_for
-from mdm_platform.stages.linkage.reuse import find_reusable, sign_records, take_reusable
 from mdm_platform.stages.linkage.scoring import prepare_scoring, score, scored_schema
 from mdm_platform.stages.linkage.training import train
 from mdm_platform.stages.linkage.wording import learn_wording
-from mdm_platform.tables import TableFinder, from_tuples
+from mdm_platform.tables import from_tuples
 
 #: The tables that a snapshot keeps.
-STORED = ("scored", "pairs", "signatures", "exact_links")
+STORED = ("scored", "pairs", "exact_links", "blocks", "proposed")
 
 _BY_KEY = pa.schema([("key", pa.string()), ("pairs", pa.int64())])
 
@@ -51,7 +50,7 @@ def choose_model(
 ) -> Linkage:
     """Keep the latest `stored` model, or train one into `folder` from `standardized` and `decided_pairs`.
 
-    Training leaves `features` and `candidates` in the engine, which `score_pairs` would otherwise make again.
+    Training leaves `features` and the tables of blocking in the engine, which `score_pairs` would otherwise make again.
     """
     counts = engine.rows("select source, count(*) as records from standardized group by source order by source")
     records = {row["source"]: row["records"] for row in counts}
@@ -64,58 +63,62 @@ def choose_model(
         build_raw_features(engine, recipe)
         learn_frequencies(engine, recipe, model.size)
         _prepare(engine, entity, recipe, model)
+        engine.number("ranks", "select _rid from features", order_by=["_rid"], column="rank")
         model = train(engine, entity, recipe, model)
         model = teach(engine, entity, recipe, model, expected=retrain or bool(latest and latest.forest))
+        engine.drop("ranks")
         model.write(engine, folder)
     chosen = Linkage.of(entity, stored if stored and not reason else folder)
     summary = {"model_version": chosen.model.version, "trained_because": reason, "training_notes": chosen.model.notes}
     return replace(chosen, trained=bool(reason), summary=summary)
 
 
-def score_pairs(
-    engine: Engine, entity: EntityType, linkage: Linkage, previous: TableFinder | None = None
-) -> dict[str, Any]:
-    """Create `scored`, `pairs`, `signatures` and `exact_links` from `standardized`."""
+def score_pairs(engine: Engine, entity: EntityType, linkage: Linkage) -> dict[str, Any]:
+    """Create the tables in `STORED` from `standardized`."""
     recipe, model = linkage.recipe, linkage.model
-    if not (linkage.trained and engine.has("features", "candidates", "pairs_by_key")):
+    if not (linkage.trained and engine.has("features", "candidates", "pairs_by_key", "blocks")):
         read_tables(engine, linkage.model_folder)
         build_raw_features(engine, recipe, kept=False)
         _prepare(engine, entity, recipe, model)
-    merge_weight, review_weight = model.thresholds(entity.matching)
-    sign_records(engine, recipe, model)
-    reusing = previous is not None and find_reusable(engine, previous)
-    engine.register("no_scores", scored_schema(recipe).empty_table())
-    parts = ["select * from no_scores"]
-    _score_candidates(engine, recipe, model, parts, reusing=reusing)
-    find_cross_checks(engine, merge_weight, entity.unique_sources, graded=recipe.graded is not None)
-    _score_candidates(engine, recipe, model, parts, reusing=reusing)
-    engine.create("pairs", _pairs_sql(review_weight))
+    score_candidates(engine, entity, linkage)
     generic = exact_links(engine, entity)
-    summary = {
+    by_key = {row["key"]: row["pairs"] for row in engine.rows("select * from pairs_by_key")}
+    engine.drop("pairs_by_key")
+    return summarize(engine, entity, linkage, by_key, generic)
+
+
+def score_candidates(engine: Engine, entity: EntityType, linkage: Linkage, known: str | None = None) -> None:
+    """Create `scored` and `pairs` from `features` and `candidates`. A table of `known` scores spares Splink those."""
+    recipe, (merge_weight, review_weight) = linkage.recipe, linkage.model.thresholds(entity.matching)
+    engine.register("no_scores", scored_schema(recipe).empty_table())
+    parts = ["no_scores"]
+    _add_scores(engine, linkage, parts, known)
+    find_cross_checks(engine, merge_weight, entity.unique_sources, graded=recipe.graded is not None)
+    _add_scores(engine, linkage, parts, known)
+    engine.create("pairs", _pairs_sql(review_weight))
+    engine.drop("features", "candidates")
+
+
+def summarize(
+    engine: Engine, entity: EntityType, linkage: Linkage, by_key: dict[str, int], generic: dict[str, int]
+) -> dict[str, Any]:
+    """`by_key` has the pairs that each key proposed, and `generic` the values that each exact rule set aside."""
+    merge_weight, review_weight = linkage.model.thresholds(entity.matching)
+    return {
         "candidate_pairs": engine.count("scored"),
         "pairs": engine.count("pairs"),
         "exact_links": engine.count("exact_links"),
-        "pairs_by_key": {row["key"]: row["pairs"] for row in engine.rows("select * from pairs_by_key order by key")},
-        "generic_values": _generic_counts(engine, recipe) | {rule: count for rule, count in generic.items() if count},
+        "pairs_by_key": dict(sorted(by_key.items())),
+        "generic_values": _generic_counts(engine, linkage.recipe) | {rule: n for rule, n in generic.items() if n},
         "merge_threshold": round(1 / (1 + 2**-merge_weight), 4),
         "review_threshold": round(1 / (1 + 2**-review_weight), 4),
     }
-    engine.drop("features", "candidates", "pairs_by_key", "reusable", "unchanged")
-    return summary
 
 
-def link(
-    engine: Engine,
-    entity: EntityType,
-    *,
-    model: Path | None,
-    scratch: Path,
-    previous: TableFinder | None = None,
-    retrain: bool = False,
-) -> Linkage:
+def link(engine: Engine, entity: EntityType, *, model: Path | None, scratch: Path, retrain: bool = False) -> Linkage:
     """Both steps at once: choose a model, and score the pairs with it."""
     chosen = choose_model(engine, entity, stored=model, folder=scratch / "model", retrain=retrain)
-    return replace(chosen, summary=chosen.summary | score_pairs(engine, entity, chosen, previous))
+    return replace(chosen, summary=chosen.summary | score_pairs(engine, entity, chosen))
 
 
 def _prepare(engine: Engine, entity: EntityType, recipe: Recipe, model: Model) -> None:
@@ -125,14 +128,16 @@ def _prepare(engine: Engine, entity: EntityType, recipe: Recipe, model: Model) -
     engine.register("pairs_by_key", from_tuples(_BY_KEY, by_key.items()))
 
 
-def _score_candidates(engine: Engine, recipe: Recipe, model: Model, parts: list[str], *, reusing: bool) -> None:
-    """Add queries for the scores of `candidates` to `parts`, and name their union `scored`."""
-    if reusing:
-        parts.append(take_reusable(engine, f"scored_{len(parts)}"))
-    if recipe.comparisons and engine.count("candidates"):
-        score(engine, recipe, model, "candidates", table := f"scored_{len(parts)}")
-        parts.append(f"select * from {table}")
-    engine.view("scored", " union all ".join(parts))
+def _add_scores(engine: Engine, linkage: Linkage, parts: list[str], known: str | None) -> None:
+    """Add tables with the scores of `candidates` to `parts`, and name their union `scored`."""
+    if known:
+        parts.append(f"scored_{len(parts)}")
+        engine.create(parts[-1], f"select * from {known} semi join candidates using (left_rid, right_rid)")
+        engine.create("candidates", f"select * from candidates anti join {known} using (left_rid, right_rid)")
+    if linkage.recipe.comparisons and engine.count("candidates"):
+        parts.append(f"scored_{len(parts)}")
+        score(engine, linkage.recipe, linkage.model, "candidates", parts[-1])
+    engine.view("scored", " union all ".join(f"select * from {part}" for part in parts))
 
 
 def _pairs_sql(review_weight: float) -> str:

@@ -29,7 +29,7 @@ _REVIEW_RANGE = (0.01, 0.1)
 
 
 def train(engine: Engine, entity: EntityType, recipe: Recipe, blank: Model) -> Model:
-    """Fit `blank` to `features` and `candidates`."""
+    """Fit `blank` to `features` and `candidates`. `ranks` has each `_rid` with its `rank`, from 1."""
     start = starting_model(recipe, blank)
     total = engine.count("candidates")
     if not total:
@@ -55,15 +55,17 @@ def _draw_pairs(engine: Engine, size: int, every: int) -> None:
     """Arithmetic on ranks stands in for chance, so that any engine and row order draw the same pairs."""
     each = max(min(_STRANGERS // size, size // 2, 40), 1)
     partners = ", ".join(
-        f"(_rid * {7919 + 104 * turn} + (_rid * _rid) % 1009 * 31 + {turn * 611953}) % {size} + 1"
+        f"(rank * {7919 + 104 * turn} + (rank * rank) % 1009 * 31 + {turn * 611953}) % {size} + 1"
         for turn in range(each)
     )
     engine.create("drawn", f"""
-        select left_rid, right_rid, true as candidate from candidates where (left_rid + left_rid // 7) % {every} = 0
+        select left_rid, right_rid, true as candidate from candidates
+        where left_rid in (select _rid from ranks where (rank + rank // 7) % {every} = 0)
         union all
-        select distinct least(_rid, partner), greatest(_rid, partner), false from (
-            select _rid, unnest([{partners}]) as partner from features where _rid % {math.ceil(size / _STRANGERS)} = 0)
-        where partner <> _rid""")  # fmt: skip
+        select distinct least(own._rid, other._rid), greatest(own._rid, other._rid), false from (
+            select _rid, unnest([{partners}]) as partner from ranks where rank % {math.ceil(size / _STRANGERS)} = 0
+        ) as own join ranks as other on other.rank = own.partner
+        where other._rid <> own._rid""")  # fmt: skip
 
 
 def _compare(engine: Engine, recipe: Recipe, start: Model, sources: list[str]) -> tuple[Sample, Sample]:

@@ -5,8 +5,9 @@ from mdm_platform.stages.staging.facts import stage_facts
 from mdm_platform.stages.staging.file_names import date_in_path
 from mdm_platform.stages.staging.holders import Past, list_outdated_references
 from mdm_platform.stages.staging.landing import Landing, discover, feed_of, load_landed, unloaded
+from mdm_platform.stages.staging.live_records import content_hash, source_values, value_columns
 from mdm_platform.stages.staging.loading import load_batches, load_files
-from mdm_platform.stages.staging.records import content_hash, source_values, stage_records, value_columns
+from mdm_platform.stages.staging.records import stage_records
 from mdm_platform.stages.staging.rejects import stage_rejects
 
 __all__ = [

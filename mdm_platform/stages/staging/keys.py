@@ -150,7 +150,7 @@ def _versioned(intake: Intake, feed: Feed, name: str, region: str | None) -> str
     engine, cell, what = intake.engine, intake.cell(feed.version), f"The version column '{feed.version}' of '{name}'"
     number = f"coalesce(try_cast(ltrim({cell}, 'vV') as {_VERSION}), try_cast({cell} as ubigint))"
     engine.view("dated", f"select * from accepted where {number} is null")
-    moment = read_times(engine, "dated", cell, into="versions", feed=feed, region=region, what=what)
+    moment = read_times(engine, "dated", cell, into="versions", feed=feed, region=region, what=what).sql
     joined = f"accepted left join versions on versions.written = {cell}"
     for row in engine.rows(f"select _file, _line from {joined} where is_unreadable order by all limit 1"):
         raise InputError(

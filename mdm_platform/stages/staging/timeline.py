@@ -31,11 +31,21 @@ def last_extract(loads: Sequence[Load]) -> int:
 class Timeline:
     """A load's step is its position. Tables made here have `_step`, `_key`, `_digest`, `_version` and `cells`."""
 
-    def __init__(self, engine: Engine, prefix: str, feed: Feed, loads: Sequence[Load], columns: Iterable[str]) -> None:
+    def __init__(
+        self,
+        engine: Engine,
+        prefix: str,
+        feed: Feed,
+        loads: Sequence[Load],
+        columns: Iterable[str],
+        only: str | None = None,
+    ) -> None:
+        """If `only` names a table of `_key`s, the rows of all other keys are left out."""
         self.engine = engine
         self.prefix = prefix
         self.feed = feed
         self.loads = loads
+        self.only = only
         #: For each of the feed's columns that is wanted, its name in the tables made here.
         self.cells = {column: f"v{position}" for position, column in enumerate(dict.fromkeys(columns))}
         self.start = last_extract(loads)
@@ -91,6 +101,9 @@ class Timeline:
             found = {alias: self.find(column, self.loads[steps[0]]) for column, alias in self.cells.items()}
             cells = "".join(f", {cell_of(column or '', columns)} as {alias}" for alias, column in found.items())
             selects.append(f"select _step, _key, _digest, _version{cells} from {self.stored(name, steps)}")
-        view = self.table("rows")
-        self.engine.view(view, " union all ".join(selects))
+        view, rows = self.table("rows"), " union all ".join(selects)
+        if self.only:
+            self.engine.create(view, f"select * from ({rows}) as loaded where _key in (select _key from {self.only})")
+        else:
+            self.engine.view(view, rows)
         return view

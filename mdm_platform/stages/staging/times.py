@@ -1,6 +1,7 @@
 """Reads a column of times: when a record was created or updated, or its version."""
 
 from functools import partial
+from typing import NamedTuple
 
 import pyarrow as pa
 import pyarrow.compute as pc
@@ -17,11 +18,17 @@ _ISO = r"[12][0-9]{3}-[0-9]{2}-[0-9]{2}(?:[ T][0-9]{2}:[0-9]{2}:[0-9]{2}(?:[.][0
 _SCHEMA = pa.schema([("written", pa.string()), ("moment", pa.timestamp("us")), ("is_unreadable", pa.bool_())])
 
 
-def read_times(engine: Engine, table: str, value: str, *, into: str, feed: Feed, region: str | None, what: str) -> str:
-    """Creates `into`, with the irregular values of a column, and returns SQL for the column as a timestamp.
+class Times(NamedTuple):
+    sql: str
+    """For the column as a timestamp. It needs `left join {into} on {into}.written = {value}`."""
+    is_as_declared: bool
+    """No value speaks for another order of day and month than the settings give, so each can be read alone."""
 
-    That SQL needs `left join {into} on {into}.written = {value}`. ISO 8601 is read in SQL alone.
-    """
+
+def read_times(
+    engine: Engine, table: str, value: str, *, into: str, feed: Feed, region: str | None, what: str
+) -> Times:
+    """Creates `into`, with the irregular values of a column. ISO 8601 is read in SQL alone."""
     regular = f"case when {matches(value, _ISO)} then cast(try_cast({value} as timestamptz) as timestamp) end"
     engine.create(
         into, f"select distinct {value} as written from {table} where {value} is not null and {regular} is null"
@@ -31,14 +38,15 @@ def read_times(engine: Engine, table: str, value: str, *, into: str, feed: Feed,
         select vote, count(*) as votes from votes where vote is not null group by vote
     """)
     declared = feed.date_order or date_order_in(feed.region or region)
-    order = Votes({row["vote"]: row["votes"] for row in votes}).settle(declared)
+    counted = Votes({row["vote"]: row["votes"] for row in votes})
+    order = counted.settle(declared)
     if order is None:
         raise InputError(
             f"{what} has dates whose day and month could be either way round, and neither its values nor a region "
             "settle the order. In mdm.yaml, give it `date_order: day_first` or `date_order: month_first`."
         )
     engine.map_batches(into, f"select written from {into}", partial(_read_batch, order=order), _SCHEMA)
-    return f"coalesce({into}.moment, {regular})"
+    return Times(f"coalesce({into}.moment, {regular})", counted.agree_with(declared))
 
 
 def _read_batch(batch: pa.RecordBatch, order: str) -> pa.RecordBatch:

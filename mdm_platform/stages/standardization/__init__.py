@@ -1,6 +1,5 @@
 """Standardization: `records` to `standardized`."""
 
-from mdm_platform.stages.standardization.reuse import Previous
-from mdm_platform.stages.standardization.stage import clean_failed_sql, standardize, unmapped_sql
+from mdm_platform.stages.standardization.stage import clean_failed_sql, standardize, standardize_changes, unmapped_sql
 
-__all__ = ["Previous", "clean_failed_sql", "standardize", "unmapped_sql"]
+__all__ = ["clean_failed_sql", "standardize", "standardize_changes", "unmapped_sql"]

@@ -7,12 +7,12 @@ from typing import Any
 from mdm_platform.config.entities import EntityType
 from mdm_platform.config.fields import Field
 from mdm_platform.engines import Engine
-from mdm_platform.engines.sql import name, names
+from mdm_platform.engines.sql import name
+from mdm_platform.stages.increments import Increment, within
 from mdm_platform.stages.joining import in_rounds
 from mdm_platform.stages.standardization.conventions import decide_conventions
 from mdm_platform.stages.standardization.lookups import build_lookup, build_mixed_lookup
 from mdm_platform.stages.standardization.preparation import REWRITTEN, add_row_conventions, rewrite_records
-from mdm_platform.stages.standardization.reuse import Previous, fingerprint_of
 from mdm_platform.standardizers.conventions import Conventions
 from mdm_platform.standardizers.expressions import among
 from mdm_platform.standardizers.fields import STANDARDIZERS, country_fields, joint_fillers, typed_fields
@@ -26,9 +26,7 @@ _LOCATED = "located_records"
 _PARTLY = "partly_standardized"
 
 
-def standardize(
-    engine: Engine, entity: EntityType, region: str | None, folder: Path, previous: Previous | None = None
-) -> dict[str, Any]:
+def standardize(engine: Engine, entity: EntityType, region: str | None, folder: Path) -> dict[str, Any]:
     """Create `standardized` from `records`: one row for each record, with `<field>__<output>` columns added.
 
     The rows go straight to `folder`, so that the engine never holds them all.
@@ -36,24 +34,36 @@ def standardize(
     """
     rewriting = rewrite_records(engine, entity)
     conventions = decide_conventions(engine, entity, region)
-    fingerprint = fingerprint_of(entity)
-    sources = previous.sources_read_alike(fingerprint, conventions) if previous else []
-    if previous and sources:
-        engine.read("previously_standardized", previous.folder)
-        query, working = _clean_changes(engine, entity, conventions, sources)
-        reused = engine.count("unchanged_records")
-    else:
-        query, working = _clean(engine, entity, conventions, REWRITTEN)
-        reused = 0
+    query, working = _clean(engine, entity, conventions, REWRITTEN)
     engine.write(query, folder)
     engine.read("standardized", folder)
     engine.drop(*working, *rewriting)
-    return {
-        "records": engine.count("records"),
-        "reused": reused,
-        "conventions": conventions,
-        "fingerprint": fingerprint,
-    }
+    return {"records": engine.count("records"), "conventions": conventions}
+
+
+def standardize_changes(increment: Increment, entity: EntityType, region: str | None) -> dict[str, Any] | None:
+    """`standardize` for `changed_records`, whose rows before and after are left in `former_` and `changed_standardized`.
+
+    Returns None, and makes nothing, if they tip the way in which a whole column is read.
+    """
+    engine, conventions = increment.engine, increment.summary["conventions"]
+    records = engine.count("records")
+    if engine.count("changed_rids"):
+        rewriting = rewrite_records(engine, entity)
+        is_tipped = decide_conventions(engine, entity, region) != conventions
+        engine.drop(*rewriting)
+        if is_tipped:
+            return None
+        engine.view("records", "select * from changed_records")
+        rewriting = rewrite_records(engine, entity)
+        query, working = _clean(engine, entity, conventions, REWRITTEN)
+        engine.create("changed_standardized", query)
+        engine.drop(*working, *rewriting)
+    else:
+        engine.create("changed_standardized", f"select * from {increment.earlier('standardized')} limit 0")
+    increment.cut("standardized", within("changed_rids"))
+    increment.amend("standardized", "select * from changed_standardized", "changed_rids")
+    return {"records": records, "conventions": conventions}
 
 
 def unmapped_sql(column: str, field: Field) -> str:
@@ -68,28 +78,6 @@ def unmapped_sql(column: str, field: Field) -> str:
 def clean_failed_sql(column: str, prefix: str = "") -> str:
     """Whether a field's `clean` failed on a row of `standardized`."""
     return f"({prefix}{name(column)} is not null and {prefix}{name(f'{column}__text')} is null)"
-
-
-def _clean_changes(engine: Engine, entity: EntityType, conventions: Conventions, sources: list[str]) -> _Query:
-    """Keep the earlier outputs of these sources' unchanged records."""
-    # The wide rows stream past a narrow table of what can change while a record's values stay the same.
-    restaged = [column for column in engine.schema("records").names if column.startswith("_") and column != "_hash"]
-    engine.create(
-        "unchanged_records",
-        f"""select earlier._rid as earlier_rid, {names(restaged, "records")}
-        from records join previously_standardized as earlier
-            on earlier.source = records.source and earlier.source_id = records.source_id
-            and earlier._hash = records._hash and {among("earlier.source", sources)}""",
-    )
-    engine.create("changed_records", f"select * from {REWRITTEN} anti join unchanged_records using (_rid)")
-    query, working = _clean(engine, entity, conventions, "changed_records")
-    engine.create("newly_standardized", query)
-    columns = engine.schema("newly_standardized").names
-    kept = ", ".join(f"{'unchanged' if column in restaged else 'earlier'}.{name(column)}" for column in columns)
-    query = f"""select {kept} from previously_standardized as earlier
-        join unchanged_records as unchanged on unchanged.earlier_rid = earlier._rid
-        union all select {names(columns)} from newly_standardized"""
-    return query, [*working, "unchanged_records", "changed_records", "newly_standardized"]
 
 
 def _clean(engine: Engine, entity: EntityType, conventions: Conventions, records: str) -> _Query:

@@ -15,10 +15,11 @@ from mdm_platform.stages.survivorship.lineage import Supplier, lineage_of_cells,
 from mdm_platform.stages.survivorship.members import members_sql, place_records
 from mdm_platform.stages.survivorship.ranking import MEMBERS, Outcome, choose
 from mdm_platform.stages.survivorship.replacements import APPLIED, CHOSEN, apply_opt_outs, apply_overrides
-from mdm_platform.stages.survivorship.reuse import OUTDATED, carried, find_outdated, sign_entities
 from mdm_platform.stages.survivorship.whole_names import fill_names
 from mdm_platform.standardizers.conventions import Conventions
-from mdm_platform.tables import TableFinder
+
+#: The tables of `survive` that a snapshot keeps.
+STORED = ("golden", "golden_clean", "lineage")
 
 _RECORDS = "_survivor_records"
 _LONERS = "_survivor_loners"
@@ -33,20 +34,14 @@ def survive(
     related: Sequence[str] = (),
     conventions: Conventions | None = None,
     opt_outs: str | None = None,
-    previous: TableFinder | None = None,
-    basis: object = None,
 ) -> dict[str, Any]:
     """Creates `golden` and `golden_clean`, with one row for each entity, and `lineage`, with one for each supplier.
 
     Reads `standardized`, `crosswalk`, `primaries`, `overrides`, and the named columns of the table `related`.
     Stewards' values are read by the sources' `conventions`. `opt_outs` names the table that `track_opt_outs` made.
-    Unchanged entities are taken from the `previous` tables if those had the same `basis`: JSON that changes
-    whenever the same records might be standardized otherwise, or stored rows were altered.
     """
     opt_outs = opt_outs if entity.fields_of("opt_out") else None
-    sign_entities(engine, entity, related, basis, opt_outs)
-    reused = find_outdated(engine, previous) if previous else 0
-    place_records(engine, f"crosswalk semi join {OUTDATED} using (entity_id)" if reused else "crosswalk")
+    place_records(engine)
     groups = plan_groups(entity, related)
     cells = {cell.column: cell for group in groups for cell in group.cells}
     columns, lineage = _choose_all(engine, entity, groups, related)
@@ -59,12 +54,11 @@ def survive(
         "lineage": whole_lineage(lineage, has_opt_outs=bool(opt_outs)),
     }
     for table, query in made.items():
-        engine.view(table, f"{carried(table)} union all select * from ({query}) as made" if reused else query)
+        engine.view(table, query)
     return {
         "entities": engine.count("golden"),
-        "reused": reused,
         "overridden_cells": engine.count(APPLIED),
-        "unformatted": _count_unformatted(engine, [cell for cell in cells.values() if not cell.standard_from_value]),
+        "unformatted": count_unformatted(engine, entity, related),
     }
 
 
@@ -127,10 +121,11 @@ def _golden_clean(engine: Engine, columns: list[str], cells: dict[str, Cell]) ->
     return fill_names(engine, _STANDARD, name_parts)
 
 
-def _count_unformatted(engine: Engine, cells: list[Cell]) -> dict[str, int]:
-    """For each field that has some, the number of golden values that have no standard form."""
+def count_unformatted(engine: Engine, entity: EntityType, related: Sequence[str], prefix: str = "") -> dict[str, int]:
+    """For each field that has some, the number of values in `<prefix>golden` that have no standard form."""
+    cells = [cell for group in plan_groups(entity, related) for cell in group.cells if not cell.standard_from_value]
     if not cells:
         return {}
     counts = ", ".join(f"count({name(cell.column)}) as {name(cell.column)}" for cell in cells)
-    (written,), (standard,) = (engine.rows(f"select {counts} from {table}") for table in ("golden", "golden_clean"))
+    (written,), (standard,) = (engine.rows(f"select {counts} from {prefix}{t}") for t in ("golden", "golden_clean"))
     return {column: count - standard[column] for column, count in written.items() if count > standard[column]}

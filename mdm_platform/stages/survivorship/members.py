@@ -10,7 +10,7 @@ from mdm_platform.standardizers.fields import STANDARDIZERS, typed_fields
 _PLACES = "_survivor_places"
 
 
-def place_records(engine: Engine, records: str) -> None:
+def place_records(engine: Engine, records: str = "crosswalk") -> None:
     """Gives each entity of these rows of `crosswalk` a number, which is cheaper to group by than its ID.
 
     A later primary outranks an earlier.

@@ -88,7 +88,7 @@ def _carry_out(project: Project, store: Store, scope: Scope, erasure_id: int) ->
     owners = {scope.entity, *(each.entity for each in stored_loads(store) if each.entity and each.load.name in sources)}
     with store.scratch() as scratch, DuckDBEngine(scratch, project.settings.limits) as engine:
         rewriter = Rewriter(engine, scratch)
-        for snapshot in reversed(store.snapshots.as_stored()):
+        for snapshot in store.snapshots.as_stored():
             erase_from_snapshot(snapshot, scope.renamed(store.catalogue.labels.renaming_to(snapshot.labels)), rewriter)
         erase_from_loads(store, scope, rewriter)
         for model, table in model_tables(store, owners):

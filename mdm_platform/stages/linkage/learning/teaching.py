@@ -26,12 +26,14 @@ _SAMPLE = 20_000
 _AUTOMATIC = 300
 
 #: Arithmetic on ranks stands in for chance, so that any engine and row order draw the same pairs.
-_LOT = "(left_rid * 7919 + right_rid * 104729) % 65521"
-_SHUFFLED = f"{_LOT}, left_rid, right_rid"
+_WITH_LOTS = """(
+    select p.*, (l.rank * 7919 + r.rank * 104729) % 65521 as lot from {} as p
+    join ranks as l on l._rid = p.left_rid join ranks as r on r._rid = p.right_rid)"""
+_SHUFFLED = "lot, left_rid, right_rid"
 
 
 def teach(engine: Engine, entity: EntityType, recipe: Recipe, model: Model, *, expected: bool) -> Model:
-    """Give a newly trained model what `decided_pairs` can teach it. Reads `features` and `candidates` too.
+    """Give a newly trained model what `decided_pairs` can teach it. Reads `features`, `candidates` and `ranks` too.
 
     Where a forest is `expected`, the model's notes say why there is none.
     """
@@ -60,7 +62,7 @@ def _draw_pairs(engine: Engine, entity: EntityType) -> None:
     every = max(math.ceil(engine.count("candidates") / _SAMPLE), 1)
     engine.create("studied", f"""
         select left_rid, right_rid from studied
-        union select left_rid, right_rid from candidates where {_LOT} % {every} = 0""")  # fmt: skip
+        union select left_rid, right_rid from {_WITH_LOTS.format("candidates")} where lot % {every} = 0""")  # fmt: skip
 
 
 def _lesson(engine: Engine) -> Lesson:
@@ -76,7 +78,7 @@ def _lesson(engine: Engine) -> Lesson:
     )
     pairs = engine.arrow(f"""
         with labelled as (
-            select c.*, a.decision from contested as c
+            select c.*, a.decision from {_WITH_LOTS.format("contested")} as c
             left join answers as a on a.left_rid = c.left_rid and a.right_rid = c.right_rid
             where c.weight >= {LEAST_WEIGHT})
         select *, decision is not null as answered from ({drawn}) order by left_rid, right_rid""")

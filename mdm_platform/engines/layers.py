@@ -1,0 +1,89 @@
+"""A stored table is a folder of Parquet files: a base, and perhaps layers of changes on top of it.
+
+    part-*.parquet              the base
+    layer-7-rows-*.parquet      rows that snapshot 7, or those just before it, added or replaced
+    layer-7-removed-*.parquet   the keys whose rows in the base and in earlier layers no longer count
+
+A key is the columns of a `removed` file, and need not be unique: its rows are replaced together. It is made of `_rid`s
+or entity IDs, so it holds no personal value. The key of each of a layer's rows is among those that it removes.
+"""
+
+import re
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass, field
+from pathlib import Path
+
+import pyarrow.parquet as pq
+
+from mdm_platform.engines.sql import names, text, texts
+
+#: Gives SQL for the FROM clause of some Parquet files.
+Scan = Callable[[Sequence[Path]], str]
+
+_LAYER_FILE = re.compile(r"layer-(\d+)-(rows|removed)-")
+
+
+@dataclass(frozen=True)
+class Layer:
+    number: int
+    """0 for the base, which removes nothing."""
+    rows: list[Path] = field(default_factory=list)
+    removed: list[Path] = field(default_factory=list)
+
+    @property
+    def files(self) -> list[Path]:
+        return [*self.rows, *self.removed]
+
+    @property
+    def size(self) -> int:
+        return max(sum(pq.read_metadata(file).num_rows for file in files) for files in (self.rows, self.removed))
+
+    @property
+    def columns(self) -> list[str]:
+        return list(pq.read_schema(self.rows[0]).names)
+
+    @property
+    def key(self) -> list[str]:
+        return list(pq.read_schema(self.removed[0]).names)
+
+
+def layers_of(folder: Path) -> list[Layer]:
+    """The base comes first."""
+    layers = {0: Layer(0)}
+    for file in sorted(folder.glob("*.parquet")):
+        found = _LAYER_FILE.match(file.name)
+        number, kind = (int(found[1]), found[2]) if found else (0, "rows")
+        getattr(layers.setdefault(number, Layer(number)), kind).append(file)
+    return [layers[number] for number in sorted(layers)]
+
+
+def is_layered(folder: Path) -> bool:
+    return any(folder.glob("layer-*.parquet"))
+
+
+def file_name(number: int, kind: str, place: int) -> str:
+    return f"layer-{number}-{kind}-{place}.parquet"
+
+
+def removed_by(layers: Sequence[Layer]) -> list[Path]:
+    return [file for layer in layers for file in layer.removed]
+
+
+def scan_in_duckdb(files: Sequence[Path]) -> str:
+    if len(files) == 1:
+        return f"read_parquet({text(str(files[0]))}, hive_partitioning = false)"
+    return f"read_parquet([{texts(map(str, files))}], union_by_name = true, hive_partitioning = false)"
+
+
+def visible_rows(layers: Sequence[Layer], scan: Scan = scan_in_duckdb) -> str:
+    """A query for the rows of these layers that no later one removes. It has the columns of the last."""
+    *lower, top = layers
+    if not lower:
+        return f"select * from {scan(top.rows)}"
+    columns, key = top.columns, names(top.key)
+    selects = [
+        f"""select {names(columns, "stored")} from {scan(layer.rows)} as stored
+        anti join {scan(removed_by(layers[above:]))} as removed using ({key})"""
+        for above, layer in enumerate(lower, 1)
+    ]
+    return " union all ".join([*selects, f"select {names(columns)} from {scan(top.rows)}"])

@@ -1,0 +1,48 @@
+"""Linkage for a run that follows a change. It also settles which records the later stages must look at again."""
+
+from typing import Any
+
+from mdm_platform.config.entities import EntityType
+from mdm_platform.stages.increments import PAIR, Increment, ends_of, touching, within
+from mdm_platform.stages.linkage.changed_candidates import revise_candidates
+from mdm_platform.stages.linkage.exact import exact_links
+from mdm_platform.stages.linkage.features import features_of, register_free_mail
+from mdm_platform.stages.linkage.model import read_tables
+from mdm_platform.stages.linkage.scoring import prepare_scoring
+from mdm_platform.stages.linkage.stage import Linkage, score_candidates, summarize
+
+
+def score_changes(increment: Increment, entity: EntityType, linkage: Linkage) -> dict[str, Any]:
+    """Store what `score_pairs` makes, and create `disturbed`.
+
+    Those are the records that have gained or lost a pair, a link or a decision, with all the others of their components
+    in the parent. Every link that is new joins two of them, so they are whole components now too.
+    """
+    engine, recipe = increment.engine, linkage.recipe
+    read_tables(engine, linkage.model_folder)
+    register_free_mail(engine, recipe)
+    generic = exact_links(engine, entity)
+    relinked = increment.replace("exact_links", PAIR)
+    by_key = revise_candidates(increment, entity, linkage)
+    clusters, inside = increment.earlier("clusters"), within("disturbed", *PAIR)
+    engine.create("seeds", f"select _rid from paired_anew union select _rid from redecided union {ends_of(relinked)}")
+    engine.create("disturbed", f"""
+        select _rid from {clusters} where component in (select component from {clusters} where {within("seeds")})
+        union select _rid from seeds""")  # fmt: skip
+    if engine.count("changed_rids"):
+        increment.narrow("standardized", within("disturbed"))
+        features_of(engine, recipe, linkage.model.size, "standardized", into="features")
+        prepare_scoring(engine, recipe)
+        proposed = increment.whole("proposed")
+        engine.create("candidates", f"select left_rid, right_rid from {proposed} where is_candidate and {inside}")
+        former = increment.cut("scored", inside)
+        engine.create("known_scores", f"select * from {former} where not {touching('changed_rids')}")
+        score_candidates(engine, entity, linkage, "known_scores")
+        increment.cut("pairs", inside)
+    for table in ("scored", "pairs"):
+        if engine.count("changed_rids"):
+            increment.replace(table, PAIR)
+        else:
+            increment.keep(table)
+        engine.read(table, increment.folder(table))
+    return summarize(engine, entity, linkage, by_key, generic) | {"disturbed_records": engine.count("disturbed")}
