@@ -6,9 +6,9 @@ export UV := $(CURDIR)/.tools/uv/bin/uv
 # --inexact keeps the extras that other targets have installed.
 SYNC := $(UV) sync --frozen --inexact --compile-bytecode
 # Each of these folders of tests has a target of its own.
-SLOW := stewardship system browser gcp spark postgres services oidc install
+SLOW := stewardship increments system browser gcp spark postgres services oidc install
 
-.PHONY: bench demo ui install accuracy bench-live bench-database test lint format lock test-stewardship test-system test-browser test-gcp test-postgres test-services test-oidc test-spark test-spark-all test-install
+.PHONY: bench demo ui install accuracy bench-live bench-database test lint format lock test-stewardship test-increments test-system test-browser test-gcp test-postgres test-services test-oidc test-spark test-spark-all test-install
 
 demo: install  ## Create and resolve the sample project in ./demo
 	$(BIN)/mdm demo --project demo
@@ -24,6 +24,9 @@ test: install  ## The quick tests
 
 test-stewardship: install  ## Decisions, the gate and erasure, each over several runs of a project
 	$(BIN)/pytest -n auto $(TESTS)/stewardship
+
+test-increments: install  ## Runs that follow a change, beside full runs, over random histories
+	$(BIN)/pytest -n auto --dist worksteal $(TESTS)/increments
 
 test-system: install  ## Real processes: the command line, Dagster's daemon, killed runs
 	$(BIN)/pytest -n auto --dist loadfile $(TESTS)/system

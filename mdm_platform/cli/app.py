@@ -1,5 +1,6 @@
 """Assembles the commands, and turns expected failures into a message and an exit code."""
 
+import gc
 import logging
 import sys
 from importlib import import_module
@@ -59,6 +60,8 @@ for _module in _MODULES:
 def main(arguments: list[str] | None = None) -> None:
     # Dagster's log is a database, and on a full disk each line that it loses would print a traceback.
     logging.raiseExceptions = False
+    # By default Python looks for cycles so often that loading our libraries takes a third longer.
+    gc.set_threshold(100_000)
     try:
         app(arguments, prog_name="mdm")
     except Exception as error:

@@ -17,7 +17,7 @@ from mdm_platform.pipeline.starting import writing
 from mdm_platform.pipeline.steps import project_steps, start_validator
 from mdm_platform.stewardship.gate import Acceptance, at_fault
 from mdm_platform.stewardship.plan import Plan
-from mdm_platform.store import Store
+from mdm_platform.store import Store, checksums
 from mdm_platform.store.loads import Load
 
 Loader = Callable[[Project, Store], list[Load]]
@@ -40,6 +40,7 @@ def load_and_run(project: Project, load: Loader, *, entity: str | None, full: bo
         progress.keep_loads = keep
         start_validator(project_steps(project))
         with console.status("Loading"), ThreadPoolExecutor() as aside:
+            aside.submit(_check_current, store)
             aside.submit(_start_libraries, store)
             progress.loaded(load(project, store))
         from mdm_platform.orchestration.building import materialize
@@ -63,6 +64,12 @@ def _start_libraries(store: Store) -> None:
 
     open_instance(store).dispose()
     import_module("splink")
+
+
+def _check_current(store: Store) -> None:
+    """The run checks its parent's files, and then finds their checksums remembered."""
+    if current := store.snapshots.current():
+        list(checksums.damage_in(current.folder))
 
 
 def _say_if_waiting(store: Store) -> None:

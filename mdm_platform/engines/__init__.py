@@ -12,7 +12,9 @@ __all__ = ["DuckDBEngine", "Engine", "open_engine", "require_spark"]
 
 def open_engine(settings: Settings, scratch: Path) -> Engine:
     if settings.engine == "duckdb":
-        return DuckDBEngine(scratch, settings.limits)
+        engine = DuckDBEngine(scratch, settings.limits)
+        engine.remember_footers()
+        return engine
     require_spark()
     from mdm_platform.engines.spark.engine import SparkEngine
 

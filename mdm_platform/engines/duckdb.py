@@ -57,9 +57,17 @@ class DuckDBEngine(Engine):
         if not limits.memory:
             self.connection.execute(f"set memory_limit = '{safe_memory(memory_limit(self.connection))}B'")
 
+    def remember_footers(self) -> None:
+        """For many queries on files that are not replaced. A large file's footer takes longer than a small query."""
+        self.connection.execute("set parquet_metadata_cache = true")
+
     def create(self, table: str, sql: str) -> None:
-        self.connection.execute(f"create or replace table _building as {sql}")
-        self._adopt(table)
+        if table in self._kinds:
+            self.connection.execute(f"create or replace table _building as {sql}")
+            self._adopt(table)
+        else:
+            self.connection.execute(f"create table {table} as {sql}")
+            self._kinds[table] = "table"
 
     def view(self, table: str, sql: str) -> None:
         self.drop(table)
@@ -92,6 +100,10 @@ class DuckDBEngine(Engine):
     def write(self, sql: str, folder: Path) -> None:
         # The newer encodings are written and read faster, above all for IDs and hashes.
         self._copy(sql, folder, "v2")
+
+    def write_compactly(self, sql: str, folder: Path) -> None:
+        """`write`, a little slower and in less space. For loads, which are kept for good and read seldom."""
+        self._copy(sql, folder, "v2", "zstd")
 
     def write_for_others(self, sql: str, folder: Path) -> None:
         """`write`, in the encodings that every reader of Parquet knows."""
@@ -131,10 +143,12 @@ class DuckDBEngine(Engine):
     def close(self) -> None:
         self.connection.close()
 
-    def _copy(self, sql: str, folder: Path, version: str) -> None:
+    def _copy(self, sql: str, folder: Path, version: str, compression: str = "snappy") -> None:
         folder.mkdir(parents=True)
         file = text(str(folder / "part-0.parquet"))
-        self.connection.execute(f"copy ({sql}) to {file} ({_PARQUET}, parquet_version {version})")
+        self.connection.execute(
+            f"copy ({sql}) to {file} ({_PARQUET}, parquet_version {version}, compression {compression})"
+        )
 
     def _gather(self, table: str, parts: Iterable[pa.Table], schema: pa.Schema) -> None:
         self.connection.execute("drop table if exists _building")

@@ -69,6 +69,15 @@ def removed_by(layers: Sequence[Layer]) -> list[Path]:
     return [file for layer in layers for file in layer.removed]
 
 
+def unshared(folder: Path, other: Path, checksum: Callable[[Path], str]) -> list[Layer]:
+    """A table's layers from the first that another version of it lacks. All the rows that are new in it lie there."""
+    layers, others = layers_of(folder), layers_of(other)
+    for place, layer in enumerate(layers):
+        if place == len(others) or [*map(checksum, layer.files)] != [*map(checksum, others[place].files)]:
+            return layers[place:]
+    return []
+
+
 def scan_in_duckdb(files: Sequence[Path]) -> str:
     if len(files) == 1:
         return f"read_parquet({text(str(files[0]))}, hive_partitioning = false)"

@@ -1,6 +1,7 @@
 """A run over the loads: pins its inputs, keeps its stages' tables in the draft, and publishes them as a snapshot."""
 
 from collections import defaultdict
+from collections.abc import Sequence
 from dataclasses import replace
 from functools import partial
 from pathlib import Path
@@ -16,6 +17,8 @@ from mdm_platform.pipeline.results import Outcome, StageResult
 from mdm_platform.pipeline.stage import MODEL, Context, Stage, Summary
 from mdm_platform.pipeline.stage_runner import StageRunner, Turn
 from mdm_platform.pipeline.steps import Step, project_steps
+from mdm_platform.quality.checks import Check
+from mdm_platform.quality.expectations import OwnCheck
 from mdm_platform.stages.increments import Increment
 from mdm_platform.stewardship.gate import Acceptance
 from mdm_platform.stewardship.plan import Plan, make_plan
@@ -176,12 +179,15 @@ class Run(StageRunner):
         for table in step.stage.outputs:
             if not context.folder(table).exists() and (table in step.stage.publishes or context.engine.has(table)):
                 context.engine.write(f"select * from {table}", context.folder(table))
-        if context.increment:
-            # The stage may have narrowed them, while checks and later stages see whole tables.
-            for table in {*step.reads, *step.stage.outputs} - {MODEL}:
-                if context.folder(table).exists():
-                    context.engine.read(table, context.folder(table))
         return {}
+
+    def _widen(self, step: Step, context: Context, checks: Sequence[Check | OwnCheck]) -> None:
+        if context.increment:
+            self._in_engine -= {*step.reads, *step.stage.outputs}
+            for table in {*step.reads, *step.stage.outputs} - {MODEL}:
+                if table == step.stage.asset or any(check.mentions(table) for check in checks):
+                    context.engine.read(table, context.folder(table))
+                    self._in_engine.add(table)
 
 
 def _subject_key(step: Step) -> str:

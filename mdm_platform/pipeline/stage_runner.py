@@ -5,9 +5,10 @@ mark has the key that the present inputs give, whichever run or process wrote it
 """
 
 from abc import ABC, abstractmethod
-from collections.abc import Iterable, Iterator, Mapping
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from datetime import datetime
+from functools import partial
 from itertools import chain
 from pathlib import Path
 from time import perf_counter
@@ -19,7 +20,8 @@ from mdm_platform.errors import CheckFailedError, MissingStageError
 from mdm_platform.pipeline.results import StageResult
 from mdm_platform.pipeline.stage import MODEL, Context, Stage, Summary
 from mdm_platform.pipeline.steps import Step
-from mdm_platform.quality.checks import CheckResult
+from mdm_platform.quality.checks import Check, CheckResult
+from mdm_platform.quality.expectations import OwnCheck
 from mdm_platform.quality.run_checks import offenders, run_checks
 from mdm_platform.store.drafts import Drafts, Header, Mark
 
@@ -111,6 +113,9 @@ class StageRunner(ABC):
     def _keep_outputs(self, step: Step, context: Context) -> dict[str, str]:
         """Put the stage's outputs in the draft. Returns the stored names of any that stay in the warehouse."""
 
+    def _widen(self, step: Step, context: Context, checks: Sequence[Check | OwnCheck]) -> None:  # noqa: B027
+        """Put whole tables in the place of those that the stage has narrowed, as far as these checks need them."""
+
     def _was_begun_in_full(self) -> bool:
         return any(mark.full for step in self.steps if (mark := self._mark(step)))
 
@@ -153,7 +158,13 @@ class StageRunner(ABC):
         summary = {"incremental": context.increment is not None} | step.stage.run(context)
         warehouse_tables = self._keep_outputs(step, context)
         engine, (entity, stage) = context.engine, step.place
-        results = run_checks(engine, step.checks, context.scratch, entity=entity, stage=stage)
+        checked = partial(run_checks, engine, scratch=context.scratch, entity=entity, stage=stage)
+        local = [check for check in step.checks if context.increment and isinstance(check, Check) and check.is_local]
+        found = {result.name: result for result in checked(local)}
+        others = [check for check in step.checks if check.name not in found]
+        self._widen(step, context, others)
+        found |= {result.name: result for result in checked(others)}
+        results = [found[check.name] for check in step.checks]
         summary = {**summary, **_measures(engine, step.stage), "seconds": round(perf_counter() - started, 2)}
         mark = Mark(
             key=self._keys[step],

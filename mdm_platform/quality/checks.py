@@ -29,6 +29,8 @@ class Check:
     """A query for `source` and `source_id` of offending records, of which an error message names a few."""
     is_zero: str | None = None
     """A quicker query for whether the metric is 0. The metric is computed only if it is not."""
+    is_local: bool = False
+    """In a run that follows a change, it need only see the rows that the stage worked on."""
     personal: bool = False
     """The metric is some record's own value, so it is judged and not reported."""
 

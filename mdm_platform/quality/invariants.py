@@ -1,5 +1,7 @@
 """The shapes of check that several stages share."""
 
+from dataclasses import replace
+
 from mdm_platform.quality.checks import Check
 
 NO_REJECTS = Check(
@@ -13,7 +15,7 @@ NO_REJECTS = Check(
 
 def unique(name: str, description: str, failure: str, table: str, key: str) -> Check:
     rows = f"(select 1 as one from {table} group by {key} having count(*) > 1) as repeated"
-    return Check(name, description, failure, rows)
+    return Check(name, description, failure, rows, is_local=True)
 
 
 def each_record_once(name: str, description: str, table: str, filled: str = "_rid") -> Check:
@@ -27,7 +29,8 @@ def each_entity_once(name: str, description: str, table: str, where: str = "true
     """Every entity ID in `crosswalk` has one row in the table."""
     failure = f"Entity IDs that {table} lacks, repeats or invents: {{found}}."
     made = f"select entity_id as subject from {table} where {where}"
-    return _one_to_one(name, description, failure, "select distinct entity_id as subject from crosswalk", made)
+    wanted = "select distinct entity_id as subject from crosswalk"
+    return replace(_one_to_one(name, description, failure, wanted, made), is_local=True)
 
 
 def _one_to_one(name: str, description: str, failure: str, wanted: str, made: str) -> Check:

@@ -5,7 +5,6 @@ from pathlib import Path
 
 from mdm_platform.engines.base import Engine
 from mdm_platform.engines.sql import name, names, text
-from mdm_platform.stages.increments import Increment, of_entities
 from mdm_platform.tables import GOLDEN_CHANGES, TableFinder
 
 _PERIOD = ("valid_from", "valid_to")
@@ -48,17 +47,6 @@ def extend_history(engine: Engine, *, snapshot: int, at: datetime, previous: Tab
         """,
     )
     return {"new_versions": engine.scalar("select count(*) from history_changed where is_live")}
-
-
-def extend_changed_history(increment: Increment, outdated: str, at: datetime) -> dict[str, int]:
-    """Store `golden_history`, given a table of the IDs that can have changed. `list_changes` can follow."""
-    for table in ("golden", "golden_clean"):
-        increment.narrow(table, of_entities(outdated))
-    for table in ("golden", "golden_clean", "golden_history"):
-        increment.cut(table, of_entities(outdated))
-    summary = extend_history(increment.engine, snapshot=increment.snapshot, at=at, previous=increment.former)
-    increment.replace("golden_history", ["entity_id"])
-    return summary
 
 
 def list_changes(engine: Engine, *, snapshot: int, previous: TableFinder, has_clean: bool = True) -> dict[str, int]:

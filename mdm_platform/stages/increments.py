@@ -57,20 +57,29 @@ class Increment:
     summary: Mapping[str, Any]
     """The stage's own in the parent."""
     _cuts: dict[str, Path] = field(default_factory=dict)
+    _aliases: set[str] = field(default_factory=set)
 
     def earlier(self, table: str) -> str:
         """Names a whole table of the parent, and returns that name."""
-        self.engine.read(f"earlier_{table}", self._stored(table))
-        return f"earlier_{table}"
+        return self._named(f"earlier_{table}", self._stored(table))
 
     def whole(self, table: str) -> str:
         """Names a whole table of the draft, and returns that name."""
-        self.engine.read(f"whole_{table}", self.folder(table))
-        return f"whole_{table}"
+        return self._named(f"whole_{table}", self.folder(table))
 
     def narrow(self, table: str, condition: str) -> None:
         """Until the stage ends, one of its inputs has only these rows."""
         self.engine.create(table, f"select * from {self.whole(table)} where {condition}")
+
+    def narrow_to_records(self, table: str, rids: str) -> None:
+        """Narrow `records` or `standardized` to the `_rid`s of a table. Linkage has fetched most of those rows."""
+        engine, whole = self.engine, self.whole(table)
+        columns = names(engine.schema(whole).names)
+        engine.create("unfetched", f"select _rid from {rids} anti join disturbed_standardized using (_rid)")
+        rows = f"select {columns} from disturbed_standardized where {within(rids)}"
+        if engine.count("unfetched"):
+            rows += f" union all select {columns} from {whole} where {within('unfetched')}"
+        engine.create(table, rows)
 
     def cut(self, table: str, condition: str) -> str:
         """Names `former_<table>`: the parent's rows that the stage is about to make again. Returns that name."""
@@ -128,6 +137,12 @@ class Increment:
         for kind, written in (("rows", top.rows), ("removed", top.removed)):
             for place, file in enumerate(written):
                 files.link(str(file), str(folder / file_name(self.snapshot, kind, place)))
+
+    def _named(self, alias: str, folder: Path) -> str:
+        if alias not in self._aliases:
+            self.engine.read(alias, folder)
+            self._aliases.add(alias)
+        return alias
 
     def _stored(self, table: str) -> Path:
         folder = self.previous(table)

@@ -9,7 +9,7 @@ from pathlib import Path
 import pyarrow.parquet as pq
 
 from mdm_platform.engines import Engine
-from mdm_platform.engines.layers import layers_of
+from mdm_platform.engines.layers import layers_of, unshared, visible_rows
 from mdm_platform.store import checksums, files
 from mdm_platform.store.derived import Derived
 from mdm_platform.store.labels import KEYS, Labels, Renaming
@@ -209,6 +209,13 @@ class Draft(Snapshot):
 
     def previous(self, entity: str, name: str) -> Path | None:
         return self.parent.find(entity, name) if self.parent else None
+
+    def read_news(self, engine: Engine, alias: str, entity: str, name: str) -> None:
+        """Give an engine a part of a table that has every row which the parent lacks, and is mostly small."""
+        folder, earlier = self.table(entity, name), self.previous(entity, name)
+        layers = unshared(folder, earlier, checksums.checksum) if earlier else layers_of(folder)
+        rows = visible_rows(layers or layers_of(folder)[-1:], engine.scan)
+        engine.view(alias, rows if layers else f"{rows} limit 0")
 
     def inherit(self, part: str) -> None:
         """Take an entity type, or `_facts/NAME`, that was not run again from the parent. None of its rows changed."""

@@ -5,7 +5,7 @@ from collections import Counter
 import pytest
 
 from benchmarks.generate import generate
-from mdm_platform.stages.linkage import STORED, link
+from mdm_platform.stages.linkage import link
 from mdm_platform_tests.support.matching import entity_type, groups, parse, resolve, sets, stage
 
 FIELDS = {

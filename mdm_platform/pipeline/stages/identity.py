@@ -25,6 +25,7 @@ def _checks(entity: EntityType) -> list[Check]:
             "Times that a cluster has a further ID, or an ID a further cluster: {found}.",
             "(select distinct entity_id, cluster from crosswalk join clusters using (_rid)) as held",
             "2 * count(*) - count(distinct entity_id) - count(distinct cluster)",
+            is_local=True,
         ),
     ]
 
@@ -36,7 +37,7 @@ IDENTITY = Stage(
     run=_run,
     reads=(
         *("records", "standardized", "clusters", "primaries", "moved", "handovers", "merged_away"),
-        *("disturbed", "former_standardized", "changed_standardized"),
+        *("disturbed", "disturbed_standardized", "former_standardized", "changed_standardized"),
     ),
     publishes=(*identity.STORED, *identity.SOURCE_MERGES),
     checks=_checks,

@@ -33,12 +33,14 @@ def _checks(entity: EntityType) -> list[Check]:
             "Every pair joins two different live records.",
             "Pairs that do not join two different live records: {found}.",
             f"pairs where left_rid = right_rid or {strangers}",
+            is_local=True,
         ),
         Check(
             "probabilities_in_range",
             "Every scored pair has a probability from 0 to 1.",
             "Scored pairs without a probability from 0 to 1: {found}.",
             "scored where probability is null or probability not between 0 and 1",
+            is_local=True,
         ),
     ]
 
@@ -50,7 +52,7 @@ LINKAGE = Stage(
     run=_run,
     reads=("standardized", MODEL, "former_standardized", "changed_standardized", "changed_rids", "redecided"),
     publishes=linkage.STORED,
-    hands_on=("disturbed",),
+    hands_on=("disturbed", "disturbed_standardized"),
     checks=_checks,
     code=(linkage,),
 )

@@ -25,6 +25,9 @@ def _run(context: Context) -> Summary:
         engine.create("redecided", f"select * from {context.increment.replace('decision_marks', ['_rid'])}")
         summary["changed_records"] = changed = engine.count("changed_rids")
         summary["incremental"] = changed <= max(summary["records"] * _MOST_CHANGED, _FEW_RECORDS)
+        # For the checks of keys.
+        whole = context.increment.whole("records")
+        engine.view("records", f"select * from {whole} semi join changed_records using (source, source_id)")
     return summary
 
 
@@ -42,6 +45,7 @@ def _checks(entity: EntityType) -> list[Check]:
             "Every record has an ID.",
             "Records without an ID: {found}.",
             "records where coalesce(source_id, '') = ''",
+            is_local=True,
         ),
         Check(
             "rows_conserved",

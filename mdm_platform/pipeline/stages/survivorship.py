@@ -35,6 +35,7 @@ def _checks(entity: EntityType) -> list[Check]:
             "The golden rows' members and the records differ in number by {found}.",
             "(select coalesce(sum(len(source_ids)), 0) as members from golden) as listed",
             "abs(members - (select count(*) from crosswalk))",
+            is_local=True,
         ),
     ]
 
@@ -57,10 +58,11 @@ SURVIVORSHIP = Stage(
         "changes",
         "changed_rids",
         "redecided",
+        "disturbed_standardized",
     ),
     reads_referenced=("crosswalk", "merged_keys", "holders"),
     publishes=(*survivorship.STORED, "opt_outs", "related"),
-    hands_on=(survivorship.OUTDATED,),
+    hands_on=survivorship.REMADE,
     checks=_checks,
     code=(survivorship, relations, staging),
     new_engine=True,

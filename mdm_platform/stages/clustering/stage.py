@@ -36,8 +36,9 @@ def cluster(engine: Engine, entity: EntityType, linkage: Linkage) -> dict[str, A
 def cluster_changes(increment: Increment, entity: EntityType, linkage: Linkage) -> dict[str, Any]:
     """`cluster` for the records in `disturbed`, which are whole components."""
     engine, inside = increment.engine, within("disturbed", *PAIR)
-    for table, condition in {"standardized": within("disturbed"), "scored": inside, "exact_links": inside}.items():
-        increment.narrow(table, condition)
+    engine.view("standardized", "select * from disturbed_standardized")
+    for table in ("scored", "exact_links"):
+        increment.narrow(table, inside)
     _cluster(engine, entity, linkage)
     for table, key in (("clusters", ["_rid"]), ("links", list(PAIR))):
         increment.cut(table, within("disturbed", *key))

@@ -59,7 +59,10 @@ def _narrow(increment: Increment) -> None:
     for table in ("id_members", "duplicates"):
         increment.cut(table, of_entities(ids))
     held = increment.cut("crosswalk", of_entities("id_homes"))
-    engine.create("id_region", f"select _rid from disturbed union select _rid from {held}")
+    engine.create(
+        "id_region",
+        f"select _rid from disturbed_standardized union select _rid from {held} where not {within('disturbed')}",
+    )
     increment.narrow("clusters", within("id_region"))
-    increment.narrow("records", within("id_region"))
+    increment.narrow_to_records("records", "id_region")
     engine.view("standardized", "select * from changed_standardized")

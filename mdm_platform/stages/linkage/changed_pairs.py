@@ -13,7 +13,7 @@ from mdm_platform.stages.linkage.stage import Linkage, score_candidates, summari
 
 
 def score_changes(increment: Increment, entity: EntityType, linkage: Linkage) -> dict[str, Any]:
-    """Store what `score_pairs` makes, and create `disturbed`.
+    """Store what `score_pairs` makes, and create `disturbed`, with its rows in `disturbed_standardized`.
 
     Those are the records that have gained or lost a pair, a link or a decision, with all the others of their components
     in the parent. Every link that is new joins two of them, so they are whole components now too.
@@ -29,20 +29,23 @@ def score_changes(increment: Increment, entity: EntityType, linkage: Linkage) ->
     engine.create("disturbed", f"""
         select _rid from {clusters} where component in (select component from {clusters} where {within("seeds")})
         union select _rid from seeds""")  # fmt: skip
+    engine.create(
+        "disturbed_standardized", f"select * from {increment.whole('standardized')} where {within('disturbed')}"
+    )
+    engine.view("standardized", "select * from disturbed_standardized")
+    former = {table: increment.cut(table, inside) for table in ("scored", "pairs")}
     if engine.count("changed_rids"):
-        increment.narrow("standardized", within("disturbed"))
         features_of(engine, recipe, linkage.model.size, "standardized", into="features")
         prepare_scoring(engine, recipe)
         proposed = increment.whole("proposed")
         engine.create("candidates", f"select left_rid, right_rid from {proposed} where is_candidate and {inside}")
-        former = increment.cut("scored", inside)
-        engine.create("known_scores", f"select * from {former} where not {touching('changed_rids')}")
+        engine.create("known_scores", f"select * from {former['scored']} where not {touching('changed_rids')}")
         score_candidates(engine, entity, linkage, "known_scores")
-        increment.cut("pairs", inside)
-    for table in ("scored", "pairs"):
-        if engine.count("changed_rids"):
-            increment.replace(table, PAIR)
-        else:
-            increment.keep(table)
-        engine.read(table, increment.folder(table))
-    return summarize(engine, entity, linkage, by_key, generic) | {"disturbed_records": engine.count("disturbed")}
+    else:
+        for table, rows in former.items():
+            engine.view(table, f"select * from {rows}")
+    summary = summarize(engine, entity, linkage, by_key, generic)
+    for count, table in (("candidate_pairs", "scored"), ("pairs", "pairs")):
+        increment.replace(table, PAIR)
+        summary[count] += increment.summary[count] - engine.count(former[table])
+    return summary | {"disturbed_records": engine.count("disturbed")}

@@ -21,6 +21,8 @@ from mdm_platform.stages.staging.spellings import keep_padded_keys, respell_keys
 from mdm_platform.store import Store, checksums, files
 from mdm_platform.store.loads import Details, FileVersion, Load, NewLoad, Stamp
 
+_SMALL = 10
+
 
 def reading_of(feed: Feed) -> dict[str, Any]:
     """The settings that shape a load. After a change in one, the same file is a different load."""
@@ -106,7 +108,7 @@ class Building:
         settle_keys(intake, self.feed, self.name, region)
         cells = "".join(f", {value} as {cell}" for cell, value in screen.cells.items())
         erased = screen.rows
-        engine.write(
+        engine.write_compactly(
             f"select {part}::bigint as _part, _key, _digest, _version{cells} from settled where not {erased}",
             folder / "rows",
         )
@@ -175,7 +177,8 @@ class Building:
         return digest_of(described)
 
     def _write_news(self, engine: Engine, folder: Path, row_count: int) -> int | None:
-        if self.before is None:
+        # A small feed of changes is all news, and comparing it would cost what the load before did.
+        if self.before is None or (not self.complete and row_count * _SMALL < self.before.row_count):
             return None
         engine.read("earlier", self.before.table("rows"))
         engine.create("new_keys", "select _key from stored anti join earlier using (_key, _digest)")

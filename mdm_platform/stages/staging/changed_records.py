@@ -8,7 +8,7 @@ from mdm_platform.config.entities import EntityType
 from mdm_platform.digests import digest_of
 from mdm_platform.engines.sql import name, names, text
 from mdm_platform.stages.increments import Increment
-from mdm_platform.stages.staging.live_records import SourceRows, by_age, gather_live
+from mdm_platform.stages.staging.live_records import SourceRows, by_age, gather_live, has_pointers, name_live
 from mdm_platform.stages.staging.numbering import number_changes
 from mdm_platform.stages.staging.timeline import Timeline
 from mdm_platform.standardizers.expressions import among
@@ -41,7 +41,6 @@ class ChangedRecords:
         self.separable: set[str] = set()
 
     def gather(self, sources: Mapping[str, SourceRows]) -> None:
-        """Until `finish`, `records` has only the rows that differ from the parent's, or that may have to wait."""
         engine, entity = self._engine, self._entity
         self._wanted = self._to_read(sources)
         separable = gather_live(engine, entity, list(self._wanted.values()), sources, self._region)
@@ -52,7 +51,11 @@ class ChangedRecords:
             label for label in sources.keys() - self._wanted if self._before[label]["separable"]
         }
         self._read_known([label for label in self._before if label not in sources])
-        engine.create("records", f"""
+
+    def make_records(self) -> None:
+        """Until `finish`, `records` has only the rows that differ from the parent's, or that may have to wait."""
+        name_live(self._engine, self._entity)
+        self._engine.create("records", f"""
             select case when k._created_at = l._created_at then k._rid end as _rid, l.*
             from _live as l left join _known as k on k.source = l.source and k.source_id = l.source_id
             where not ({self._is_same}) or {_is_of(self._guarded, "l.source")}""")  # fmt: skip
@@ -81,7 +84,7 @@ class ChangedRecords:
     @property
     def _compared(self) -> list[str]:
         """`_hash` stands for all the values."""
-        return [column for column in self._engine.schema("_live").names if column.startswith("_")]
+        return [column for column in self._engine.schema("_gathered").names if column.startswith("_")]
 
     @property
     def _is_same(self) -> str:
@@ -94,7 +97,7 @@ class ChangedRecords:
         wanted = {}
         for label, rows in sources.items():
             steps = news[label]
-            if label in self._guarded or steps is None or (self._has_pointers(rows) and not is_quiet):
+            if label in self._guarded or steps is None or (has_pointers(self._entity, rows.source) and not is_quiet):
                 wanted[label] = rows
             elif steps:
                 wanted[label] = self._narrowed(rows, steps) if self._is_feed_of_changes(rows, steps) else rows
@@ -106,11 +109,6 @@ class ChangedRecords:
         if before is None or _digest(loads[: before["loads"]]) != before["digest"]:
             return None
         return range(before["loads"], len(loads))
-
-    def _has_pointers(self, rows: SourceRows) -> bool:
-        """A row that names another key of the entity type can change with that key."""
-        source = rows.source
-        return bool(source.merged_into or source.parent or self._entity.sources.keys() & source.references.values())
 
     def _is_feed_of_changes(self, rows: SourceRows, steps: range) -> bool:
         """Whether these loads leave every key that they do not name as it was."""

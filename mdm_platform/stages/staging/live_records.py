@@ -7,7 +7,7 @@ from functools import cached_property
 from mdm_platform.config.entities import EntityType
 from mdm_platform.config.sources import Source
 from mdm_platform.engines import Engine
-from mdm_platform.engines.sql import name, text, texts
+from mdm_platform.engines.sql import name, names, text, texts
 from mdm_platform.errors import InputError
 from mdm_platform.stages.first_names import first_name_of
 from mdm_platform.stages.staging.current import current_rows, with_ages
@@ -88,6 +88,11 @@ def by_age(entity: EntityType) -> list[str]:
     return ["_created_at", "_first_source" if is_renamed else "source", "source_id"]
 
 
+def has_pointers(entity: EntityType, source: Source) -> bool:
+    """A row that names another key of the entity type can change with that key."""
+    return bool(source.merged_into or source.parent or entity.sources.keys() & source.references.values())
+
+
 def gather_live(
     engine: Engine,
     entity: EntityType,
@@ -95,7 +100,7 @@ def gather_live(
     sources: Mapping[str, SourceRows],
     region: str | None,
 ) -> set[str]:
-    """Names `_live`: the `wanted` rows with the columns of `records`, but for `_rid`. This reads `holders`.
+    """Names `_gathered`: the `wanted` rows, each with its source, key, times and values.
 
     Returns the sources whose times read the same row by row as they do all together.
     """
@@ -108,8 +113,15 @@ def gather_live(
     selects = [f"select {', '.join([*typed, *(f'{_NO_TIME} as {time}' for time in _TIMES)])} where false"]
     found = {rows.name: _records_of(rows, sources, hashed, others, region) for rows in wanted}
     selects += [select for select, _ in found.values()]
-    columns = {column: f"l.{name(column)}" for column in ["source", "source_id", *_TIMES, "_hash", *values]}
-    joined = f"(select *, {content_hash(hashed)} as _hash from ({' union all '.join(selects)}) as sources) as l"
+    engine.view("_gathered", f"""
+        select source, source_id, {names(_TIMES)}, {content_hash(hashed)} as _hash, {names(values)}
+        from ({" union all ".join(selects)}) as sources""")  # fmt: skip
+    return {label for label, (_, is_separable) in found.items() if is_separable}
+
+
+def name_live(engine: Engine, entity: EntityType) -> None:
+    """Names `_live`: `_gathered` with the columns of `records`, but for `_rid`. A key's new holder is a new record."""
+    columns, joined = {column: f"l.{name(column)}" for column in engine.schema("_gathered").names}, "_gathered as l"
     if engine.count("holders"):
         joined += " left join holders as h on h.source = l.source and h.source_id = l.source_id and h.last_load is null"
         dated = [label for label, source in entity.sources.items() if source.created]
@@ -119,7 +131,6 @@ def gather_live(
         columns["_first_source"] = first_name_of(entity, "l.source")
     selected = ", ".join(f"{value} as {name(column)}" for column, value in columns.items())
     engine.view("_live", f"select {selected} from {joined}")
-    return {label for label, (_, is_separable) in found.items() if is_separable}
 
 
 def _records_of(

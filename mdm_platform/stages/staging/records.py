@@ -11,7 +11,15 @@ from mdm_platform.stages.increments import Increment
 from mdm_platform.stages.staging.changed_records import ChangedRecords, reading_of_sources
 from mdm_platform.stages.staging.current import last_rows
 from mdm_platform.stages.staging.holders import Past, carry_holders, hand_over_keys
-from mdm_platform.stages.staging.live_records import NO_TEXT, SourceRows, by_age, gather_live, open_sources
+from mdm_platform.stages.staging.live_records import (
+    NO_TEXT,
+    SourceRows,
+    by_age,
+    gather_live,
+    has_pointers,
+    name_live,
+    open_sources,
+)
 from mdm_platform.stages.staging.numbering import number_all
 from mdm_platform.stages.staging.rejects import stage_rejects
 from mdm_platform.store.loads import Load
@@ -25,6 +33,9 @@ class _AllRecords:
 
     def gather(self, sources: Mapping[str, SourceRows]) -> None:
         self.separable = gather_live(self._engine, self._entity, list(sources.values()), sources, self._region)
+
+    def make_records(self) -> None:
+        name_live(self._engine, self._entity)
         number_all(self._engine, "select * from _live", by_age(self._entity))
 
     def finish(self, sources: Mapping[str, SourceRows]) -> dict[str, int]:
@@ -55,9 +66,12 @@ def stage_records(
     records = ChangedRecords(increment, entity, region) if increment else _AllRecords(engine, entity, region)
     carry_holders(engine, past)
     records.gather(sources)
+    records.make_records()
     if reused_keys := hand_over_keys(engine, entity, loads, region, past):
-        # The tables made so far follow merges and references to the former holders.
-        records.gather(sources := open_sources(engine, entity, loads))
+        if any(has_pointers(entity, source) for source in entity.sources.values()):
+            # The tables made so far follow merges and references to the former holders.
+            records.gather(sources := open_sources(engine, entity, loads))
+        records.make_records()
     _list_pending(engine, entity)
     live_keys = dict.fromkeys(entity.sources, 0) | records.finish(sources)
     _list_departed(engine, entity, sources)

@@ -52,6 +52,7 @@ class Timeline:
         #: Puts a key's winning row first.
         self.precedence = "_version desc nulls last, _step desc" if feed.mode == "replica" else "_step desc"
         self._numbers = count()
+        self._views: dict[tuple[tuple[int, str], ...], str] = {}
 
     @property
     def columns(self) -> str:
@@ -92,6 +93,11 @@ class Timeline:
         return step > 0 and self.loads[step].details.news_since == self.loads[step - 1].details.part
 
     def _view(self, parts: Sequence[tuple[int, str]]) -> str:
+        if tuple(parts) not in self._views:
+            self._views[tuple(parts)] = self._new_view(parts)
+        return self._views[tuple(parts)]
+
+    def _new_view(self, parts: Sequence[tuple[int, str]]) -> str:
         # Loads with the same columns are read together, so the query does not grow with their number.
         alike: dict[tuple[str, tuple[str, ...]], list[int]] = defaultdict(list)
         for step, name in parts:

@@ -5,12 +5,14 @@ from collections.abc import Sequence
 from typing import Any
 
 from mdm_platform.config.entities import EntityType
-from mdm_platform.stages.increments import Increment, of_entities, within
+from mdm_platform.stages.increments import Increment, of_entities
 from mdm_platform.stages.survivorship.golden import count_unformatted, survive
 from mdm_platform.standardizers.conventions import Conventions
 
 #: The IDs of the entities whose golden record may be new, changed or gone.
 OUTDATED = "outdated_entities"
+#: Those IDs, with their rows as they were and as they are.
+REMADE = (OUTDATED, "former_golden", "former_golden_clean", "remade_golden", "remade_golden_clean", "remade_crosswalk")
 
 
 def survive_changes(
@@ -26,9 +28,12 @@ def survive_changes(
         union select new_entity_id from changes where new_entity_id is not null
         union select entity_id from {opting}""")  # fmt: skip
     increment.narrow("crosswalk", of_entities(OUTDATED))
-    increment.narrow("standardized", within("crosswalk"))
+    increment.narrow_to_records("standardized", "crosswalk")
     made = survive(engine, entity, related=related, conventions=conventions, opt_outs="opt_outs")
+    engine.view("remade_crosswalk", "select * from crosswalk")
     for table in ("golden", "golden_clean"):
+        engine.create(f"remade_{table}", f"select * from {table}")
+        engine.view(table, f"select * from remade_{table}")
         increment.cut(table, of_entities(OUTDATED))
         increment.replace(table, ["entity_id"])
     increment.amend("lineage", "select * from lineage", OUTDATED)

@@ -15,9 +15,12 @@ _LABEL_VALUES = 4
 
 
 def compare(engine: Engine, draft: Draft, entity: str, fields: Collection[str]) -> EntityPlan:
-    draft.read(engine, entity, "changes", "id_events", "golden_history")
+    draft.read(engine, entity, "changes")
+    for table in ("id_events", "golden_history"):
+        draft.read_news(engine, table, entity, table)
     for table in ("standardized", "golden"):
         engine.read(f"{table}_after", draft.table(entity, table))
+        draft.read_news(engine, f"{table}_news", entity, table)
         if folder := draft.previous(entity, table):
             engine.read(f"{table}_before", folder)
         else:
@@ -49,16 +52,18 @@ def _narrow_golden(engine: Engine, draft: Draft) -> None:
         union all select other_entity_id from {events}
         """,
     )
-    for side in ("before", "after"):
-        engine.create(f"golden_{side}", f"select * from golden_{side} semi join touched using (entity_id)")
+    engine.create("golden_before", "select * from golden_before semi join touched using (entity_id)")
+    engine.create("golden_after", "select * from golden_news semi join touched using (entity_id)")
 
 
 def _source_changes(engine: Engine, fields: Collection[str]) -> dict[str, SourceChanges]:
     before, after = (engine.schema(f"standardized_{side}").names for side in ("before", "after"))
     shared = [field for field in fields if field in before]
     version = "hash(source, source_id, _hash)"
-    arrivals = f"""(select *, {version} as _version from standardized_after) as latest
-        anti join (select {version} as _version from standardized_before) as earlier using (_version)"""
+    arrivals = f"""(select *, {version} as _version from standardized_news) as latest
+        anti join (
+            select {version} as _version from standardized_before semi join standardized_news using (source_id)
+        ) as earlier using (_version)"""
     old, new, arriving = (
         _counts_by_source(engine, rows, [_value_column(field, columns) for field in shared])
         for rows, columns in (("standardized_before", before), ("standardized_after", after), (arrivals, after))
