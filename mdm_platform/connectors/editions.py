@@ -41,6 +41,8 @@ class PublishedTable:
     columns: list[str]
     key: str
     """A column by which rows are replaced in groups. It need not be unique."""
+    folder: Path | None = None
+    """Where it is stored."""
 
     @cached_property
     def rows(self) -> int:
@@ -95,6 +97,7 @@ def _table(folder: Path, *, is_facts: bool) -> PublishedTable:
         query=f"select {', '.join(selected)} from ({visible_rows(layers)})",
         columns=aliases,
         key=aliases[0] if is_facts else "entity_id",
+        folder=folder,
     )
 
 

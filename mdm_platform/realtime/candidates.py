@@ -4,7 +4,6 @@ from collections import defaultdict
 from collections.abc import Callable, Iterable
 from datetime import timedelta
 from functools import cached_property, partial
-from pathlib import Path
 from typing import NamedTuple
 
 import numpy as np
@@ -13,6 +12,7 @@ from numpy.typing import NDArray
 from mdm_platform.realtime.basis import Basis
 from mdm_platform.realtime.keys import Tie, ties_of
 from mdm_platform.realtime.lookups import Lookups
+from mdm_platform.realtime.overlay import IndexFiles
 from mdm_platform.realtime.queries import Query
 from mdm_platform.realtime.storage import Positions, Postings
 from mdm_platform.records import Record
@@ -61,9 +61,10 @@ class Unpublished:
 class Finder:
     """By blocking keys and by exact rules."""
 
-    def __init__(self, basis: Basis, folder: Path, lookups: Lookups) -> None:
+    def __init__(self, basis: Basis, files: IndexFiles, lookups: Lookups) -> None:
         self._lookups = lookups
-        self._blocks, self._tied, self._generic = (Postings(folder / name) for name in ("blocks", "ties", "generic"))
+        self._blocks, self._tied = files.postings("blocks"), files.postings("ties")
+        self._generic = Postings(files.latest / "generic")
         self._ties = ties_of(basis.entity)
         self._is_scored = bool(basis.recipe.comparisons)
 

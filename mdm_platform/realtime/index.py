@@ -11,6 +11,7 @@ from mdm_platform.realtime.basis import Basis
 from mdm_platform.realtime.building import open_cached
 from mdm_platform.realtime.lookups import Lookups, Row
 from mdm_platform.realtime.matcher import Matcher
+from mdm_platform.realtime.overlay import IndexFiles
 from mdm_platform.realtime.prepared import Engines
 from mdm_platform.realtime.results import Duplicate, Found, Match, Receipt, Score
 from mdm_platform.realtime.search import Strength, Typed
@@ -29,13 +30,14 @@ class Index:
         self.entity = basis.entity
         self._store, self._basis = store, basis
         self._engines = Engines()
-        self._lookups = Lookups(folder)
+        files = IndexFiles(folder)
+        self._lookups = Lookups(files)
         with self._engines.borrow() as engine:
-            self._matching = Matcher(engine, store, basis, folder, self._lookups) if basis.can_match else None
+            self._matching = Matcher(engine, store, basis, files, self._lookups) if basis.can_match else None
 
     @classmethod
     def open(cls, store: Store, snapshot: Snapshot, entity_name: str) -> Self:
-        """The first to open a snapshot builds its index, which takes time in step with the records."""
+        """The first to open a snapshot builds its index: as an overlay on the last one if it can, and else anew."""
         basis = Basis.of(store, snapshot, entity_name)
         index = open_cached(store, basis, partial(cls, store, basis))
         if basis.can_match:
@@ -124,7 +126,7 @@ class Index:
         if submitted is None:
             return None
         known = {"source": source, "source_id": source_id, "_updated_at": submitted.arrival.updated_at}
-        return dict.fromkeys(self._lookups.stored.table.schema.names) | known | submitted.arrival.values
+        return dict.fromkeys(self._lookups.stored.schema.names) | known | submitted.arrival.values
 
     def leads_to(self, record: Record) -> Record | None:
         """The published record that a key means, in any spelling, even if its source has merged it into another."""
@@ -163,5 +165,5 @@ class Index:
 
     def _warm_up(self) -> None:
         """One match makes the engine's tables, and the next has its statements planned for good."""
-        for record in self._lookups.stored.table.slice(0, 1).to_pylist() * 2:
+        for record in self._lookups.stored.take(range(min(self.sizes[0], 1))).to_pylist() * 2:
             self._match(Arrival(record["source"], record), 1)

@@ -1,9 +1,11 @@
 """Entities and records of a snapshot, by ID."""
 
 from collections.abc import Iterable
-from pathlib import Path
 from typing import Any
 
+import numpy as np
+
+from mdm_platform.realtime.overlay import IndexFiles
 from mdm_platform.realtime.results import Duplicate
 from mdm_platform.realtime.search import Words
 from mdm_platform.realtime.storage import Rows
@@ -17,23 +19,22 @@ _SHORT_ID = 8
 
 
 class Lookups:
-    def __init__(self, folder: Path) -> None:
-        self.stored = Rows(folder / "records")
+    def __init__(self, files: IndexFiles) -> None:
+        self.stored = files.rows("records")
         #: For each record's position, that of its entity's first record.
-        self.entities = Rows(folder / "entities").numbers("_entity")
-        self.words = Words(folder, self.entities)
-        self._names = [self.stored.table[column] for column in ("entity_id", "source", "source_id")]
-        self._keys = Rows(folder / "record_keys")
-        self._folded_keys = Rows(folder / "folded_keys")
-        self._golden = Rows(folder / "golden")
+        self.entities = files.rows("entities").numbers("_entity")
+        self.words = Words(files, self.entities)
+        self._keys = files.rows("record_keys")
+        self._folded_keys = files.rows("folded_keys")
+        self._golden = files.rows("golden")
         # Snapshots of the first release have neither.
-        self._golden_clean, self._merged_keys = (
-            Rows(folder / file) if (folder / file).exists() else None for file in ("golden_clean", "merged_keys")
-        )
-        self._lineage = Rows(folder / "lineage")
-        self._former_ids = Rows(folder / "former_ids")
-        self._duplicates = Rows(folder / "duplicates")
-        self.sizes = len(self.stored), len(self._golden)
+        self._golden_clean = files.rows("golden_clean") if (files.latest / "golden_clean").exists() else None
+        self._merged_keys = Rows(files.latest / "merged_keys") if (files.latest / "merged_keys").exists() else None
+        self._lineage = files.rows("lineage")
+        self._former_ids = Rows(files.latest / "former_ids")
+        self._duplicates = Rows(files.latest / "duplicates")
+        firsts = self.entities == np.arange(len(self.entities), dtype=np.int32)
+        self.sizes = len(self.entities), int(np.count_nonzero(firsts))
 
     def position(self, record: Record) -> int | None:
         found = self._keys.find(str(record))
@@ -72,8 +73,8 @@ class Lookups:
 
     def identify(self, position: int) -> tuple[str, str, str]:
         """A record's entity ID, source and key."""
-        entity_ids, sources, keys = self._names
-        return entity_ids[position].as_py(), sources[position].as_py(), keys[position].as_py()
+        cell = self.stored.cell
+        return cell("entity_id", position), cell("source", position), cell("source_id", position)
 
     def record(self, record: Record) -> Row | None:
         position = self.position(record)

@@ -5,7 +5,6 @@ A statement costs about the same for one row as for a hundred, so each step is t
 
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
-from pathlib import Path
 from threading import Lock
 from typing import NamedTuple
 
@@ -21,11 +20,11 @@ from mdm_platform.realtime.basis import Basis
 from mdm_platform.realtime.candidates import Candidate, Finder, Unpublished
 from mdm_platform.realtime.keys import exclusives_of
 from mdm_platform.realtime.lookups import Lookups
+from mdm_platform.realtime.overlay import IndexFiles
 from mdm_platform.realtime.prepared import PreparedEngine
 from mdm_platform.realtime.queries import Queries, Query
 from mdm_platform.realtime.results import Match, Score
 from mdm_platform.realtime.scoring import Scorer
-from mdm_platform.realtime.storage import Rows
 from mdm_platform.records import Record
 from mdm_platform.stages.linkage.scoring import field_weights
 from mdm_platform.store import Store, schema
@@ -55,10 +54,10 @@ class _Pick(NamedTuple):
 
 
 class Matcher:
-    def __init__(self, engine: PreparedEngine, store: Store, basis: Basis, folder: Path, lookups: Lookups) -> None:
+    def __init__(self, engine: PreparedEngine, store: Store, basis: Basis, files: IndexFiles, lookups: Lookups) -> None:
         self._store, self._basis, self._lookups = store, basis, lookups
-        self._queries, self._finder = Queries(basis, folder), Finder(basis, folder, lookups)
-        self._profiles, self._exclusive = Rows(folder / "profiles"), Rows(folder / "exclusive")
+        self._queries, self._finder = Queries(basis, files.base), Finder(basis, files, lookups)
+        self._profiles, self._exclusive = files.rows("profiles"), files.rows("exclusive")
         self._exclusives = exclusives_of(basis)
         self._scorer = Scorer(engine, basis) if basis.recipe.comparisons else None
         self._merge_weight, _ = basis.model.thresholds(basis.entity.matching)

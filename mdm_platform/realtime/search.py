@@ -8,6 +8,7 @@ import re
 from collections.abc import Iterator
 from enum import IntEnum
 from functools import cached_property, lru_cache
+from itertools import islice
 from pathlib import Path
 from typing import NamedTuple
 
@@ -20,8 +21,9 @@ from mdm_platform.config.entities import EntityType
 from mdm_platform.config.fields import FieldType
 from mdm_platform.config.project import reference_column
 from mdm_platform.engines import DuckDBEngine, Engine
-from mdm_platform.engines.sql import name
+from mdm_platform.engines.sql import name, text
 from mdm_platform.realtime.basis import Basis
+from mdm_platform.realtime.overlay import IndexFiles
 from mdm_platform.realtime.storage import Positions, Rows, write_rows
 from mdm_platform.stages.relations import referenced_types
 from mdm_platform.standardizers.fields import STANDARDIZERS
@@ -69,7 +71,7 @@ class Hits(NamedTuple):
 
 
 def write_words(engine: DuckDBEngine, basis: Basis, folder: Path) -> None:
-    """From `standardized`, `placed`, `golden` and `lineage`."""
+    """From `standardized`, `placed`, `golden`, `lineage` and `referred`."""
     entity, naming = basis.entity, _naming_fields(basis.entity)
     engine.create("words", f"""
         select word, _position, list_contains(naming, word) as in_name from (
@@ -81,7 +83,7 @@ def write_words(engine: DuckDBEngine, basis: Basis, folder: Path) -> None:
             select unnest({_whole_values_sql(entity, engine.schema('standardized').names)}) as value, placed._position
             from standardized join (select _rid, _position from placed) as placed using (_rid))
         union all
-        select word, firsts._position, in_name from ({" union all ".join(_golden_words(engine, basis))})
+        select word, firsts._position, in_name from ({" union all ".join(_golden_words(basis))})
         join (select entity_id, _position from placed where _position = _entity) as firsts using (entity_id)
         """)  # fmt: skip
     write_rows(engine, "select * from words order by word, _position", folder / "words")
@@ -94,22 +96,36 @@ def write_words(engine: DuckDBEngine, basis: Basis, folder: Path) -> None:
     engine.drop("words")
 
 
-def _golden_words(engine: Engine, basis: Basis) -> Iterator[str]:
-    """Words that are in no record of an entity: its overrides, and the name of the company that it refers to."""
-
-    def words_of(table: str, fields: list[str]) -> str:
-        return _words_sql([f"cast({table}.{name(field)} as varchar)" for field in fields])
-
-    yield f"""
-        select entity_id, word, list_contains(naming, word) as in_name from (
-            select entity_id, unnest({words_of("golden", list(basis.entity.fields))}) as word,
-                {words_of("golden", _naming_fields(basis.entity))} as naming
-            from golden where entity_id in (select entity_id from lineage where rule = 'override'))"""
+def gather_referred(engine: Engine, basis: Basis) -> None:
+    """Create `referred`: the words in the name of each entity of another type that one of this type may refer to."""
+    selects = ["select '' as reference, '' as entity_id, cast([] as varchar[]) as words where false"]
     for number, other in enumerate(referenced_types(basis.settings, basis.name)):
         engine.read(table := f"referred_{number}", basis.snapshot.table(other, "golden"))
+        words = _golden_words_sql(_naming_fields(basis.settings.entities[other]))
+        selects.append(f"select {text(reference_column(other))}, entity_id, list_sort({words}) from {table}")
+    engine.create("referred", " union all ".join(selects))
+
+
+def referring(basis: Basis, referred: str, selected: str) -> Iterator[str]:
+    """For each reference, a query on `golden` joined to a table like `referred`."""
+    for column in map(reference_column, referenced_types(basis.settings, basis.name)):
         yield f"""
-            select golden.entity_id, unnest({words_of(table, _naming_fields(basis.settings.entities[other]))}), false
-            from golden join {table} on {table}.entity_id = golden.{name(reference_column(other))}"""
+            select {selected} from golden join {referred} as other
+                on other.reference = {text(column)} and other.entity_id = golden.{name(column)}"""
+
+
+def _golden_words(basis: Basis) -> Iterator[str]:
+    """Words that are in no record of an entity: its overrides, and the name of the company that it refers to."""
+    yield f"""
+        select entity_id, word, list_contains(naming, word) as in_name from (
+            select entity_id, unnest({_golden_words_sql(list(basis.entity.fields))}) as word,
+                {_golden_words_sql(_naming_fields(basis.entity))} as naming
+            from golden where entity_id in (select entity_id from lineage where rule = 'override'))"""
+    yield from referring(basis, "referred", "golden.entity_id, unnest(other.words), false")
+
+
+def _golden_words_sql(fields: list[str]) -> str:
+    return _words_sql([f"cast({name(field)} as varchar)" for field in fields])
 
 
 def _naming_fields(entity: EntityType) -> list[str]:
@@ -174,9 +190,10 @@ class Typed:
 
 
 class Words:
-    def __init__(self, folder: Path, entities: Positions) -> None:
+    def __init__(self, files: IndexFiles, entities: Positions) -> None:
         """`entities` gives, for each record's position, that of its entity's first record."""
-        self._rows, self._vocabulary = Rows(folder / "words"), Rows(folder / "vocabulary")
+        self._rows = files.rows("words")
+        self._vocabulary = pa.concat_tables(Rows(part / "vocabulary").table for part in {files.base, files.latest})
         self._entities = entities
         self._holders = lru_cache(_REMEMBERED_WORDS)(self._find_holders)
 
@@ -274,14 +291,16 @@ class Words:
         lengths, letters = self._shapes
         own = np.uint64(sum({1 << (ord(letter) % 63) for letter in word}))
         is_near = (np.abs(lengths - len(word)) <= slips) & (np.bitwise_count(letters ^ own) <= 2 * slips)
-        near = self._vocabulary.table["word"].filter(is_near).to_pylist()
+        near = set(self._vocabulary["word"].filter(is_near).to_pylist())
         measured = ((jellyfish.damerau_levenshtein_distance(word, other), other) for other in near)
-        for distance, other in sorted(pair for pair in measured if 0 < pair[0] <= slips)[:_MOST_RESPELLINGS]:
+        close = sorted(pair for pair in measured if 0 < pair[0] <= slips)
+        # The base of an overlay may know words that no record has any more.
+        for distance, other in islice((pair for pair in close if len(self._holders(pair[1]))), _MOST_RESPELLINGS):
             yield other, _HAS_ONE_SLIP if distance == 1 else _HAS_TWO_SLIPS
 
     @cached_property
     def _shapes(self) -> tuple[NDArray[np.int16], NDArray[np.uint64]]:
-        return self._vocabulary.numbers("length"), self._vocabulary.numbers("letters")
+        return np.asarray(self._vocabulary["length"]), np.asarray(self._vocabulary["letters"])
 
     def _find_holders(self, word: str) -> Positions:
         """The records with this very word, in rising order."""

@@ -7,7 +7,7 @@ from bisect import bisect_left
 from collections.abc import Sequence
 from itertools import accumulate
 from pathlib import Path
-from typing import Any
+from typing import Any, Literal
 
 import numpy as np
 import pyarrow as pa
@@ -38,7 +38,8 @@ class Rows:
         self._batches = self.table.to_batches()
         self._ends = list(accumulate(map(len, self._batches)))
         self._starts = [0, *self._ends[:-1]]
-        self._keys = self.table.column(0)
+        self._keys, self.schema = self.table.column(0), self.table.schema
+        self._columns = dict(zip(self.schema.names, self.table.columns, strict=True))
 
     def __len__(self) -> int:
         return len(self.table)
@@ -62,6 +63,16 @@ class Rows:
         parts = zip(self._batches, self._starts, groups, strict=True)
         taken = pa.concat_batches([batch.take(group - start) for batch, start, group in parts if len(group)])
         return pa.Table.from_batches([taken.take(places)])
+
+    def cell(self, column: str, position: int) -> Any:
+        return self._columns[column][position].as_py()
+
+    def ranks(self, keys: NDArray[Any], side: Literal["left", "right"]) -> NDArray[np.int64]:
+        """Where each of many keys would be inserted, as NumPy's `searchsorted` says."""
+        ranks = np.zeros(len(keys), np.int64)
+        for batch in self._batches:
+            ranks += np.asarray(batch.column(0)).searchsorted(keys, side)
+        return ranks
 
     def numbers(self, column: str) -> NDArray[Any]:
         """A whole column, copied into memory."""

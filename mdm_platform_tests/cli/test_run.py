@@ -33,7 +33,7 @@ def test_an_expected_error_shows_the_users_text_as_it_is(tmp_path):
 def test_resolve_is_held_shown_in_status_and_then_accepted(living):
     first = resolve(living, living.write("crm", people(6)), "--as-of", "2024-05-01T12:00+02:00")
     assert (first.code, first.out) == (0, "")
-    assert "contact: 6 records are 6 entities" in first.err and ".mdm/snapshots/1" in first.err
+    assert "contact: 6 records are 6 entities" in first.err and ".mdm/master.duckdb" in first.err
     assert "2024-05-01 10:00:00" in mdm("status", "--project", living.folder).out
 
     held = resolve(living, living.write("crm", people(1)))

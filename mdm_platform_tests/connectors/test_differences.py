@@ -13,7 +13,7 @@ COLUMNS = pa.schema([("key", pa.string()), ("cells", pa.list_(pa.string()))])
 
 def published(engine, name, rows):
     engine.register(name, pa.Table.from_pylist([{"key": key, "cells": cells} for key, cells in rows], COLUMNS))
-    return PublishedTable(f"select * from {name}", COLUMNS.names, "key", len(rows))
+    return PublishedTable(f"select * from {name}", COLUMNS.names, "key")
 
 
 @pytest.mark.parametrize("seed", range(10))

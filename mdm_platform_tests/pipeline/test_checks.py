@@ -8,6 +8,8 @@ from mdm_platform.errors import CheckFailedError
 from mdm_platform.pipeline import steps
 from mdm_platform.pipeline.steps import project_steps
 from mdm_platform.stages import relations
+from mdm_platform.stages.staging.numbering import GAP
+from mdm_platform.store import files
 from mdm_platform_tests.support.living import SETTINGS, Living, people, person
 
 PAIR = "select cast({} as bigint) as left_rid, cast({} as bigint) as right_rid"
@@ -17,15 +19,15 @@ ENDED = "valid_from as valid_to"
 DAMAGE = [
     ("staging", "keys_unique", "records", "select * replace ('1' as source_id) from records"),
     ("staging", "keys_present", "records", "select * replace (nullif(source_id, '1') as source_id) from records"),
-    ("staging", "rows_conserved", "records", "from records where _rid > 1"),
-    ("standardization", "rows_conserved", "standardized", "select greatest(_rid, 2) as _rid from standardized"),
+    ("staging", "rows_conserved", "records", f"from records where _rid > {GAP}"),
+    ("standardization", "rows_conserved", "standardized", f"from standardized where _rid > {GAP}"),
     ("model", "weights_finite", "model_levels", "select 0.9 as m, 0.0 as u"),
     ("linkage", "keys_unique", "pairs", f"{PAIR.format(1, 2)} union all {PAIR.format(2, 1)}"),
     ("linkage", "pairs_name_two_records", "pairs", PAIR.format(1, 99)),
     ("linkage", "probabilities_in_range", "scored", "select cast('nan' as double) as probability"),
-    ("clustering", "one_cluster_for_each_record", "clusters", "from clusters union all select 1, 2"),
+    ("clustering", "one_cluster_for_each_record", "clusters", f"from clusters union all select {GAP}, 2, 2"),
     ("clustering", "no_runaway_cluster", "cluster_health", "select 1 as cluster, 3 as size, 0.67 as disagreement"),
-    ("identity", "one_id_for_each_record", "crosswalk", "from crosswalk where _rid > 1"),
+    ("identity", "one_id_for_each_record", "crosswalk", f"from crosswalk where _rid > {GAP}"),
     ("identity", "one_id_for_each_cluster", "crosswalk", "select * replace ('same' as entity_id) from crosswalk"),
     ("survivorship", "one_row_for_each_id", "golden", "select * replace ('stray' as entity_id) from golden"),
     ("survivorship", "rows_conserved", "golden", "select * replace (source_ids[:1] as source_ids) from golden"),
@@ -40,15 +42,20 @@ def living(tmp_path_factory):
     """One good snapshot, and a load that waits. No test here may publish it."""
     living = Living(tmp_path_factory.mktemp("checks"))
     living.run(crm=people(4), orders=[{"order": "1", "customer": "1"}])
-    living.load("shop", [person(1, "s1")])
+    living.load("shop", [person(1, "s1"), person(2, "s2")])
     return living
 
 
-def damage(monkeypatch, name, table, sql):
+def damage(monkeypatch, name, table, sql, *, is_local):
+    """A local check sees the engine's table, and any other the stored one."""
+
     def damaged(stage):
         def run_then_damage(context):
             summary = stage.run(context)
+            if context.increment and not is_local and context.folder(table).exists():
+                context.engine.read(table, context.folder(table))
             context.engine.create(table, sql)
+            files.remove(context.folder(table))
             return summary
 
         return replace(stage, run=run_then_damage) if stage.name == name else stage
@@ -56,17 +63,20 @@ def damage(monkeypatch, name, table, sql):
     monkeypatch.setattr(steps, "STAGES", tuple(map(damaged, steps.STAGES)))
 
 
-def assert_stopped(living, message):
+def assert_stopped(living, message, *, full=False):
     with pytest.raises(CheckFailedError, match=message):
-        living.run()
+        living.run(full=full)
     assert living.store.snapshots.current().number == 1
     assert len(living.ids()) == 4
 
 
+@pytest.mark.parametrize("full", [False, True], ids=["following", "full"])
 @pytest.mark.parametrize(("stage", "check", "table", "sql"), DAMAGE, ids=[f"{row[0]}-{row[1]}" for row in DAMAGE])
-def test_a_broken_invariant_stops_publication(living, monkeypatch, stage, check, table, sql):
-    damage(monkeypatch, stage, table, sql)
-    assert_stopped(living, f"(?s)after {stage}.*{check} failed")
+def test_a_broken_invariant_stops_publication(living, monkeypatch, stage, check, table, sql, full):
+    [step] = [step for step in project_steps(living.project) if step.stage.name == stage]
+    living.store.drafts.discard()
+    damage(monkeypatch, stage, table, sql, is_local=next(each.is_local for each in step.checks if each.name == check))
+    assert_stopped(living, f"(?s)after {stage}.*{check} failed", full=full)
 
 
 def test_every_error_level_check_is_shown_to_fail(living):
@@ -81,6 +91,7 @@ def test_facts_that_lose_a_row_stop_publication(living, monkeypatch):
         engine.create("rekeyed", "from rekeyed limit 0")
         return summary
 
+    living.store.drafts.discard()
     monkeypatch.setattr(relations, "rekey_facts", lose_rows)
     assert_stopped(living, "(?s)after orders.*rows_conserved failed.* by 1")
 

@@ -99,7 +99,7 @@ def test_a_record_sent_again_scores_against_others_as_it_did_in_the_batch(publis
 
 def test_a_batch_gets_the_answers_of_single_calls(published):
     store, snapshot, name, records, _ = published
-    index, source, chance = Index.open(store, snapshot, name), records[1]["source"], random.Random(4)
+    index, source, chance = Index.open(store, snapshot, name), records[min(records)]["source"], random.Random(4)
     whole = [as_sent(index, row) for row in records.values() if row["source"] == source]
     sent = [{column: value if chance.random() < 0.7 else None for column, value in one.items()} for one in whole * 2]
 
@@ -114,4 +114,4 @@ def test_a_batch_gets_the_answers_of_single_calls(published):
 def test_pairs_with_an_unknown_record_are_left_out(published):
     store, snapshot, name, records, _ = published
 
-    assert len(score_stored(store, snapshot, name, [(key(records[1]), ("nowhere", "1"))])) == 0
+    assert len(score_stored(store, snapshot, name, [(key(records[min(records)]), ("nowhere", "1"))])) == 0

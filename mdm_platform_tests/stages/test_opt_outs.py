@@ -37,7 +37,7 @@ def run(engine, tmp_path):
         engine.register("deleted_records", texts(["source", "source_id", "survivor_id", "out"], deleted))
         engine.register("handovers", texts(["source", "source_id", "old_holder", "new_holder"], handovers))
         track_opt_outs(engine, ENTITY, previous[-1])
-        survive(engine, ENTITY, conventions=conventions, opt_outs="opt_outs", previous=previous[-1])
+        survive(engine, ENTITY, conventions=conventions, opt_outs="opt_outs")
         previous.append(store(engine, tmp_path / str(next(numbers)), *STORED, "opt_outs", "crosswalk"))
         return {row["entity_id"] for row in engine.rows("select entity_id from golden_clean where out")}
 

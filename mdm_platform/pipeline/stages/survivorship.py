@@ -1,6 +1,7 @@
 """From each entity's records to its golden record."""
 
 from mdm_platform.config.entities import EntityType
+from mdm_platform.engines.layers import is_layered
 from mdm_platform.pipeline.stage import Context, Stage, Summary
 from mdm_platform.quality.checks import Check
 from mdm_platform.quality.invariants import each_entity_once
@@ -22,7 +23,11 @@ def _run(context: Context) -> Summary:
             engine, context.entity, related=references.columns, conventions=conventions, opt_outs="opt_outs"
         )
         context.read_back("golden_clean")
-    return {**summary, **references.summary}
+    # The live index finds what has changed since a snapshot in the layers of `lineage`, if they reach back that far.
+    since = context.snapshot
+    if context.increment and (is_layered(context.folder("lineage")) or not summary["outdated"]):
+        since = context.increment.summary["_layered_since"]
+    return {**summary, **references.summary, "_layered_since": since}
 
 
 def _checks(entity: EntityType) -> list[Check]:

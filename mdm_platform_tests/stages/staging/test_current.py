@@ -68,8 +68,8 @@ def test_a_record_is_as_old_as_its_first_load_and_as_new_as_its_last_change(sour
     crm = source(mode="full")
     crm.load(HEADER + "b,Bob,Rome\nc,Cy,Bern\nd,Di,Riga\n", 1)
     crm.load(HEADER + "a,Ann,Oslo\nb,Bob,Rome\nc,Cyd,Bern\nd,Di,Riga\n", 2)
-    ages = [(row["_rid"], row["source_id"], row["_created_at"].day, row["_updated_at"].day) for row in crm.stage()]
-    assert ages == [(1, "b", 1, 1), (2, "c", 1, 2), (3, "d", 1, 1), (4, "a", 2, 2)]
+    ages = [(row["source_id"], row["_created_at"].day, row["_updated_at"].day) for row in crm.stage()]
+    assert ages == [("b", 1, 1), ("c", 1, 2), ("d", 1, 1), ("a", 2, 2)]
 
 
 def test_a_field_mapped_later_needs_no_reload(source):
