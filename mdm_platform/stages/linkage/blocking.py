@@ -8,6 +8,9 @@ from mdm_platform.stages.linkage.recipe import Key, Recipe
 
 #: Past this many records nearly every block of a weak key is over-full, and the rest are mostly chance.
 WEAK_KEYS_UP_TO = 100_000
+#: Well before that, their larger blocks give five times the pairs for a thousandth of F1. So they shrink first.
+_WEAK_KEYS_WHOLE_UP_TO = 60_000
+_WEAK_KEYS_SHRINK = 10
 
 #: There too, a word or a spelling that dozens of names share is chance, so its blocks must be this much smaller.
 _LOOSE_KEYS_SHRINK = 6
@@ -21,7 +24,11 @@ _STAND_INS = 2
 
 def keys_for(recipe: Recipe, model_size: int) -> list[Key]:
     lean = [key for key in recipe.keys if key.strength != "weak"]
-    return lean if model_size > WEAK_KEYS_UP_TO and len(lean) >= 4 else recipe.keys
+    return lean if model_size > WEAK_KEYS_UP_TO and _can_spare_weak_keys(recipe) else recipe.keys
+
+
+def _can_spare_weak_keys(recipe: Recipe) -> bool:
+    return sum(key.strength != "weak" for key in recipe.keys) >= 4
 
 
 @dataclass(frozen=True)
@@ -50,8 +57,14 @@ def pools_for(recipe: Recipe, model_size: int, cut_off: int) -> list[Pool]:
     pooled: dict[str, list[Key]] = {}
     for key in keys_for(recipe, model_size):
         pooled.setdefault(key.pool or key.name, []).append(key)
-    loose = max(cut_off // _LOOSE_KEYS_SHRINK, 2) if model_size > WEAK_KEYS_UP_TO else cut_off
-    return [Pool(keys, cut_off if keys[0].once_per is None else loose) for keys in pooled.values()]
+
+    def fullest(key: Key) -> int:
+        if key.strength == "weak" and model_size > _WEAK_KEYS_WHOLE_UP_TO and _can_spare_weak_keys(recipe):
+            return max(cut_off // _WEAK_KEYS_SHRINK, 2)
+        is_loose = key.once_per is not None and model_size > WEAK_KEYS_UP_TO
+        return max(cut_off // _LOOSE_KEYS_SHRINK, 2) if is_loose else cut_off
+
+    return [Pool(keys, fullest(keys[0])) for keys in pooled.values()]
 
 
 def find_candidates(engine: Engine, recipe: Recipe, model_size: int, cut_off: int, unique: list[str]) -> dict[str, int]:

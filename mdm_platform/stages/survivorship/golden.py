@@ -88,7 +88,7 @@ def _of_several_records(engine: Engine, outcome: Outcome) -> str:
         from {MEMBERS} group by _entity, entity_id
         """,
     )
-    for joined in in_rounds(list(dict.fromkeys(outcome.columns.values())), at_once=3):
+    for joined in in_rounds(list(dict.fromkeys(outcome.columns.values())), engine.count(_WINNERS), at_least=3):
         added = ", ".join(names(engine.schema(table).names[1:], table) for table in joined)
         joins = " ".join(f"left join {table} on {table}._entity = winners._entity" for table in joined)
         engine.create(_WINNERS, f"select winners.*, {added} from {_WINNERS} winners {joins}")
