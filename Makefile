@@ -69,7 +69,7 @@ test-install: install  ## The built wheel and a git URL, in clean environments
 accuracy: install  ## Score the labelled sets in the folder SETS, with OPTIONS such as --infer or --without given/nickname
 	$(BIN)/python -m benchmarks.accuracy $(SETS) $(OPTIONS)
 
-bench: install  ## Time mdm beside plain Splink. CASES=large times ten million records, CASES=spark Spark
+bench: install  ## Time mdm beside plain Splink. The slow CASES are hundredth, large (ten million records) and spark
 	$(BIN)/python -m benchmarks.speed $(CASES)
 
 bench-live: install  ## Time the API on a million generated contacts, kept in .benchmarks/live

@@ -19,6 +19,7 @@ class ChangeFeed:
 
     def __init__(self, folder: Path, project: Path) -> None:
         self._folder, self._project = folder, project
+        self.truth = folder / "before" / "truth.csv"
 
     def prepare(self, records: int, deliveries: int) -> None:
         """Write the project with its first delivery, which has every record, and draw the later ones."""
@@ -31,7 +32,7 @@ class ChangeFeed:
         with duckdb.connect(self._folder / "changes.duckdb") as database:
             for source in SOURCES:
                 old, new = (f"read_csv('{side / source}.csv', all_varchar = true)" for side in (before, after))
-                database.sql(f"select *, null as gone from {old}").write_csv(self._landing(source, 0))
+                self._land(database.sql(f"select *, null as gone from {old}"), source, 0)
                 database.execute(f"""
                     create table {source} as
                     select *, null as gone from (select * from {new} except select * from {old})
@@ -49,8 +50,16 @@ class ChangeFeed:
         with duckdb.connect(self._folder / "changes.duckdb") as database:
             for source in SOURCES:
                 due = f"select id from turns where source = '{source}' and turn = {turn}"
-                database.sql(f"from {source} where id in ({due})").write_csv(self._landing(source, turn))
+                self._land(database.sql(f"from {source} where id in ({due})"), source, turn)
 
-    def _landing(self, source: str, turn: int) -> str:
+    def strangers(self, count: int) -> list[tuple[str, str]]:
+        """Pairs of records that no delivery touches, for a steward to match."""
+        with duckdb.connect(self._folder / "changes.duckdb") as database:
+            records = database.execute(f"""
+                select source || ':' || id from read_csv('{self.truth}', all_varchar = true) as truth
+                anti join turns using (source, id) order by md5(source || id) limit {2 * count}""").fetchall()
+        return [(left, right) for (left,), (right,) in zip(records[::2], records[1::2], strict=True)]
+
+    def _land(self, rows: duckdb.DuckDBPyRelation, source: str, turn: int) -> None:
         (folder := self._project / "landing" / source).mkdir(parents=True, exist_ok=True)
-        return str(folder / f"{_FIRST_DAY + timedelta(days=turn)}.csv")
+        rows.write_csv(str(folder / f"{_FIRST_DAY + timedelta(days=turn)}.csv"))

@@ -1,4 +1,4 @@
-"""Times the API on generated contacts, through HTTP on a kept-alive connection, one request at a time.
+"""Times the API on generated contacts, through HTTP on a kept-alive connection.
 
     python -m benchmarks.live FOLDER --records 1000000
 
@@ -8,6 +8,7 @@ The folder is filled and resolved the first time, and reused afterwards.
 import argparse
 import csv
 import json
+import os
 import random
 import re
 import statistics
@@ -15,15 +16,18 @@ import subprocess
 import sys
 import time
 from collections.abc import Iterator
+from concurrent.futures import ThreadPoolExecutor
 from contextlib import closing, contextmanager
 from http.client import HTTPConnection
 from itertools import cycle, islice
 from pathlib import Path
 from typing import Any
+from uuid import uuid4
 
 from benchmarks.generate import SOURCES, generate
 
 _BATCH = 500
+_CLIENTS = 20
 _MDM = [sys.executable, "-m", "mdm_platform"]
 
 
@@ -42,6 +46,12 @@ class Client:
         if response.status != 200:
             raise RuntimeError(f"{path} answered {response.status}: {answer.decode()}")
         return json.loads(answer)
+
+    def another(self) -> "Client":
+        return Client(HTTPConnection(self._connection.host, self._connection.port))
+
+    def close(self) -> None:
+        self._connection.close()
 
     def wait_until_healthy(self) -> None:
         while True:
@@ -71,8 +81,8 @@ def draw(folder: Path, count: int) -> list[tuple[str, dict[str, str]]]:
 
 
 @contextmanager
-def serving(folder: Path) -> Iterator[Client]:
-    command = [*_MDM, "serve", "--port", "0", "--project", str(folder)]
+def serving(folder: Path, workers: int = 1) -> Iterator[Client]:
+    command = [*_MDM, "serve", "--port", "0", "--workers", str(workers), "--project", str(folder)]
     with subprocess.Popen(command, stderr=subprocess.PIPE, text=True) as server:
         try:
             announced = (re.search(r"http://127.0.0.1:(\d+)", line) for line in server.stderr or ())
@@ -108,6 +118,35 @@ def measure_batches(client: Client, records: list[tuple[str, dict[str, str]]]) -
         client.ask(f"batch of {_BATCH}", "/api/v1/match/batch", {"source": source, "records": batch})
 
 
+def matches_a_second(client: Client, records: list[tuple[str, dict[str, str]]]) -> float:
+    """With many clients at once, each on a connection of its own. The first pass only warms every worker up."""
+
+    def send(share: int) -> None:
+        with closing(client.another()) as own:
+            for source, row in records[share::_CLIENTS]:
+                own.ask("match", "/api/v1/match", {"source": source, "record": row})
+
+    with ThreadPoolExecutor(_CLIENTS) as clients:
+        for _ in range(2):
+            started = time.perf_counter()
+            list(clients.map(send, range(_CLIENTS)))
+    return len(records) / (time.perf_counter() - started)
+
+
+def seconds_to_follow(client: Client, folder: Path, records: list[tuple[str, dict[str, str]]]) -> float:
+    """From the end of a run that applies a decision, until the server answers from its snapshot."""
+    source, row = random.choice(records)
+    name = f"{source}:{row['id']}"
+    subprocess.run([*_MDM, "decide", "override", name, "city", town := uuid4().hex, "--project", folder], check=True)
+    subprocess.run([*_MDM, "run", "--project", folder], check=True, capture_output=True)
+    client.close()  # The server has let the idle connection go.
+    started = time.perf_counter()
+    while town not in json.dumps(client.ask("waiting", f"/api/v1/records/{source}/{row['id']}")):
+        time.sleep(0.05)
+    del client.milliseconds["waiting"]
+    return time.perf_counter() - started
+
+
 def _rows(folder: Path, source: str) -> Iterator[dict[str, str]]:
     with (folder / f"{source}.csv").open(encoding="utf-8", newline="") as file:
         yield from csv.DictReader(file)
@@ -129,6 +168,10 @@ def main() -> None:
         print(f"ready after {time.perf_counter() - started:.1f} s")
         own = measure(client, records)
         measure_batches(client, records)
+        print(f"{_CLIENTS} clients, one worker: {matches_a_second(client, records):.0f} matches a second")
+        print(f"a new snapshot answers after {seconds_to_follow(client, folder, records):.1f} s")
+    with serving(folder, cores := os.cpu_count() or 1) as shared:
+        print(f"{_CLIENTS} clients, {cores} workers: {matches_a_second(shared, records):.0f} matches a second")
     for label, times in client.milliseconds.items():
         slow = statistics.quantiles(times, n=20)[-1]
         print(f"{label}: median {statistics.median(times):.1f} ms, 95% within {slow:.1f} ms")

@@ -30,7 +30,7 @@ AcceptOption = Annotated[bool, typer.Option("--accept", help="Publish a result t
 PlanOption = Annotated[
     str | None, typer.Option("--plan", metavar="ID", help="With --accept: accept only the held plan with this ID.")
 ]
-FullOption = Annotated[bool, typer.Option("--full", help="Rescore everything with the stored model.")]
+FullOption = Annotated[bool, typer.Option("--full", help="Make every table anew, with the stored model.")]
 EngineOption = Annotated[
     Literal["duckdb", "spark"] | None, typer.Option("--engine", help="Overrides the engine in mdm.yaml.")
 ]

@@ -30,7 +30,7 @@ if TYPE_CHECKING:
 _CONFIG = {
     "accept": dg.Field(bool, False, description="Publish a result that the safety gate would hold."),
     "plan": dg.Field(str, is_required=False, description="With `accept`: accept only the held plan with this ID."),
-    "full": dg.Field(bool, False, description="Rescore everything with the stored model, even if nothing is new."),
+    "full": dg.Field(bool, False, description="Make every table anew with the stored model, even if nothing is new."),
     "load": dg.Field(bool, True, description="First load whatever has landed and is not loaded yet."),
 }
 _STARTERS = {"dagster/sensor_name": "sensor", "dagster/schedule_name": "schedule", "dagster/backfill": "backfill"}

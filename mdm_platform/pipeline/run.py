@@ -86,7 +86,8 @@ class Run(StageRunner):
         return make_plan(self._project, self._store, self._successor, self.inputs.pins)
 
     def publish(self, *, accept: Acceptance = False) -> Outcome:
-        plan = self.plan()
+        if plan := self.plan():
+            self._successor.keep_spares()
         results = [self._result(step) for step in self.steps]
         trained = {}
         for step, result in zip(self.steps, results, strict=True):

@@ -1,5 +1,6 @@
 """One snapshot's tables: as they are stored, under today's names, or as far as they can be saved from damage."""
 
+import shutil
 from collections.abc import Sequence
 from dataclasses import dataclass, field
 from datetime import datetime
@@ -9,7 +10,7 @@ from pathlib import Path
 import pyarrow.parquet as pq
 
 from mdm_platform.engines import Engine
-from mdm_platform.engines.layers import layers_of, unshared, visible_rows
+from mdm_platform.engines.layers import is_layered, layers_of, unshared, visible_rows
 from mdm_platform.store import checksums, files
 from mdm_platform.store.derived import Derived
 from mdm_platform.store.labels import KEYS, Labels, Renaming
@@ -22,6 +23,8 @@ _NEWS = ("changes", "golden_changes")
 #: No run can make these again from the loads. The first two only make sense together.
 _ID_TABLES = ("id_registry", "id_members")
 _LASTING = (*_ID_TABLES, "id_events", "golden_history", "opt_outs", "holders")
+#: A folder in a snapshot. No entity type has a hyphen in its name.
+_SPARES = "spare-files"
 
 
 @dataclass(frozen=True)
@@ -132,6 +135,8 @@ class Salvaged(Snapshot):
 
     def table(self, entity: str, name: str) -> Path:
         origin = self._origin(entity, name) or self.candidates[0]
+        if name == "id_members" and entity in self.without_claims:
+            return self._claims_of(origin.table(entity, "crosswalk"))
         if name != "crosswalk" or _is_intact(origin, entity, name):
             return origin.table(entity, name)
         members, registry = (origin.table(entity, table) for table in reversed(_ID_TABLES))
@@ -149,6 +154,35 @@ class Salvaged(Snapshot):
             )
 
         return self.derived.folder(f"{self.number}/salvaged", name, [members, registry], build)
+
+    @cached_property
+    def without_claims(self) -> set[str]:
+        """The entity types whose `id_members` the snapshot before lacks too, as it does if they shared the file."""
+        current, before = self.candidates[0], self.candidates[1:2]
+        return {
+            entity
+            for entity, name in self._stored_places
+            if name == "id_members"
+            and before
+            and not any(_is_intact(each, entity, name) for each in (current, *before))
+            and all(_is_intact(current, entity, table) for table in ("id_registry", "crosswalk"))
+        }
+
+    def _claims_of(self, crosswalk: Path) -> Path:
+        """Each live record keeps its ID, as if it had been edited. Deleted records lose their claims."""
+
+        def build(engine: Engine, folder: Path) -> None:
+            engine.read("crosswalk", crosswalk)
+            engine.write(
+                """
+                select entity_id, source, source_id, cast(1 as bigint) as since,
+                    _rid = min(_rid) over (partition by entity_id) as anchor, '' as _hash
+                from crosswalk
+                """,
+                folder,
+            )
+
+        return self.derived.folder(f"{self.number}/salvaged", "id_members", [crosswalk], build)
 
     def entities(self) -> list[str]:
         return sorted({owner for owner, _ in self._stored_places if owner != FACTS})
@@ -182,7 +216,9 @@ class Salvaged(Snapshot):
         for entity, name in self._stored_places:
             needed = _ID_TABLES if name in (*_ID_TABLES, "crosswalk") else (name,)
             sound = (each for each in self.candidates if all(_is_intact(each, entity, table) for table in needed))
-            if origin := next(sound, None):
+            if entity in self.without_claims and needed == _ID_TABLES:
+                origins[entity, name] = self.candidates[0]
+            elif origin := next(sound, None):
                 origins[entity, name] = origin
         return origins
 
@@ -209,6 +245,20 @@ class Draft(Snapshot):
 
     def previous(self, entity: str, name: str) -> Path | None:
         return self.parent.find(entity, name) if self.parent else None
+
+    def keep_spares(self) -> None:
+        """Snapshots that share a file share any damage to it. No other table can stand in for `id_registry`, so there
+        is a second copy of each of its shared files, from which `mdm verify --repair` puts it back."""
+        for folder in filter(is_layered, self.folder.glob("*/id_registry")):
+            for file in folder.iterdir():
+                name = f"{_SPARES}/{checksums.checksum(file).partition(':')[2]}"
+                (self.folder / _SPARES).mkdir(exist_ok=True)
+                if (self.folder / name).exists():
+                    continue
+                if self.parent and name in checksums.listing(self.parent.folder):
+                    files.link(str(checksums.intact(self.parent.folder, name)), str(self.folder / name))
+                else:
+                    shutil.copyfile(file, self.folder / name)
 
     def read_news(self, engine: Engine, alias: str, entity: str, name: str) -> None:
         """Give an engine a part of a table that has every row which the parent lacks, and is mostly small."""

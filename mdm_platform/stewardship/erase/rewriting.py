@@ -26,6 +26,8 @@ class Rewriter:
         self._scratch = scratch
         #: By a file's checksum, a table of the positions of the rows that an earlier snapshot lost, or never showed.
         self._spoilt: dict[str, str] = {}
+        #: The tables of the rows that met some conditions in some file.
+        self._met: dict[str, str] = {}
         self._built: dict[str, Path] = {}
 
     def columns(self, folder: Path, table: str) -> list[str]:
@@ -40,8 +42,12 @@ class Rewriter:
         drop: str = "false",
         alter: str = "false",
         values: Mapping[str, str] | None = None,
+        given: object = None,
     ) -> None:
-        """Drop the rows that meet one condition, and give new values to columns of the rows that meet another."""
+        """Drop the rows that meet one condition, and give new values to columns of the rows that meet another.
+
+        `given` describes the contents of any table that the conditions read. A file is then tested once for each.
+        """
         values = values or {}
         selected = ", ".join(
             f"case when _position in (from altered) then {values[column]} else {name(column)} end as {name(column)}"
@@ -54,10 +60,16 @@ class Rewriter:
             for part in layer.rows:
                 rows = f"""(select * exclude (file_row_number), file_row_number as _position
                     from read_parquet({text(str(part))}, hive_partitioning = false, file_row_number = true))"""
-                if self._find_rows(checksums.checksum(part), rows, layers[above:], drop, alter):
+                checksum = checksums.checksum(part)
+                test = uuid4().hex if given is None else digest_of([checksum, drop, alter, given])
+                if test not in self._met:
+                    self._met[test] = f"met_{len(self._met)}"
+                    meeting = f"select _position, coalesce({drop}, false) as is_dropped from {rows}"
+                    self.engine.create(self._met[test], f"{meeting} where ({drop}) or ({alter})")
+                if self._find_rows(checksum, rows, layers[above:], self._met[test]):
                     self._replace(folder, part, rows, selected)
 
-    def _find_rows(self, checksum: str, rows: str, later: list[Layer], drop: str, alter: str) -> bool:
+    def _find_rows(self, checksum: str, rows: str, later: list[Layer], met: str) -> bool:
         """Create `dropped` and `altered`, with positions in one file. Returns whether there are any.
 
         A row that this snapshot hides can be an earlier version of the entity's, which no condition fits any more. It
@@ -66,9 +78,7 @@ class Rewriter:
         engine, spoilt = self.engine, self._spoilt.get(checksum)
         hiding = f"semi join {engine.scan(removed_by(later))} using ({names(later[0].key)})" if later else "limit 0"
         engine.create("hidden", f"select _position from {rows} {hiding}")
-        engine.create("met", f"""
-            select _position, coalesce({drop}, false) as is_dropped from {rows}
-            where (({drop}) or ({alter})) and _position not in (from hidden)""")  # fmt: skip
+        engine.create("met", f"from {met} where _position not in (from hidden)")
         doubtful = f"from hidden where _position in (from {spoilt})" if spoilt else "from hidden"
         engine.create("dropped", f"select _position from met where is_dropped union all {doubtful}")
         engine.create("altered", "select _position from met where not is_dropped")

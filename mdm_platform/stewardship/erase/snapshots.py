@@ -25,6 +25,7 @@ def erase_from_snapshot(snapshot: Snapshot, scope: Scope, rewriter: Rewriter) ->
     for entity in snapshot.entities():
         snapshot.read(rewriter.engine, entity, "crosswalk")
         rewriter.engine.create("erased", f"select _rid, entity_id from crosswalk where {is_one_of(records)}")
+        erased = rewriter.engine.rows("from erased order by _rid")
         # The crosswalk goes last: it is what leads an interrupted erasure to the other tables' rows.
         for table in sorted(set(snapshot.tables(entity)) - set(_IMPERSONAL), key=lambda table: table == "crosswalk"):
             path = f"{entity}/{table}"
@@ -41,6 +42,7 @@ def erase_from_snapshot(snapshot: Snapshot, scope: Scope, rewriter: Rewriter) ->
                     values={
                         column: f"case when not {test} then {name(column)} end" for column, test in references.items()
                     },
+                    given=erased,
                 )
 
 
@@ -73,9 +75,8 @@ def _erase_golden(snapshot: Snapshot, path: str, scope: Scope, rewriter: Rewrite
         erased = " or ".join(_erased_while_valid(scope))
     others = f"list_filter(source_ids, lambda member: not ({erased}))"
     values = {column: "null" for column in columns if column not in _STRUCTURAL} | {"source_ids": others}
-    rewriter.rewrite(
-        snapshot.folder, path, drop=f"len({others}) = 0", alter=f"len({others}) < len(source_ids)", values=values
-    )
+    drop, alter = f"len({others}) = 0", f"len({others}) < len(source_ids)"
+    rewriter.rewrite(snapshot.folder, path, drop=drop, alter=alter, values=values, given=[])
 
 
 def _erased_while_valid(scope: Scope) -> Iterable[str]:

@@ -29,6 +29,13 @@ def stranded(settings: Settings, store: Store, draft: Draft, plan: Plan) -> Iter
             "If you have a backup, `mdm verify --repair --from BACKUP` loses nothing."
         )
         yield Finding(rule="damage", subject=name, sentence=sentence)
+    for name in sorted(draft.parent.without_claims) if isinstance(draft.parent, Salvaged) else ():
+        sentence = (
+            f"{name}: the claims of records to IDs in snapshot {draft.parent.number} are damaged. Live records would "
+            "keep their IDs, but a deleted record that comes back would not. If you have a backup, "
+            "`mdm verify --repair --from BACKUP` loses nothing."
+        )
+        yield Finding(rule="damage", subject=name, sentence=sentence)
     for name in draft.parent.entities():
         if name not in plan.entities:
             yield _gone(name, "entity type", "its records and IDs would be dropped")
