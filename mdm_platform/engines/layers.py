@@ -84,15 +84,18 @@ def scan_in_duckdb(files: Sequence[Path]) -> str:
     return f"read_parquet([{texts(map(str, files))}], union_by_name = true, hive_partitioning = false)"
 
 
-def visible_rows(layers: Sequence[Layer], scan: Scan = scan_in_duckdb) -> str:
-    """A query for the rows of these layers that no later one removes. It has the columns of the last."""
+def visible_rows(layers: Sequence[Layer], scan: Scan = scan_in_duckdb, where: str = "true") -> str:
+    """A query for the rows of these layers that no later one removes. It has the columns of the last.
+
+    A condition that few rows meet is best given here, as it is then tested first.
+    """
     *lower, top = layers
     if not lower:
-        return f"select * from {scan(top.rows)}"
+        return f"select * from {scan(top.rows)} where {where}"
     columns, key = top.columns, names(top.key)
     selects = [
-        f"""select {names(columns, "stored")} from {scan(layer.rows)} as stored
+        f"""select {names(columns, "stored")} from (select * from {scan(layer.rows)} where {where}) as stored
         anti join {scan(removed_by(layers[above:]))} as removed using ({key})"""
         for above, layer in enumerate(lower, 1)
     ]
-    return " union all ".join([*selects, f"select {names(columns)} from {scan(top.rows)}"])
+    return " union all ".join([*selects, f"select {names(columns)} from {scan(top.rows)} where {where}"])

@@ -69,7 +69,7 @@ class Increment:
 
     def narrow(self, table: str, condition: str) -> None:
         """Until the stage ends, one of its inputs has only these rows."""
-        self.engine.create(table, f"select * from {self.whole(table)} where {condition}")
+        self.engine.create(table, visible_rows(layers_of(self.folder(table)), self.engine.scan, condition))
 
     def narrow_to_records(self, table: str, rids: str) -> None:
         """Narrow `records` or `standardized` to the `_rid`s of a table. Linkage has fetched most of those rows."""
@@ -83,7 +83,11 @@ class Increment:
 
     def cut(self, table: str, condition: str) -> str:
         """Names `former_<table>`: the parent's rows that the stage is about to make again. Returns that name."""
-        self._cuts[table] = self._written(f"select * from {self.earlier(table)} where {condition}")
+        return self.recall(table, visible_rows(layers_of(self._stored(table)), self.engine.scan, condition))
+
+    def recall(self, table: str, rows: str) -> str:
+        """`cut`, where a query can give those rows without reading the parent's whole table."""
+        self._cuts[table] = self._written(rows)
         self.engine.read(f"former_{table}", self._cuts[table])
         return f"former_{table}"
 

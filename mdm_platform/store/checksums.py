@@ -5,7 +5,9 @@ All reading and placing of these folders goes through here, which is how state c
 
 import hashlib
 import json
+import os
 from collections.abc import Iterator, Mapping
+from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass
 from pathlib import Path
 from typing import TYPE_CHECKING
@@ -32,6 +34,7 @@ Listing = dict[str, list[str]]
 #: Stored files are replaced and never written in place, so a process need hash each only once.
 _hashed: dict[tuple[int, int, int, int], str] = {}
 _MOST_REMEMBERED = 10_000
+_MOST_READERS = 8
 
 
 @dataclass(frozen=True)
@@ -149,6 +152,10 @@ def damage_in(folder: Path, part: str = "") -> Iterator[Damage]:
         mirror.fetch(folder, listed, wanted)
         if not listed:
             yield Damage(folder, "is missing")
+    if not part and folder.parent.name == "snapshots":
+        # Reading every file is most of a small run on a large master. The checksums are remembered.
+        with ThreadPoolExecutor(min(os.cpu_count() or 1, _MOST_READERS)) as readers:
+            list(readers.map(lambda name: _problem(folder / name, listed[name]), wanted))
     for name in wanted:
         if problem := _problem(folder / name, listed[name]):
             yield Damage(folder / name, problem, listed[name][-1])

@@ -31,7 +31,7 @@ def test_every_table_equals_that_of_a_full_run_after_each_change(tmp_path, kind,
 
 def test_erasure_reaches_hidden_rows_and_leaves_files_shared_whatever_was_pruned(tmp_path):
     twins = Twins(tmp_path, "person", PLAIN, 5)
-    row = dict.fromkeys(twins.rows["feed"]["k0"], "") | {"id": "k0", "created": "2023-12-30"}
+    row = dict.fromkeys(twins.rows["feed"]["k0"], "") | {"id": "own", "created": "2023-12-30"}
     versions = [
         row | {"First Name": "Ysolde", "Last Name": "Quenneville", "Email": f"ysolde@{host}.example"}
         for host in ("larkspur", "marigold", "nettle", "oleander")

@@ -14,7 +14,7 @@ from mdm_platform_tests.support.living import Living, people, person
 @pytest.fixture
 def living(tmp_path):
     living = Living(tmp_path / "project")
-    living.run(crm=people(200))
+    living.run(crm=people(200), shop=people(20))
     for number in (200, 201):
         living.run(shop=[person(number), person(number - 200, "same")])
     return living

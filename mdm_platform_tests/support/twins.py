@@ -8,6 +8,7 @@ from benchmarks.generate import LAYOUTS, generate
 from mdm_platform.engines.layers import layers_of
 from mdm_platform_tests.support.comparing import differences
 from mdm_platform_tests.support.projects import ProjectFolder
+from mdm_platform_tests.support.runs import run_project
 
 ENTITY = "thing"
 #: A tangled project has merges, parents, references, opt-outs and a rule, which make a record depend on others.
@@ -51,10 +52,8 @@ class Twins:
 
     def run(self):
         following, full = self.projects
-        before = following.store.snapshots.current()
-        following.run(accept=True)
-        if following.store.snapshots.get() != before:
-            full.run(accept=True, full=True)
+        if plan := run_project(following.reload().project, accept=True).plan:
+            assert plan.entities == run_project(full.reload().project, accept=True, full=True).plan.entities
         assert differences(following, full, ENTITY) == {}
         ours, theirs = (self._counts(project) for project in self.projects)
         assert ours == theirs

@@ -50,6 +50,7 @@ CLUSTERING = Stage(
         "decided_pairs",
         "disturbed",
         "disturbed_standardized",
+        "disturbed_scored",
     ),
     publishes=("clusters", "links"),
     hands_on=("cluster_health",),

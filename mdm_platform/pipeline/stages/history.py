@@ -5,7 +5,7 @@ from mdm_platform.pipeline.stage import Context, Stage, Summary
 from mdm_platform.quality.checks import Check
 from mdm_platform.quality.invariants import each_entity_once
 from mdm_platform.stages import history
-from mdm_platform.stages.increments import Increment, of_entities
+from mdm_platform.stages.increments import Increment
 from mdm_platform.stages.survivorship import REMADE
 from mdm_platform.tables import TableFinder
 
@@ -27,7 +27,7 @@ def _narrow(increment: Increment) -> TableFinder:
     """Leave only the entities that survivorship made again, and find the parent's rows of those."""
     for table in ("golden", "golden_clean", "crosswalk"):
         increment.engine.view(table, f"select * from remade_{table}")
-    increment.cut("golden_history", of_entities("outdated_entities"))
+    increment.recall("golden_history", "select * from outdated_history")
     return lambda table: increment.former(table) if table == "golden_history" else increment.folder(f"former_{table}")
 
 

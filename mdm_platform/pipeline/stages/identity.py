@@ -40,6 +40,7 @@ IDENTITY = Stage(
         *("disturbed", "disturbed_standardized", "former_standardized", "changed_standardized"),
     ),
     publishes=(*identity.STORED, *identity.SOURCE_MERGES),
+    hands_on=("disturbed_crosswalk", "ended_ids"),
     checks=_checks,
     code=(identity,),
 )

@@ -50,9 +50,9 @@ LINKAGE = Stage(
     asset="pairs",
     description="Pairs of records that may be one entity, scored by Splink.",
     run=_run,
-    reads=("standardized", MODEL, "former_standardized", "changed_standardized", "changed_rids", "redecided"),
+    reads=("standardized", MODEL, "changed_standardized", "changed_rids", "redecided"),
     publishes=linkage.STORED,
-    hands_on=("disturbed", "disturbed_standardized"),
+    hands_on=("disturbed", "disturbed_standardized", "disturbed_scored", "former_standardized"),
     checks=_checks,
     code=(linkage,),
 )

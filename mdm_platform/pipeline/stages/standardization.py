@@ -78,7 +78,7 @@ STANDARDIZATION = Stage(
     run=_run,
     reads=("records", "changed_records", "changed_rids"),
     publishes=("standardized",),
-    hands_on=("former_standardized", "changed_standardized"),
+    hands_on=("changed_standardized",),
     checks=_checks,
     code=(standardization, standardizers),
 )

@@ -64,6 +64,8 @@ SURVIVORSHIP = Stage(
         "changed_rids",
         "redecided",
         "disturbed_standardized",
+        "disturbed_crosswalk",
+        "ended_ids",
     ),
     reads_referenced=("crosswalk", "merged_keys", "holders"),
     publishes=(*survivorship.STORED, "opt_outs", "related"),

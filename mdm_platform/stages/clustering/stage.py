@@ -36,14 +36,18 @@ def cluster(engine: Engine, entity: EntityType, linkage: Linkage) -> dict[str, A
 def cluster_changes(increment: Increment, entity: EntityType, linkage: Linkage) -> dict[str, Any]:
     """`cluster` for the records in `disturbed`, which are whole components."""
     engine, inside = increment.engine, within("disturbed", *PAIR)
-    engine.view("standardized", "select * from disturbed_standardized")
-    for table in ("scored", "exact_links"):
-        increment.narrow(table, inside)
+    for table in ("standardized", "scored"):
+        engine.view(table, f"select * from disturbed_{table}")
+    increment.narrow("exact_links", inside)
     _cluster(engine, entity, linkage)
     for table, key in (("clusters", ["_rid"]), ("links", list(PAIR))):
         increment.cut(table, within("disturbed", *key))
         increment.replace(table, key)
-    return _count(engine, increment.whole("clusters"))
+    total, old, new = increment.summary, _count(engine, "former_clusters"), _count(engine, "clusters")
+    if new["largest_cluster"] < old["largest_cluster"] == total["largest_cluster"]:
+        return _count(engine, increment.whole("clusters"))
+    counts = {count: total[count] - old[count] + new[count] for count in ("clusters", "singletons")}
+    return counts | {"largest_cluster": max(total["largest_cluster"], new["largest_cluster"])}
 
 
 def _cluster(engine: Engine, entity: EntityType, linkage: Linkage) -> None:

@@ -72,7 +72,7 @@ with keyed as (
 founded as (
     select r.founder, count(*) as ids
     from {registry} as r
-    join keyed as k on k.cluster_key = r.founder and k.entity_id is null
+    where r.founder in (select cluster_key from keyed where entity_id is null)
     group by r.founder
 ),
 seeded as (

@@ -15,6 +15,8 @@ _BY_ENTITY = ("id_registry", "id_members", "duplicates")
 def assign_changed_ids(increment: Increment, entity_name: str, entity: EntityType) -> dict[str, Any]:
     """Store what `assign_ids` and `list_duplicates` make, from the records that are `disturbed`.
 
+    `disturbed_crosswalk` is left with all the records of their entities, and `ended_ids` with those that end.
+
     A source's own merges and adopted IDs can lead any ID anywhere. With those, the rules see every record.
     """
     engine = increment.engine
@@ -29,13 +31,17 @@ def assign_changed_ids(increment: Increment, entity_name: str, entity: EntityTyp
     for table in (*_BY_ENTITY, "merged_keys"):
         increment.replace(table, ["entity_id"])
     increment.replace("crosswalk", ["_rid"])
+    engine.view("disturbed_crosswalk", f"""
+        select * from crosswalk where entity_id in (select entity_id from crosswalk where {within("disturbed")})
+    """)  # fmt: skip
+    engine.view("ended_ids", "select entity_id from id_fates where status <> 'live' and old_status = 'live'")
     increment.replace("id_events", ["snapshot"])
     live = engine.scalar(f"select count(*) from {increment.whole('id_registry')} where status = 'live'")
     return summary | {"entities": live, "duplicates": engine.count(increment.whole("duplicates"))}
 
 
 def _finder(increment: Increment) -> TableFinder:
-    """Of the parent's values, the rules compare only those of changed records."""
+    """Of the parent's values, the rules compare only those of changed records, which are among the disturbed."""
     return lambda table: increment.folder("former_standardized") if table == "standardized" else increment.former(table)
 
 

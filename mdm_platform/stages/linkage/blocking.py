@@ -73,13 +73,13 @@ def find_candidates(engine: Engine, recipe: Recipe, model_size: int, cut_off: in
     `blocks` and `proposed` say how they were chosen, so that a later run can follow a change.
     """
     pools, counts = pools_for(recipe, model_size, cut_off), {}
-    blocks = ["select cast(0 as bigint) as _rid, hash(0) as value where false"]
+    blocks = ["select cast(0 as bigint) as _rid, hash(0) as value, 0 as pool where false"]
     proposals = ["select _rid as left_rid, _rid as right_rid, 0 as rarity from features where false"]
     for number, pool in enumerate(pools):
         engine.create(f"keyed_{number}", pool.values_sql())
         propose(engine, f"proposed_{number}", f"keyed_{number}", pool, recipe.order)
         counts[pool.name] = engine.count(f"proposed_{number}")
-        blocks.append(f"select * from keyed_{number}")
+        blocks.append(f"select *, {number} from keyed_{number}")
         proposals.append(f"select * from proposed_{number}")
     engine.view("blocks", " union all ".join(blocks))
     shortlist(engine, allowed_pairs(" union all ".join(proposals), unique), cut_off)

@@ -9,11 +9,11 @@ from mdm_platform.stages.linkage.exact import exact_links
 from mdm_platform.stages.linkage.features import features_of, register_free_mail
 from mdm_platform.stages.linkage.model import read_tables
 from mdm_platform.stages.linkage.scoring import prepare_scoring
-from mdm_platform.stages.linkage.stage import Linkage, score_candidates, summarize
+from mdm_platform.stages.linkage.stage import Linkage, pairs_sql, score_candidates, summarize
 
 
 def score_changes(increment: Increment, entity: EntityType, linkage: Linkage) -> dict[str, Any]:
-    """Store what `score_pairs` makes, and create `disturbed`, with its rows in `disturbed_standardized`.
+    """Store what `score_pairs` makes, and create `disturbed`, with its rows in `former_standardized` and `disturbed_*`.
 
     Those are the records that have gained or lost a pair, a link or a decision, with all the others of their components
     in the parent. Every link that is new joins two of them, so they are whole components now too.
@@ -29,11 +29,14 @@ def score_changes(increment: Increment, entity: EntityType, linkage: Linkage) ->
     engine.create("disturbed", f"""
         select _rid from {clusters} where component in (select component from {clusters} where {within("seeds")})
         union select _rid from seeds""")  # fmt: skip
-    engine.create(
-        "disturbed_standardized", f"select * from {increment.whole('standardized')} where {within('disturbed')}"
-    )
+    earlier = increment.cut("standardized", within("disturbed"))
+    engine.create("disturbed_standardized", f"""
+        select * from {earlier} where not {within("changed_rids")} union all select * from changed_standardized
+    """)  # fmt: skip
     engine.view("standardized", "select * from disturbed_standardized")
-    former = {table: increment.cut(table, inside) for table in ("scored", "pairs")}
+    former = {"scored": increment.cut("scored", inside)}
+    review_weight = linkage.model.thresholds(entity.matching)[1]
+    former["pairs"] = increment.recall("pairs", pairs_sql(review_weight, former["scored"], earlier))
     if engine.count("changed_rids"):
         features_of(engine, recipe, linkage.model.size, "standardized", into="features")
         prepare_scoring(engine, recipe)
@@ -44,6 +47,7 @@ def score_changes(increment: Increment, entity: EntityType, linkage: Linkage) ->
     else:
         for table, rows in former.items():
             engine.view(table, f"select * from {rows}")
+    engine.view("disturbed_scored", "select * from scored")
     summary = summarize(engine, entity, linkage, by_key, generic)
     for count, table in (("candidate_pairs", "scored"), ("pairs", "pairs")):
         increment.replace(table, PAIR)

@@ -1,11 +1,13 @@
 """Turns standardized records into the features that keys and comparisons read. One row is one record."""
 
+from collections.abc import Iterable, Mapping
 from functools import cache
 
 import jellyfish
 import pyarrow as pa
 
 from mdm_platform.engines import Engine
+from mdm_platform.engines.sql import names
 from mdm_platform.stages.linkage.frequencies import token_weight
 from mdm_platform.stages.linkage.recipe import Recipe
 from mdm_platform.stages.linkage.similarity import CODE_BITS, WEIGHT_STEPS
@@ -45,20 +47,32 @@ def features_of(engine: Engine, recipe: Recipe, model_size: int, standardized: s
     build_features(engine, recipe, model_size, into)
 
 
+def order_features_of(engine: Engine, recipe: Recipe, standardized: str, *, into: str) -> None:
+    """`features_of`, with only those in the recipe's `order`, for which far fewer columns are read."""
+    identifying = {feature: several for feature, several in recipe.identifying.items() if feature in recipe.order}
+    needed = dict.fromkeys([*recipe.order, *filter(None, identifying.values())], "")
+    raw = f"select {names(['_rid', 'source', *needed])} from ({raw_features_sql(recipe, standardized)}) as raw"
+    engine.create("raw_features", raw)
+    columns, joins = _specific_columns(needed, identifying, [date for date in recipe.dates if date in needed])
+    selected = ", ".join(f"{columns[feature]} as {feature}" for feature in ["_rid", *recipe.order])
+    engine.create(into, f"select {selected} from raw_features as r {' '.join(joins)}")
+    engine.drop("raw_features")
+
+
 def build_features(engine: Engine, recipe: Recipe, model_size: int, into: str = "features") -> None:
     """Create `features` from `raw_features` and the model's tables."""
     if recipe.name_forms:
-        names = " union ".join(f"select {feature} as value from raw_features" for feature in recipe.name_forms)
-        engine.map_batches("name_forms", f"select value from ({names}) where value is not null", name_forms, NAME_FORMS)
+        known = " union ".join(f"select {feature} as value from raw_features" for feature in recipe.name_forms)
+        engine.map_batches("name_forms", f"select value from ({known}) where value is not null", name_forms, NAME_FORMS)
     engine.create(into, features_sql(recipe, model_size))
     engine.drop("raw_features", "name_forms")
 
 
 def name_forms(batch: pa.RecordBatch) -> pa.RecordBatch:
-    names, roots = batch.column(0).to_pylist(), _roots()
-    sounds = [jellyfish.metaphone(name.replace(" ", "")) or None for name in names]
-    letters = ["".join(sorted(name)) for name in names]
-    return pa.record_batch([batch.column(0), sounds, letters, [roots.get(name) for name in names]], NAME_FORMS)
+    values, roots = batch.column(0).to_pylist(), _roots()
+    sounds = [jellyfish.metaphone(name.replace(" ", "")) or None for name in values]
+    letters = ["".join(sorted(name)) for name in values]
+    return pa.record_batch([batch.column(0), sounds, letters, [roots.get(name) for name in values]], NAME_FORMS)
 
 
 @cache
@@ -70,17 +84,7 @@ def _roots() -> dict[str, list[str]]:
 
 def features_sql(recipe: Recipe, model_size: int, raw: str = "raw_features") -> str:
     """Generic values become missing, and names and texts get what the model knows about them."""
-    columns = {feature: f"r.{feature}" for feature in ["_rid", "source", *recipe.features]}
-    joins = []
-    for feature in [*recipe.identifying, *recipe.dates]:
-        joins.append(f"left join {_generic(feature)} as g_{feature} on g_{feature}.value = r.{feature}")
-        columns[feature] = f"case when g_{feature}.value is null then r.{feature} end"
-        if several := recipe.identifying.get(feature):
-            joins.append(
-                f"left join ({_specific_values(feature, several, raw)}) as s_{feature} on s_{feature}._rid = r._rid"
-            )
-            columns[feature] = f"coalesce({columns[feature]}, s_{feature}.kept[1])"
-            columns[several] = f"s_{feature}.kept"
+    columns, joins = _specific_columns(recipe.features, recipe.identifying, recipe.dates, raw)
     for feature in recipe.name_forms:
         joins.append(f"left join name_forms as n_{feature} on n_{feature}.value = r.{feature}")
         forms = ("sound", "letters", "roots") if feature == "given" else ("sound", "letters")
@@ -94,6 +98,24 @@ def features_sql(recipe: Recipe, model_size: int, raw: str = "raw_features") -> 
     return (
         f"select {', '.join(f'{sql} as {column}' for column, sql in columns.items())} from {raw} as r {' '.join(joins)}"
     )
+
+
+def _specific_columns(
+    features: Iterable[str], identifying: Mapping[str, str | None], dates: Iterable[str], raw: str = "raw_features"
+) -> tuple[dict[str, str], list[str]]:
+    """SQL for each feature of `r` without its generic values, and the joins that this needs."""
+    columns = {feature: f"r.{feature}" for feature in ["_rid", "source", *features]}
+    joins = []
+    for feature in [*identifying, *dates]:
+        joins.append(f"left join {_generic(feature)} as g_{feature} on g_{feature}.value = r.{feature}")
+        columns[feature] = f"case when g_{feature}.value is null then r.{feature} end"
+        if several := identifying.get(feature):
+            joins.append(
+                f"left join ({_specific_values(feature, several, raw)}) as s_{feature} on s_{feature}._rid = r._rid"
+            )
+            columns[feature] = f"coalesce({columns[feature]}, s_{feature}.kept[1])"
+            columns[several] = f"s_{feature}.kept"
+    return columns, joins
 
 
 def _generic(feature: str) -> str:

@@ -95,7 +95,7 @@ def score_candidates(engine: Engine, entity: EntityType, linkage: Linkage, known
     _add_scores(engine, linkage, parts, known)
     find_cross_checks(engine, merge_weight, entity.unique_sources, graded=recipe.graded is not None)
     _add_scores(engine, linkage, parts, known)
-    engine.create("pairs", _pairs_sql(review_weight))
+    engine.create("pairs", pairs_sql(review_weight))
     engine.drop("features", "candidates")
 
 
@@ -140,12 +140,12 @@ def _add_scores(engine: Engine, linkage: Linkage, parts: list[str], known: str |
     engine.view("scored", " union all ".join(f"select * from {part}" for part in parts))
 
 
-def _pairs_sql(review_weight: float) -> str:
+def pairs_sql(review_weight: float, scored: str = "scored", standardized: str = "standardized") -> str:
     return f"""
         select l.source as left_source, l.source_id as left_id, r.source as right_source, r.source_id as right_id,
             s.probability, s.weight, s.left_rid, s.right_rid
-        from scored as s
-        join standardized as l on l._rid = s.left_rid join standardized as r on r._rid = s.right_rid
+        from {scored} as s
+        join {standardized} as l on l._rid = s.left_rid join {standardized} as r on r._rid = s.right_rid
         where s.weight >= {review_weight}"""
 
 

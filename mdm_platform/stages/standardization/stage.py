@@ -8,7 +8,7 @@ from mdm_platform.config.entities import EntityType
 from mdm_platform.config.fields import Field
 from mdm_platform.engines import Engine
 from mdm_platform.engines.sql import name
-from mdm_platform.stages.increments import Increment, within
+from mdm_platform.stages.increments import Increment
 from mdm_platform.stages.joining import in_rounds
 from mdm_platform.stages.standardization.conventions import decide_conventions
 from mdm_platform.stages.standardization.lookups import build_lookup, build_mixed_lookup
@@ -42,7 +42,7 @@ def standardize(engine: Engine, entity: EntityType, region: str | None, folder: 
 
 
 def standardize_changes(increment: Increment, entity: EntityType, region: str | None) -> dict[str, Any] | None:
-    """`standardize` for `changed_records`, whose rows before and after are left in `former_` and `changed_standardized`.
+    """`standardize` for `changed_records`, whose new rows are also left in `changed_standardized`.
 
     Returns None, and makes nothing, if they tip the way in which a whole column is read.
     """
@@ -61,7 +61,6 @@ def standardize_changes(increment: Increment, entity: EntityType, region: str | 
         engine.drop(*working, *rewriting)
     else:
         engine.create("changed_standardized", f"select * from {increment.earlier('standardized')} limit 0")
-    increment.cut("standardized", within("changed_rids"))
     increment.amend("standardized", "select * from changed_standardized", "changed_rids")
     return {"records": records, "conventions": conventions}
 

@@ -5,7 +5,8 @@ from collections.abc import Collection
 from typing import Any
 
 from mdm_platform.engines import Engine
-from mdm_platform.engines.sql import name, text, texts
+from mdm_platform.engines.layers import is_layered
+from mdm_platform.engines.sql import name, names, text, texts
 from mdm_platform.stages.identity import count_events
 from mdm_platform.stewardship.plan.report import EntityPlan, Example, Fill, SourceChanges
 from mdm_platform.store import Draft
@@ -29,7 +30,7 @@ def compare(engine: Engine, draft: Draft, entity: str, fields: Collection[str]) 
         draft.read(engine, entity, "merged_keys")
     else:
         engine.view("merged_keys", "select source, source_id, old_entity_id as entity_id from changes limit 0")
-    _narrow_golden(engine, draft)
+    _narrow_golden(engine, draft, is_layered(draft.table(entity, "golden_history")))
     events = count_events(engine, str(draft.number))
     cells, cell_examples = _changed_cells(engine)
     shown = [event for event, count in events.items() if count and event != "created"]
@@ -41,18 +42,21 @@ def compare(engine: Engine, draft: Draft, entity: str, fields: Collection[str]) 
     )
 
 
-def _narrow_golden(engine: Engine, draft: Draft) -> None:
+def _narrow_golden(engine: Engine, draft: Draft, follows_change: bool) -> None:
     """Keep only the golden records that have changed, or that an event's example may show."""
     events = f"id_events where snapshot = {draft.number} and event != 'created'"
+    ended = f"golden_history where valid_to = cast({text(draft.created_at.isoformat(' '))} as timestamp)"
     engine.create(
         "touched",
         f"""
-        select entity_id from golden_history where valid_to = cast({text(draft.created_at.isoformat(" "))} as timestamp)
+        select entity_id from {ended}
         union all select entity_id from {events}
         union all select other_entity_id from {events}
         """,
     )
-    engine.create("golden_before", "select * from golden_before semi join touched using (entity_id)")
+    # With the same fields, the versions that end now are the parent's rows, and are found without reading all of those.
+    before = ended if follows_change else "golden_before semi join touched using (entity_id)"
+    engine.create("golden_before", f"select {names(engine.schema('golden_before').names)} from {before}")
     engine.create("golden_after", "select * from golden_news semi join touched using (entity_id)")
 
 
