@@ -70,7 +70,7 @@ def removed_by(layers: Sequence[Layer]) -> list[Path]:
 
 
 def unshared(folder: Path, other: Path, checksum: Callable[[Path], str]) -> list[Layer]:
-    """A table's layers from the first that another version of it lacks. All the rows that are new in it lie there."""
+    """A table's layers from the first that another version of it lacks."""
     layers, others = layers_of(folder), layers_of(other)
     for place, layer in enumerate(layers):
         if place == len(others) or [*map(checksum, layer.files)] != [*map(checksum, others[place].files)]:

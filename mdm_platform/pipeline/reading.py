@@ -11,6 +11,7 @@ from mdm_platform.engines import DuckDBEngine
 from mdm_platform.engines.sql import names
 from mdm_platform.errors import InputError
 from mdm_platform.stages import hierarchy
+from mdm_platform.stages.increments import PAIR
 from mdm_platform.store import Snapshot, Store
 from mdm_platform.tables import FACTS, PUBLISHED
 
@@ -37,7 +38,8 @@ def open_table(
         raise InputError(f"Snapshot {snapshot.number} has no such table yet. `mdm run` makes it.")
     with store.reader(project.settings.limits) as engine:
         engine.read("stored", snapshot.table(owner, table))
-        columns = [column for column in engine.schema("stored").names if not column.startswith("_")]
+        internal = PAIR if table == "pairs" else ()
+        columns = [name for name in engine.schema("stored").names if not name.startswith("_") and name not in internal]
         query = f"select {names(columns)} from stored"
         if table == "rejects" and project.settings.facts:
             query += f" union all select {names(columns)} from {_rejected_facts(engine, project, store, snapshot)}"

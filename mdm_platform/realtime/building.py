@@ -50,6 +50,8 @@ order by own.entity_id, weight desc, other.entity_id, other._rid, own._rid"""
 _BASE_FILE = "base"
 #: An overlay is built anew for each snapshot, so it may hold only so large a share of the entities.
 _MOST_OVERLAID = 0.1
+#: Every match takes dozens of these wide rows.
+_PROFILES_AT_ONCE = 500_000
 
 
 def open_cached(store: Store, basis: Basis, read: Callable[[Path], Opened]) -> Opened:
@@ -172,7 +174,7 @@ def _write_profiles(engine: DuckDBEngine, basis: Basis, folder: Path) -> None:
     build_stored_features(engine, basis)
     write_rows(engine, f"""
         select profiles.* from ({profiles_sql(basis.recipe)}) as profiles join placed using (_rid)
-        order by placed._position""", folder / "profiles")  # fmt: skip
+        order by placed._position""", folder / "profiles", _PROFILES_AT_ONCE)  # fmt: skip
     write_rows(engine, "select * from standardized limit 0", folder / "standardized")
     write_postings(engine, _positioned(blocks_sql(basis)), folder / "blocks")
     engine.drop("features")

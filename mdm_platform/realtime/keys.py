@@ -36,15 +36,16 @@ class Exclusive:
 
 def blocks_sql(basis: Basis) -> str:
     """The batch's blocking keys, in one pass over `features`."""
-    single, lists = [], []
-    for key in keys_for(basis.recipe, basis.model.size):
-        pool = text(key.pool or key.name)
+    single, lists, values = [], [], ["_rid"]
+    for number, key in enumerate(keys_for(basis.recipe, basis.model.size)):
+        pool, value = text(key.pool or key.name), f"_key_{number}"
+        values.append(f"{key.sql} as {value}")
         if key.many:
-            lists.append(f"list_transform({key.sql}, lambda _value: {_hashed(pool, '_value')})")
+            lists.append(f"list_transform({value}, lambda _value: {_hashed(pool, '_value')})")
         else:
-            single.append(_hashed(pool, key.sql))
+            single.append(_hashed(pool, value))
     keys = ", ".join([f"cast([{', '.join(single)}] as ubigint[])", *lists])
-    return f"select _rid, unnest(list_distinct(list_concat({keys}))) as key from features"
+    return f"select _rid, unnest(list_distinct(list_concat({keys}))) as key from (select {', '.join(values)} from features)"
 
 
 def ties_of(entity: EntityType) -> list[Tie]:
@@ -81,7 +82,7 @@ def numbered(queries: list[str]) -> str:
 
 def _hashed(pool: str, value: str) -> str:
     """The hash of a null is not null, but the same as that of any other."""
-    return f"nullif(hash({pool}, {value}), hash({pool}, null))"
+    return f"case when {value} is not null then hash({pool}, {value}) end"
 
 
 def _keyed(salt: str, value: str) -> str:

@@ -5,7 +5,7 @@ A profile is all that scoring needs of a record: its features, and how common th
 
 import re
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from hashlib import md5
 from pathlib import Path
 from typing import Any
@@ -68,6 +68,8 @@ class Queries:
         self._conventions = basis.conventions
         self._model_values = _ModelValues(folder)
         self._raw_sql = raw_features_sql(basis.recipe)
+        plain = replace(basis.recipe, identifying={}, dates=[])
+        self._features_sql = [features_sql(recipe, basis.model.size) for recipe in (basis.recipe, plain)]
         self._counted = basis.recipe.counted
         ties = ties_of(basis.entity)
         roles = {
@@ -114,7 +116,10 @@ class Queries:
             names = {name for feature in recipe.name_forms for name in raw[feature].to_pylist() if name is not None}
             forms = name_forms(pa.record_batch({"value": pa.array(names, pa.string())}))
             engine.register("name_forms", pa.Table.from_batches([forms]))
-        engine.create("features", features_sql(recipe, self._basis.model.size))
+        # Most records have no generic value, and no second email or phone. The joins for those are most of the time.
+        several = filter(None, recipe.identifying.values())
+        is_plain = not len(engine.table("generic_values")) and all(raw[one].null_count == len(raw) for one in several)
+        engine.create("features", self._features_sql[is_plain])
 
     def _profiles(self, engine: PreparedEngine) -> pa.Table:
         """What `profiles_sql` gives, without its joins, which would take a third of a match's time."""

@@ -18,13 +18,14 @@ from mdm_platform.engines import DuckDBEngine
 Positions = NDArray[np.int32]
 
 _BATCH_ROWS = 100_000
-#: More rows than this are taken batch by batch, and not one by one.
-_FEW_ROWS = 100
+#: With more rows than this for each batch, they are taken batch by batch and not one by one.
+_FEW_ROWS = 6
 _LAST_CHARACTER = chr(0x10FFFF)
 
 
-def write_rows(engine: DuckDBEngine, sql: str, file: Path) -> None:
-    reader = engine.connection.sql(sql).to_arrow_reader(_BATCH_ROWS)
+def write_rows(engine: DuckDBEngine, sql: str, file: Path, batch_rows: int = _BATCH_ROWS) -> None:
+    """Larger batches take more memory to write, and less time to `take` scattered rows from."""
+    reader = engine.connection.sql(sql).to_arrow_reader(batch_rows)
     with pa.ipc.new_file(str(file), reader.schema) as writer:
         for batch in reader:
             writer.write_batch(batch)
@@ -52,7 +53,7 @@ class Rows:
 
     def take(self, positions: Sequence[int] | Positions) -> pa.Table:
         """Arrow's own `take` would first copy all the batches into one."""
-        if len(positions) <= _FEW_ROWS:
+        if len(positions) <= _FEW_ROWS * len(self._batches):
             rows = []
             for position in map(int, positions):
                 number = bisect_left(self._ends, position + 1)

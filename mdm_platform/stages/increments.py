@@ -104,13 +104,18 @@ class Increment:
 
         Only the keys whose rows differ are written. Returns the name of a table of those keys.
         """
+        keys = self.compare(table, key)
+        self.amend(table, f"select * from {table} semi join {keys} using ({names(key)})", keys)
+        return keys
+
+    def compare(self, table: str, key: Sequence[str]) -> str:
+        """What `replace` returns, without storing anything."""
         engine, keys, columns = self.engine, f"differing_{table}", names(self.engine.schema(table).names)
         before = f"former_{table}" if table in self._cuts else self.earlier(table)
         old, new = (f"select {columns} from {side}" for side in (before, table))
         engine.create(keys, f"""
             select {names(key)} from ({old} except all {new}) as lost
             union select {names(key)} from ({new} except all {old}) as gained""")  # fmt: skip
-        self.amend(table, f"{new} semi join {keys} using ({names(key)})", keys)
         return keys
 
     def amend(self, table: str, rows: str, keys: str, *, over: str | None = None) -> None:

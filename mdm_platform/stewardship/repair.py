@@ -21,6 +21,8 @@ def put_back_copies(store: Store, backups: Sequence[Path]) -> Iterator[str]:
     for folder in (folder for folder in find_damage(store) if folder.name.isdecimal()):
         if any(damage.file in (folder, folder / checksums.LIST_FILE) for damage in damage_to(folder)):
             yield from _put_back_list(store, folder, backups)
+    # The draft shares the damaged files, and would not get the sound ones.
+    store.drafts.discard()
     damaged = [(place, damage) for place, each in find_damage(store).items() for damage in each]
     sizes = {damage.checksum.partition(":")[0] for _, damage in damaged if damage.checksum}
     stored = (

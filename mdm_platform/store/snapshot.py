@@ -10,7 +10,7 @@ from pathlib import Path
 import pyarrow.parquet as pq
 
 from mdm_platform.engines import Engine
-from mdm_platform.engines.layers import is_layered, layers_of, unshared, visible_rows
+from mdm_platform.engines.layers import layers_of, unshared, visible_rows
 from mdm_platform.store import checksums, files
 from mdm_platform.store.derived import Derived
 from mdm_platform.store.labels import KEYS, Labels, Renaming
@@ -25,6 +25,7 @@ _ID_TABLES = ("id_registry", "id_members")
 _LASTING = (*_ID_TABLES, "id_events", "golden_history", "opt_outs", "holders")
 #: A folder in a snapshot. No entity type has a hyphen in its name.
 _SPARES = "spare-files"
+_SPARED = ("id_registry", "id_events")
 
 
 @dataclass(frozen=True)
@@ -247,25 +248,28 @@ class Draft(Snapshot):
         return self.parent.find(entity, name) if self.parent else None
 
     def keep_spares(self) -> None:
-        """Snapshots that share a file share any damage to it. No other table can stand in for `id_registry`, so there
-        is a second copy of each of its shared files, from which `mdm verify --repair` puts it back."""
-        for folder in filter(is_layered, self.folder.glob("*/id_registry")):
-            for file in folder.iterdir():
-                name = f"{_SPARES}/{checksums.checksum(file).partition(':')[2]}"
-                (self.folder / _SPARES).mkdir(exist_ok=True)
-                if (self.folder / name).exists():
-                    continue
-                if self.parent and name in checksums.listing(self.parent.folder):
-                    files.link(str(checksums.intact(self.parent.folder, name)), str(self.folder / name))
-                else:
-                    shutil.copyfile(file, self.folder / name)
+        """Copy the files that no other table can stand in for, so that `mdm verify --repair` can put them back.
+
+        Snapshots that share a file share any damage to it. These tables name no record, so erasure never changes them.
+        """
+        (self.folder / _SPARES).mkdir(exist_ok=True)
+        listed = checksums.listing(self.parent.folder) if self.parent and not self.parent.is_salvaged else {}
+        for file in (file for table in _SPARED for file in self.folder.glob(f"*/{table}/*.parquet")):
+            name = f"{_SPARES}/{checksums.checksum(file).partition(':')[2]}"
+            if (self.folder / name).exists():
+                continue
+            if self.parent and name in listed:
+                files.link(str(checksums.intact(self.parent.folder, name)), str(self.folder / name))
+            else:
+                shutil.copyfile(file, self.folder / name)
 
     def read_news(self, engine: Engine, alias: str, entity: str, name: str) -> None:
         """Give an engine a part of a table that has every row which the parent lacks, and is mostly small."""
         folder, earlier = self.table(entity, name), self.previous(entity, name)
-        layers = unshared(folder, earlier, checksums.checksum) if earlier else layers_of(folder)
-        rows = visible_rows(layers or layers_of(folder)[-1:], engine.scan)
-        engine.view(alias, rows if layers else f"{rows} limit 0")
+        layers = unshared(folder, earlier, checksums.checksum) if earlier else []
+        # A full run can write the very base that the parent has layers on.
+        is_same = earlier and not layers and not unshared(earlier, folder, checksums.checksum)
+        engine.view(alias, visible_rows(layers or layers_of(folder), engine.scan, "false" if is_same else "true"))
 
     def inherit(self, part: str) -> None:
         """Take an entity type, or `_facts/NAME`, that was not run again from the parent. None of its rows changed."""

@@ -69,3 +69,36 @@ def test_each_stage_can_follow_the_change_in_a_process_of_its_own(living, tmp_pa
             assert run.execute(step).summary["incremental"] != step.is_facts
     living.run()
     assert differences(living, together, "contact") == {}
+
+
+def test_ids_that_no_run_has_changed_are_put_back_too(tmp_path):
+    living = Living(tmp_path)
+    for city in ("Tulare", "Visalia", "Madera"):
+        living.run(crm=[person(0, city=city), *people(1, 20)])
+    ids = living.ids()
+    damage(living, "id_registry")
+    living.succeed("verify", "--repair")
+    living.run(crm=people(21))
+    assert living.ids().items() > ids.items()
+
+
+def test_a_held_draft_does_not_bring_a_damaged_file_back_after_a_repair(living, tmp_path):
+    living.succeed("backup", tmp_path / "backup")
+    with pytest.raises(RunHeldError):
+        living.run(
+            crm=people(200), shop=[person(number, "") | {"id": f"n{number}", "name": ""} for number in range(12)]
+        )
+    file = living.store.snapshots.get().table("contact", "golden") / "part-0.parquet"
+    sound = file.read_bytes()
+    file.write_bytes(sound[:100] + bytes([sound[100] ^ 1]) + sound[101:])
+    living.succeed("verify", "--repair", "--from", tmp_path / "backup")
+    living.run(accept=True)
+    assert (living.store.snapshots.get().table("contact", "golden") / "part-0.parquet").read_bytes() == sound
+
+
+def test_a_full_run_that_writes_an_earlier_base_again_still_counts_what_it_changes(living):
+    living.run(full=True)
+    living.decide("override", "crm:7", "city", "Tulare")
+    living.run()
+    living.decide("undo", 1)
+    assert living.run(full=True).plan.entities["contact"].changed_cells == {"city": 1}

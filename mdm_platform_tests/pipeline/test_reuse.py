@@ -4,6 +4,7 @@ import pytest
 
 from mdm_platform_tests.support.cli import mdm
 from mdm_platform_tests.support.comparing import comparable
+from mdm_platform_tests.support.contacts import contacts
 from mdm_platform_tests.support.living import SETTINGS, Living, people, person
 
 CHANGED = [person(0, city="Tulare"), person(1, phone=""), *people(2, 9), person(20)]
@@ -91,3 +92,28 @@ def test_a_late_load_and_a_withdrawn_one_are_followed(living):
     living.run(accept=True)
     assert "shop:s5" not in living.ids()
     assert golden_rows_remade(living) == 1
+
+
+def test_a_record_from_before_the_year_one_finds_its_place(tmp_path):
+    living = Living(tmp_path, SETTINGS.replace("shop: {key: id,", "shop: {key: id, created: city,"))
+    living.run(shop=[person(number, city="2020-01-01") for number in range(3)])
+    living.run(shop=[person(3, city="0001-01-01T00:00:00+01:00")])
+    assert min(living.table("crosswalk"), key=lambda row: row["_rid"])["source_id"] == "3"
+
+
+def test_a_source_that_moves_to_another_type_takes_the_references_to_it_along(tmp_path):
+    def settings(owner, other):
+        def firms(*sources):
+            listed = {source: {"key": "id", "columns": {"name": "name"}} for source in sources}
+            return {"kind": "organization", "fields": {"name": "organization_name"}, "sources": listed}
+
+        contact = contacts(crm={"references": {"firm": "erp"}})
+        return {"entities": {"contact": contact, owner: firms("erp", owner), other: firms(other)}}
+
+    living = Living(tmp_path, settings("buyer", "vendor"))
+    firm = [{"id": "f", "name": "Juniper Freight"}]
+    living.run(crm=[person(1, firm="f")], erp=firm, buyer=firm, vendor=firm)
+    living.configure(settings("vendor", "buyer"))
+    living.run(accept=True)
+    [golden], [vendor] = living.table("golden"), living.table("golden", entity="vendor")
+    assert golden["vendor_entity_id"] == vendor["entity_id"]

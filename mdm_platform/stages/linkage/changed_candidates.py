@@ -58,7 +58,9 @@ def _find_rekeyed(increment: Increment, linkage: Linkage, pools: list[Pool]) -> 
     """
     engine, recipe, earlier = increment.engine, linkage.recipe, increment.earlier("standardized")
     engine.create("rekeyed", "select _rid from changed_rids")
-    for feature in sorted({key.once_per for pool in pools for key in pool.keys if key.once_per}):
+    named_by = {key.once_per for pool in pools for key in pool.keys if key.once_per}
+    assert len(named_by) <= 1, "The namesakes by one feature would bring in only some of those by another."
+    for feature in named_by:
         before, after = (
             f"select _rid, source, coalesce({feature}, '') as named from ({raw_features_sql(recipe, table)}) as raw"
             for table in (earlier, "changed_standardized")

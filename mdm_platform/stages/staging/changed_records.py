@@ -113,6 +113,8 @@ class ChangedRecords:
     def _is_feed_of_changes(self, rows: SourceRows, steps: range) -> bool:
         """Whether these loads leave every key that they do not name as it was."""
         loads = rows.timeline.loads
+        if rows.source.mode == "replica" and loads[rows.timeline.start].details.has_clues:
+            return False  # Which record a malformed row stands for depends on all that are absent.
         had_delivery = not all(load.is_submitted for load in loads[: steps.start])
         return had_delivery and self._before[rows.name]["separable"] and not any(loads[n].complete for n in steps)
 

@@ -161,10 +161,10 @@ def _records_of(
         read = read_times(timeline.engine, aged, cell, into=table, feed=source, region=region, what=what)
         times[column], is_separable = read.sql, is_separable and read.is_as_declared
         joins.append(f"left join {table} on {table}.written = {cell}")
-        if not timeline.only:
-            _require_times(timeline.engine, f"{aged} {joins[-1]}", cell, what)
-        elif timeline.engine.scalar(f"select count(*) from {table} where is_unreadable"):
+        if timeline.engine.scalar(f"select count(*) from {table} where is_unreadable"):
             is_separable = False
+            if not timeline.only:
+                _require_times(timeline.engine, f"{aged} {joins[-1]}", cell, what)
     created = times.get(source.created or "", "null")
     if source.updated:
         # A record with no time of its own must not pass for newer than those that have one.

@@ -45,8 +45,8 @@ def number_changes(increment: Increment, by_age: Sequence[str]) -> None:
 
 def _place(engine: Engine, earlier: str, by_age: Sequence[str]) -> None:
     """Create `_placed`, which spreads the records without a `_rid` evenly over their gaps."""
-    oldest = engine.scalar("select min(_created_at) from changed_records where _rid is null")
-    since, columns = f"timestamp '{oldest.isoformat(' ')}'", names(dict.fromkeys(["_rid", "source", *by_age]))
+    since = "(select min(_created_at) from changed_records where _rid is null)"
+    columns = names(dict.fromkeys(["_rid", "source", *by_age]))
     everyone = f"""(
         select {columns} from {earlier} anti join changed_rids using (_rid)
         union all select {columns} from changed_records) as everyone"""

@@ -27,9 +27,11 @@ REMADE = (
 def survive_changes(
     increment: Increment, entity: EntityType, related: Sequence[str], conventions: Conventions
 ) -> dict[str, Any]:
-    """Store what `survive` makes, with `related` and `opt_outs`, for the entities whose inputs differ in any way."""
+    """Store what `survive` makes, with `related`, for the entities whose inputs differ in any way."""
     engine = increment.engine
-    referring, opting = increment.replace("related", ["_rid"]), increment.replace("opt_outs", ["entity_id"])
+    referring = increment.replace("related", ["_rid"])
+    # Each snapshot gets a file of its own, so that damage to one cannot lose an opt-out.
+    opting = increment.compare("opt_outs", ["entity_id"])
     referrers = within(referring) if engine.count(referring) else "false"
     engine.create(OUTDATED, f"""
         select entity_id from disturbed_crosswalk where {within("changed_rids")} or {within("redecided")}

@@ -26,14 +26,14 @@ def stranded(settings: Settings, store: Store, draft: Draft, plan: Plan) -> Iter
         basis = f"go on from snapshot {number}" if number else "start afresh"
         sentence = (
             f"{name}: its IDs or history in snapshot {draft.parent.number} are damaged, so they would {basis}. "
-            "If you have a backup, `mdm verify --repair --from BACKUP` loses nothing."
+            "Try `mdm verify --repair`. If you have a backup, `mdm verify --repair --from BACKUP` loses nothing."
         )
         yield Finding(rule="damage", subject=name, sentence=sentence)
     for name in sorted(draft.parent.without_claims) if isinstance(draft.parent, Salvaged) else ():
         sentence = (
             f"{name}: the claims of records to IDs in snapshot {draft.parent.number} are damaged. Live records would "
-            "keep their IDs, but a deleted record that comes back would not. If you have a backup, "
-            "`mdm verify --repair --from BACKUP` loses nothing."
+            "keep their IDs, but neither a deleted record that comes back nor a merge that is undone would get its "
+            "old one. If you have a backup, `mdm verify --repair --from BACKUP` loses nothing."
         )
         yield Finding(rule="damage", subject=name, sentence=sentence)
     for name in draft.parent.entities():
