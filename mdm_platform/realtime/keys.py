@@ -45,7 +45,8 @@ def blocks_sql(basis: Basis) -> str:
         else:
             single.append(_hashed(pool, value))
     keys = ", ".join([f"cast([{', '.join(single)}] as ubigint[])", *lists])
-    return f"select _rid, unnest(list_distinct(list_concat({keys}))) as key from (select {', '.join(values)} from features)"
+    valued = f"select {', '.join(values)} from features"
+    return f"select _rid, unnest(list_distinct(list_concat({keys}))) as key from ({valued})"
 
 
 def ties_of(entity: EntityType) -> list[Tie]:

@@ -49,7 +49,8 @@ def _contract(engine: Engine, number: int) -> None:
 def _expand(engine: Engine, rounds: int, into: str) -> None:
     """Undo the renaming, last round first. A component is known by its last name and the round that gave it."""
     engine.create(f"cc_final_{rounds}", f"""
-        select cast(a as bigint) as node, cast(a as bigint) as label, 0 as named_in from cc_edges_{rounds}""")  # fmt: skip
+        select cast(a as bigint) as node, cast(a as bigint) as label, 0 as named_in
+        from cc_edges_{rounds}""")  # fmt: skip
     for number in reversed(range(rounds)):
         engine.create(f"cc_final_{number}", f"""
             select n.node, coalesce(f.label, n.renamed) as label, coalesce(f.named_in, {number}) as named_in

@@ -104,8 +104,8 @@ class Increment:
 
         Only the keys whose rows differ are written. Returns the name of a table of those keys.
         """
-        keys = self.compare(table, key)
-        self.amend(table, f"select * from {table} semi join {keys} using ({names(key)})", keys)
+        keys, columns = self.compare(table, key), names(self.engine.schema(table).names)
+        self.amend(table, f"select {columns} from {table} semi join {keys} using ({names(key)})", keys)
         return keys
 
     def compare(self, table: str, key: Sequence[str]) -> str:

@@ -8,6 +8,7 @@ from pathlib import Path
 
 import pyspark
 
+from mdm_platform_tests.support.comparing import comparable
 from mdm_platform_tests.support.indexed import Indexed
 from mdm_platform_tests.support.living import SCORED, people, person
 from mdm_platform_tests.support.spark import QUICK_JAVA
@@ -61,7 +62,7 @@ def test_a_cluster_carries_on_from_duckdb_and_gives_the_same_results(tmp_path):
     assert (manifest.pins.settings["engine"], manifest.pins.models) == ("spark", {"contact": 1})
     assert moving.ids()["shop:62"] == moving.ids()["crm:62"]
     for table in ("crosswalk", "golden", "lineage", "changes", "pairs"):
-        assert moving.table(table) == staying.table(table), table
+        assert comparable(moving, "contact", table) == comparable(staying, "contact", table), table
     assert moving.table("orders", entity="_facts") == staying.table("orders", entity="_facts")
     assert len(moving.table("golden_history")) == len(staying.table("golden_history"))
 

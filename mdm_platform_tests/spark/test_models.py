@@ -7,7 +7,7 @@ import pytest
 
 from mdm_platform.engines import DuckDBEngine
 from mdm_platform.stages.linkage import link
-from mdm_platform.stages.linkage.blocking import key_values_sql
+from mdm_platform.stages.linkage.blocking import Pool
 from mdm_platform.stages.linkage.features import build_features, build_raw_features
 from mdm_platform.stages.linkage.model import read_tables
 from mdm_platform.stages.linkage.scoring import prepare_scoring, score
@@ -21,7 +21,7 @@ def blocks_and_scores(engine, linkage, stored):
     read_tables(engine, linkage.model_folder)
     build_raw_features(engine, recipe)
     build_features(engine, recipe, model.size)
-    values = " union all ".join(key_values_sql(key) for key in recipe.keys)
+    values = Pool(recipe.keys, cut_off=0).values_sql()
     blocks = engine.rows(f"select list_sort(list(_rid)) as members from ({values}) group by value")
     pairs = [{"left_rid": a, "right_rid": b} for a, b in combinations(range(1, model.size + 1), 2)]
     engine.register("every_pair", pa.Table.from_pylist(pairs))

@@ -1,4 +1,4 @@
-"""Follows changed records through blocking: to their blocks, to those blocks' pairs, and to the shortlists of their ends.
+"""Follows changed records through blocking: to their blocks, those blocks' pairs, and those pairs' shortlists.
 
 A pair's rarity is a sum over the blocks that it shares. So the disturbed blocks propose their pairs twice, as they were
 and as they are, and the difference is added to the stored sums.
@@ -15,7 +15,7 @@ _NO_PROPOSALS = "select _rid as left_rid, _rid as right_rid, 0 as rarity from re
 
 
 def revise_candidates(increment: Increment, entity: EntityType, linkage: Linkage) -> dict[str, int]:
-    """Store `blocks` and `proposed`, and create `paired_anew`: the records that have gained, lost or changed a candidate.
+    """Store `blocks` and `proposed`, and create `paired_anew`: the records with a new, lost or changed candidate.
 
     Returns how many pairs each key now proposes.
     """

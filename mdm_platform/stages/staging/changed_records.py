@@ -64,7 +64,8 @@ class ChangedRecords:
         """Take the `pending` ones out. Returns each source's number of live keys."""
         engine, increment = self._engine, self._increment
         engine.create("changed_records", f"""
-            select l.* from (select * from records anti join pending using (source, source_id)) as l
+            select {names(engine.schema("records").names, "l")}
+            from (select * from records anti join pending using (source, source_id)) as l
             left join _known as k on k.source = l.source and k.source_id = l.source_id
             where not ({self._is_same})""")  # fmt: skip
         engine.create("changed_rids", """

@@ -37,8 +37,9 @@ def number_changes(increment: Increment, by_age: Sequence[str]) -> None:
         )
         _place(engine, earlier, by_age)
     engine.create("changed_records", f"""
-        select coalesce(changed._rid, placed._rid) as _rid, {columns}
-        from changed_records as changed left join _placed as placed using (source, source_id)""")  # fmt: skip
+        select coalesce(_rid, placed) as _rid, {columns} from changed_records
+        left join (select source, source_id, _rid as placed from _placed) as new using (source, source_id)
+    """)  # fmt: skip
     engine.create("changed_rids", "select _rid from changed_rids union select _rid from _placed")
     engine.drop("_placed")
 
