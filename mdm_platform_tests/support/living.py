@@ -1,6 +1,7 @@
 """A small project of invented people that tests carry through several runs."""
 
 import random
+import re
 import sqlite3
 from contextlib import closing
 from datetime import datetime
@@ -92,7 +93,8 @@ def files_holding(folder, values):
     """Each file under a folder that holds one of the values, in its bytes or once it is decoded."""
     found = {}
     for path in (path for path in folder.rglob("*") if path.is_file()):
-        content = (path.read_bytes().decode("latin-1") + _decoded(path)).lower()
+        # A checksum can hold a phone number by chance.
+        content = re.sub("[0-9a-f]{64}", " ", (path.read_bytes().decode("latin-1") + _decoded(path)).lower())
         if held := [value for value in values if value.lower() in content]:
             found[path.relative_to(folder).as_posix()] = held
     return found

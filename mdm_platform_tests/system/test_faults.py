@@ -7,6 +7,7 @@ import sys
 import pytest
 
 from mdm_platform_tests.support.cli import mdm
+from mdm_platform_tests.support.comparing import comparable
 from mdm_platform_tests.support.faults import KILLED, failing_commands
 from mdm_platform_tests.support.living import SCORED, Living, files_holding, people, person
 
@@ -30,7 +31,7 @@ MOMENTS = {
 
 
 def published(living):
-    return {table: living.table(table) for table in TABLES}
+    return {table: comparable(living, "contact", table) for table in TABLES}
 
 
 def leftovers(living):
