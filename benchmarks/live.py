@@ -15,12 +15,14 @@ import statistics
 import subprocess
 import sys
 import time
+from collections import deque
 from collections.abc import Iterator
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import closing, contextmanager
 from http.client import HTTPConnection
 from itertools import cycle, islice
 from pathlib import Path
+from threading import Thread
 from typing import Any
 from uuid import uuid4
 
@@ -89,6 +91,8 @@ def serving(folder: Path, workers: int = 1) -> Iterator[Client]:
             port = next(filter(None, announced), None)
             if port is None:
                 raise RuntimeError(f"`mdm serve --project {folder}` did not start.")
+            # The server logs each match, and would stop once the pipe is full.
+            Thread(target=deque, args=(server.stderr, 0), daemon=True).start()
             with closing(HTTPConnection("127.0.0.1", int(port[1]))) as connection:
                 client = Client(connection)
                 client.wait_until_healthy()
