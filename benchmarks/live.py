@@ -15,14 +15,12 @@ import statistics
 import subprocess
 import sys
 import time
-from collections import deque
 from collections.abc import Iterator
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import closing, contextmanager
 from http.client import HTTPConnection
 from itertools import cycle, islice
 from pathlib import Path
-from threading import Thread
 from typing import Any
 from uuid import uuid4
 
@@ -85,14 +83,14 @@ def draw(folder: Path, count: int) -> list[tuple[str, dict[str, str]]]:
 @contextmanager
 def serving(folder: Path, workers: int = 1) -> Iterator[Client]:
     command = [*_MDM, "serve", "--port", "0", "--workers", str(workers), "--project", str(folder)]
-    with subprocess.Popen(command, stderr=subprocess.PIPE, text=True) as server:
+    with subprocess.Popen(command, stderr=subprocess.PIPE, text=True) as server, ThreadPoolExecutor(1) as reader:
         try:
             announced = (re.search(r"http://127.0.0.1:(\d+)", line) for line in server.stderr or ())
             port = next(filter(None, announced), None)
             if port is None:
                 raise RuntimeError(f"`mdm serve --project {folder}` did not start.")
             # The server logs each match, and would stop once the pipe is full.
-            Thread(target=deque, args=(server.stderr, 0), daemon=True).start()
+            reader.submit(list, server.stderr or ())
             with closing(HTTPConnection("127.0.0.1", int(port[1]))) as connection:
                 client = Client(connection)
                 client.wait_until_healthy()
