@@ -60,7 +60,7 @@ for _module in _MODULES:
 def main(arguments: list[str] | None = None) -> None:
     # Dagster's log is a database, and on a full disk each line that it loses would print a traceback.
     logging.raiseExceptions = False
-    # By default Python looks for cycles so often that loading our libraries takes a third longer.
+    # Loading our libraries makes many objects and little garbage, so Python need not look for cycles so often.
     gc.set_threshold(100_000)
     try:
         app(arguments, prog_name="mdm")

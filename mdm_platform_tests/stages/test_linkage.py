@@ -28,10 +28,6 @@ def pairs(sizes):
     return sum(size * (size - 1) // 2 for size in sizes)
 
 
-def scores(engine):
-    return engine.rows("select * from scored order by left_rid, right_rid")
-
-
 def test_households_and_switchboards_are_resolved_without_labels(engine, tmp_path, contacts):
     rows, truth = contacts
     found = resolve(engine, tmp_path, CONTACT, rows)

@@ -71,7 +71,7 @@ def _find_rekeyed(increment: Increment, linkage: Linkage, pools: list[Pool]) -> 
     rows = "select * from changed_standardized"
     if engine.count("rekeyed") > engine.count("changed_rids"):
         rows += f" union all select * from {earlier} where {within('rekeyed')} and not {within('changed_rids')}"
-    features_of(engine, recipe, linkage.model.size, f"({rows}) as standardized", into="features")
+    features_of(engine, recipe, linkage.model.size, f"({rows}) as standardized")
 
 
 def _gather_blocks(increment: Increment, pools: list[Pool]) -> None:

@@ -38,7 +38,7 @@ def score_changes(increment: Increment, entity: EntityType, linkage: Linkage) ->
     review_weight = linkage.model.thresholds(entity.matching)[1]
     former["pairs"] = increment.recall("pairs", pairs_sql(review_weight, former["scored"], earlier))
     if engine.count("changed_rids"):
-        features_of(engine, recipe, linkage.model.size, "standardized", into="features")
+        features_of(engine, recipe, linkage.model.size, "standardized")
         prepare_scoring(engine, recipe)
         proposed = increment.whole("proposed")
         engine.create("candidates", f"select left_rid, right_rid from {proposed} where is_candidate and {inside}")

@@ -41,10 +41,10 @@ def register_free_mail(engine: Engine, recipe: Recipe) -> None:
         engine.register("free_mail_domains", pa.table({"value": sorted(free_mail_domains())}))
 
 
-def features_of(engine: Engine, recipe: Recipe, model_size: int, standardized: str, *, into: str) -> None:
-    """The features of a few records, after `register_free_mail`."""
+def features_of(engine: Engine, recipe: Recipe, model_size: int, standardized: str) -> None:
+    """Create `features` for a few records, after `register_free_mail`."""
     engine.create("raw_features", raw_features_sql(recipe, standardized))
-    build_features(engine, recipe, model_size, into)
+    build_features(engine, recipe, model_size)
 
 
 def order_features_of(engine: Engine, recipe: Recipe, standardized: str, *, into: str) -> None:
@@ -59,12 +59,12 @@ def order_features_of(engine: Engine, recipe: Recipe, standardized: str, *, into
     engine.drop("raw_features")
 
 
-def build_features(engine: Engine, recipe: Recipe, model_size: int, into: str = "features") -> None:
+def build_features(engine: Engine, recipe: Recipe, model_size: int) -> None:
     """Create `features` from `raw_features` and the model's tables."""
     if recipe.name_forms:
         known = " union ".join(f"select {feature} as value from raw_features" for feature in recipe.name_forms)
         engine.map_batches("name_forms", f"select value from ({known}) where value is not null", name_forms, NAME_FORMS)
-    engine.create(into, features_sql(recipe, model_size))
+    engine.create("features", features_sql(recipe, model_size))
     engine.drop("raw_features", "name_forms")
 
 
