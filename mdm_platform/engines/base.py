@@ -4,9 +4,11 @@ from abc import ABC, abstractmethod
 from collections.abc import Callable, Sequence
 from pathlib import Path
 from types import TracebackType
-from typing import Any, Self
+from typing import Any, Self, TypeVar
 
 import pyarrow as pa
+
+T = TypeVar("T")
 
 BatchFunction = Callable[[pa.RecordBatch], pa.RecordBatch]
 GroupFunction = Callable[[pa.Table], pa.Table]
@@ -71,6 +73,10 @@ class Engine(ABC):
     def scan(self, files: Sequence[Path]) -> str:
         """SQL for the FROM clause of some of a stored table's files."""
         raise NotImplementedError
+
+    def side_by_side(self, tasks: Sequence[Callable[[], T]]) -> list[T]:
+        """The results of tasks that may run at the same time. None may touch a table that another makes."""
+        return [task() for task in tasks]
 
     def native(self, expression: str) -> str:
         """An expression in this engine's own dialect, for SQL that Splink runs."""

@@ -1,7 +1,8 @@
 """The default engine: a private in-memory DuckDB that spills to a scratch folder."""
 
-from collections.abc import Iterable, Sequence
-from concurrent.futures import ThreadPoolExecutor
+import threading
+from collections.abc import Callable, Iterable, Sequence
+from concurrent.futures import CancelledError, ThreadPoolExecutor
 from pathlib import Path
 from typing import Any
 
@@ -9,11 +10,12 @@ import duckdb
 import pyarrow as pa
 
 from mdm_platform.config.engine import Limits
-from mdm_platform.engines.base import BatchFunction, Engine, GroupFunction
+from mdm_platform.engines.base import BatchFunction, Engine, GroupFunction, T
 from mdm_platform.engines.layers import layers_of, scan_in_duckdb, visible_rows
 from mdm_platform.engines.sql import text
 
-_BATCH_ROWS = 100_000
+#: One row group. DuckDB copies the rows of a smaller insert twice.
+_BATCH_ROWS = 122_880
 # Large dictionaries take a quarter of the time of a write, and save little space.
 # Small row groups need less memory, and let every core share the reading of a small table.
 _PARQUET = "format parquet, dictionary_size_limit 2048, row_group_size 32768"
@@ -34,6 +36,11 @@ def safe_memory(usual: int) -> int:
     return min(usual, max(whole - _OTHER_BYTES, whole // 4))
 
 
+def _building(table: str) -> str:
+    """What a table is called until it is whole, and takes the place of any other of its name."""
+    return f"_building_{table}"
+
+
 class DuckDBEngine(Engine):
     def __init__(self, scratch: Path | None = None, limits: Limits | None = None) -> None:
         """Without a scratch folder nothing spills, which suits readers."""
@@ -51,11 +58,18 @@ class DuckDBEngine(Engine):
             config["threads"] = limits.threads
         if scratch:
             scratch.mkdir(parents=True, exist_ok=True)
-        self.connection = duckdb.connect(config=config)
+        self._connection, self._of_task = duckdb.connect(config=config), threading.local()
         self.connection.execute("set global TimeZone = 'UTC'; set enable_progress_bar = false")
         self._kinds: dict[str, str] = {}
         if not limits.memory:
             self.connection.execute(f"set memory_limit = '{safe_memory(memory_limit(self.connection))}B'")
+
+    @property
+    def connection(self) -> duckdb.DuckDBPyConnection:
+        """A task of `side_by_side` has one of its own, until another task fails or the user interrupts."""
+        if hasattr(self._of_task, "ended") and self._of_task.ended.is_set():
+            raise CancelledError
+        return getattr(self._of_task, "connection", self._connection)
 
     def remember_footers(self) -> None:
         """For many queries on files that are not replaced. A large file's footer takes longer than a small query."""
@@ -63,7 +77,7 @@ class DuckDBEngine(Engine):
 
     def create(self, table: str, sql: str) -> None:
         if table in self._kinds:
-            self.connection.execute(f"create or replace table _building as {sql}")
+            self.connection.execute(f"create or replace table {_building(table)} as {sql}")
             self._adopt(table)
         else:
             self.connection.execute(f"create table {table} as {sql}")
@@ -120,28 +134,45 @@ class DuckDBEngine(Engine):
     def map_groups(self, table: str, sql: str, by: str, function: GroupFunction, schema: pa.Schema) -> None:
         self.create("_grouped", sql)
         numbers = self.arrow(f"select distinct {by} from _grouped")[by].to_pylist()
-        threads = self.scalar("select current_setting('threads')")
 
         def mapped(number: int) -> pa.Table:
             with self.connection.cursor() as reader:
                 return function(reader.sql(f"select * from _grouped where {by} = {number}").to_arrow_table())
 
         # NumPy and Arrow let go of the interpreter while they work.
-        with ThreadPoolExecutor(threads) as pool:
+        with ThreadPoolExecutor(self._threads()) as pool:
             self._gather(table, pool.map(mapped, numbers), schema)
         self.drop("_grouped")
+
+    def side_by_side(self, tasks: Sequence[Callable[[], T]]) -> list[T]:
+        ended = threading.Event()
+
+        def done(task: Callable[[], T]) -> T:
+            self._of_task.ended = ended
+            with self._connection.cursor() as self._of_task.connection:
+                return task()
+
+        # One query can use every core, so a second task is enough to fill the time that the first spends in Python.
+        with ThreadPoolExecutor(min(self._threads(), 2)) as pool:
+            try:
+                return list(pool.map(done, tasks))
+            finally:
+                ended.set()
 
     def number(self, table: str, sql: str, *, order_by: Sequence[str], column: str, step: int = 1) -> None:
         rank = f"row_number() over (order by {', '.join(order_by)})"
         self.create(table, f"select {rank} * {step} as {column}, * from ({sql})")
 
     def splink_api(self) -> Any:
-        from splink import DuckDBAPI
+        from mdm_platform.engines.splink_views import SplinkViews
 
-        return DuckDBAPI(connection=self.connection)
+        return SplinkViews(connection=self.connection)
 
     def close(self) -> None:
         self.connection.close()
+
+    def _threads(self) -> int:
+        return int(self.scalar("select current_setting('threads')"))
 
     def _copy(self, sql: str, folder: Path, version: str, compression: str = "snappy") -> None:
         folder.mkdir(parents=True)
@@ -151,13 +182,13 @@ class DuckDBEngine(Engine):
         )
 
     def _gather(self, table: str, parts: Iterable[pa.Table], schema: pa.Schema) -> None:
-        self.connection.execute("drop table if exists _building")
-        self.connection.from_arrow(schema.empty_table()).create("_building")
+        self.connection.execute(f"drop table if exists {_building(table)}")
+        self.connection.from_arrow(schema.empty_table()).create(_building(table))
         for part in parts:
-            self.connection.from_arrow(part).insert_into("_building")
+            self.connection.from_arrow(part).insert_into(_building(table))
         self._adopt(table)
 
     def _adopt(self, table: str) -> None:
         self.drop(table)
-        self.connection.execute(f"alter table _building rename to {table}")
+        self.connection.execute(f"alter table {_building(table)} rename to {table}")
         self._kinds[table] = "table"

@@ -6,7 +6,7 @@ from dataclasses import dataclass, field, replace
 
 from mdm_platform.standardizers import placeholders
 from mdm_platform.standardizers.base import LASTING, Cleaned, Recognition, Shortcut, Standardizer
-from mdm_platform.standardizers.expressions import any_of, has_phrase
+from mdm_platform.standardizers.expressions import among, any_of, has_phrase, matches, without
 from mdm_platform.standardizers.folding import UNSPACED, fold, phrase, script_of, words
 from mdm_platform.standardizers.vocabulary import meanings, terms
 
@@ -15,6 +15,7 @@ FILLERS = terms("names", "fillers")
 _DOUBTFUL_TITLES = terms("names", "doubtful_titles")
 _TITLES = dict.fromkeys(_DOUBTFUL_TITLES, "either") | meanings("names", "titles")
 _SUFFIXES = meanings("names", "suffixes")
+_PLAIN_TITLES, _PLAIN_SUFFIXES = _TITLES.keys() - _DOUBTFUL_TITLES, ("jr", "sr")
 _DOUBTFUL_SUFFIXES = meanings("names", "doubtful_suffixes")
 _CREDENTIALS = terms("names", "credentials")
 _DOUBTFUL_CREDENTIALS = terms("names", "doubtful_credentials")
@@ -272,19 +273,36 @@ def _needs_python(clean: str) -> str:
     return f"{has_phrase(clean, special)} or regexp_matches({clean}, '[aou]e[^aeiou ][a-z]')"
 
 
+def bare_name_sql(value: str) -> str:
+    """A whole name without one plain title before it, such as Mr or Dr., and without Jr or Sr after it."""
+    return without(value, rf"(?i)^(?:{any_of(_PLAIN_TITLES)})\.? | (?:{any_of(_PLAIN_SUFFIXES)})\.?\z")
+
+
 def _person_shortcut(_: str) -> Shortcut:
     word, initial = "[A-Za-z]{2,}", r"[A-Za-z]\.?"
-    in_order = "case when written like '%,%' then split_part(written, ', ', 2) || ' ' || split_part(written, ', ', 1)"
+    in_order = "case when bare like '%,%' then split_part(bare, ', ', 2) || ' ' || split_part(bare, ', ', 1)"
+    titled = {sex: among("word1", (title for title in _PLAIN_TITLES if _TITLES[title] == sex)) for sex in "mf"}
+    irregular = [
+        "not " + matches("bare_name", rf"{word} (?:{word} |{initial} )?{word}|{initial} {word}|{word}, {word}"),
+        "(bare like '%,%' and bare <> written)",
+        # "Ana y Luis Jr" may be a couple.
+        matches("written", "[a-z]+ [ye] [a-z]+ .*"),
+        _needs_python("clean"),
+        has_phrase("replace(written, ',', '')", _STAND_INS - {""}),
+    ]
     return Shortcut(
-        shape=rf"{word} (?:{word} |{initial} )?{word}|{initial} {word}|{word}, {word}",
+        shape="[A-Za-z ,.]+",
         steps=(
-            {"written": "replace(lower(value), '.', '')"},
-            {"clean": f"{in_order} else written end"},
+            {"bare_name": bare_name_sql("value"), "written": "replace(lower(value), '.', '')"},
+            {"bare": "replace(lower(bare_name), '.', '')", "word1": "split_part(written, ' ', 1)"},
+            {"clean": f"{in_order} else bare end", "last_word": "split_part(written, ' ', -1)"},
             {"given": "split_part(clean, ' ', 1)", "word2": "split_part(clean, ' ', 2)"},
             {"word3": "nullif(split_part(clean, ' ', 3), '')"},
             {"middle": "case when word3 is not null then word2 end", "family": "coalesce(word3, word2)"},
+            {"sex": f"case when {titled['m']} then 'm' when {titled['f']} then 'f' end"},
+            {"suffix": f"case when {among('last_word', _PLAIN_SUFFIXES)} then last_word end"},
         ),
-        unless=_needs_python("clean") + " or " + has_phrase("replace(written, ',', '')", _STAND_INS - {""}),
+        unless=" or ".join(irregular),
     )
 
 

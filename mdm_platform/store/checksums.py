@@ -99,7 +99,10 @@ def listing_on_disk(folder: Path) -> Listing:
 def seal(folder: Path) -> None:
     """List a folder's files. A copy of a sealed folder keeps its entries, so that damage is not passed off as sound."""
     listed = listing(folder)
-    write_to_disk(folder, {name: [checksum(folder / name)] for name in contents(folder) if name not in listed} | listed)
+    new = [name for name in contents(folder) if name not in listed]
+    with _readers() as readers:
+        found = readers.map(checksum, (folder / name for name in new))
+        write_to_disk(folder, {name: [own] for name, own in zip(new, found, strict=True)} | listed)
 
 
 def place(built: Path, folder: Path, connection: "Connection | None" = None) -> None:
@@ -154,7 +157,7 @@ def damage_in(folder: Path, part: str = "") -> Iterator[Damage]:
             yield Damage(folder, "is missing")
     if not part and folder.parent.name == "snapshots":
         # Reading every file is most of a small run on a large master. The checksums are remembered.
-        with ThreadPoolExecutor(min(os.cpu_count() or 1, _MOST_READERS)) as readers:
+        with _readers() as readers:
             list(readers.map(lambda name: _problem(folder / name, listed[name]), wanted))
     for name in wanted:
         if problem := _problem(folder / name, listed[name]):
@@ -180,6 +183,10 @@ def replace(folder: Path, file: Path, built: Path) -> None:
     write_to_disk(folder, listed | {name: list(dict.fromkeys([*listed.get(name, ()), new]))})
     files.move_into_place(built, file)
     write_to_disk(folder, listed | {name: [new]})
+
+
+def _readers() -> ThreadPoolExecutor:
+    return ThreadPoolExecutor(min(os.cpu_count() or 1, _MOST_READERS))
 
 
 def _mirror_of(folder: Path) -> "Mirror | None":

@@ -10,7 +10,7 @@ from mdm_platform.stages.linkage import link
 from mdm_platform.stages.linkage.blocking import Pool
 from mdm_platform.stages.linkage.features import build_features, build_raw_features
 from mdm_platform.stages.linkage.model import read_tables
-from mdm_platform.stages.linkage.scoring import prepare_scoring, score
+from mdm_platform.stages.linkage.scoring import PairScorer, prepare_scoring
 from mdm_platform_tests.stages.test_matching_cases import CASES
 from mdm_platform_tests.support.matching import entity_type, parse, stage
 
@@ -26,7 +26,7 @@ def blocks_and_scores(engine, linkage, stored):
     pairs = [{"left_rid": a, "right_rid": b} for a, b in combinations(range(1, model.size + 1), 2)]
     engine.register("every_pair", pa.Table.from_pylist(pairs))
     prepare_scoring(engine, recipe)
-    score(engine, recipe, model, "every_pair", "scores")
+    PairScorer(engine, recipe, model).score("every_pair", "scores")
     return sorted(block["members"] for block in blocks), engine.rows("select * from scores order by 1, 2")
 
 

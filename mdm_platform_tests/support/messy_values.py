@@ -7,6 +7,8 @@ _NAME = (
 )
 _WORDS = {
     "name": _NAME + " Garcia Smith Priya Okafor Unknown not known 2 Sr Na",
+    "title": "Mr Mrs. Dr. MS Sr Lord",
+    "generation": "Jr Jr. SR III",
     "company": "Acme Harlan Voss Works The and & Inc Inc. LLC Co Ltd Limited Private GmbH AB Intl Test Company B V",
     "street": "Maple Oak Mesa Elm Hill Lake North Saint First Box Hauptstr Via Court Mount Unit",
     "kind": "St St. Street Ave Avenue Rd Dr Way Blvd Strasse Str Terrace",
@@ -16,7 +18,10 @@ _WORDS = {
     "host": "gmail.com GoogleMail.com fernhill.com none.com a.co.uk facebook.com www.com test.com rosa.github.io",
 }
 _SHAPES = {
-    "person_name": ["{name} {name}", "{name}, {name}", "{name} {name} {name}", "{name}"],
+    "person_name": [
+        *("{name} {name}", "{name}, {name}", "{name} {name} {name}", "{name}"),
+        *("{title} {name} {name}", "{title} {name}", "{name} {name} {generation}", "{name}, {name} {generation}"),
+    ],
     "given_name": ["{name}", "{name} {name}"],
     "organization_name": ["{company} {company}", "{company} {company}, {company}", "{company}"],
     "email": ["{mailbox}@{host}", "{mailbox}9@{host}", "{mailbox}@{host}; {mailbox}@{host}"],

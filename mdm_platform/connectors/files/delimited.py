@@ -31,6 +31,7 @@ from mdm_platform.connectors.files.limits import MAX_COLUMNS, check_columns
 from mdm_platform.connectors.files.rows import Malformed, Piece, line_numbers, text_batch
 from mdm_platform.connectors.files.splitting import Row, Splitter
 from mdm_platform.errors import InputError
+from mdm_platform.prefetch import prefetched
 
 _SMALL_BLOCK = 100_000
 _DELIMITERS = ",;\t|"
@@ -52,6 +53,14 @@ class _Layout:
     def is_ours(self) -> bool:
         """Whether the cells are exactly as stored. Other systems' exports have a `Source` too, but no source ID."""
         return any(_OUR_KEY.fullmatch(column_id(name)) for name in self.names)
+
+
+@dataclass(frozen=True)
+class _Cells:
+    """Some rows, as they are written."""
+
+    columns: list[pa.Array]
+    lines: pa.Array
 
 
 class _Blocks:
@@ -83,13 +92,18 @@ def read_delimited(path: Path, encoding: str, delimiter: str | None, expected: S
     first = blocks.take()
     layout = _layout(first, delimiter, expected)
     blocks.waiting.append(first.split("\n", layout.header_line)[-1])
+    for piece in prefetched(_split_blocks(blocks, layout)):
+        yield piece if isinstance(piece, Malformed) else _batch(piece, layout)
+
+
+def _split_blocks(blocks: _Blocks, layout: _Layout) -> Iterator[_Cells | Malformed]:
     splitter = Splitter(iter(blocks.take_small, ""), layout.delimiter)
     splitter.line = layout.header_line + 1
     yield from _split(iter(()), layout)
     while block := blocks.take():
-        if (batch := _parse_regular(block, splitter.line, layout)) is not None:
+        if cells := _parse_regular(block, splitter.line, layout):
             splitter.line += block.count("\n")
-            yield batch
+            yield cells
         elif not blocks.divide(block):
             yield from _split(splitter.rows(block), layout)
 
@@ -148,7 +162,7 @@ def _is_used(position: int, body: Sequence[Sequence[str]], length: int) -> bool:
     return any(row[position].strip() for row in body if len(row) == length)
 
 
-def _parse_regular(block: str, line: int, layout: _Layout) -> pa.RecordBatch | None:
+def _parse_regular(block: str, line: int, layout: _Layout) -> _Cells | None:
     """The block's rows, or None if it has anything irregular."""
     if block.startswith("\ufeff") or ('"' in block and not _is_quoted_strictly(block, layout.delimiter)):
         return None
@@ -172,7 +186,7 @@ def _parse_regular(block: str, line: int, layout: _Layout) -> pa.RecordBatch | N
         for column in columns:
             breaks = pc.count_substring(column, "\n")
             lines = pc.add(lines, pc.subtract(pc.cumulative_sum(breaks), breaks))
-    return _batch(columns, lines, layout)
+    return _Cells(columns, lines)
 
 
 def _is_quoted_strictly(block: str, delimiter: str) -> bool:
@@ -181,7 +195,7 @@ def _is_quoted_strictly(block: str, delimiter: str) -> bool:
     return bool(pc.match_substring_regex(pa.scalar(block), f"\\A(?:{cell}[\\n{mark}])*\\z").as_py())
 
 
-def _split(rows: Iterator[Row], layout: _Layout) -> Iterator[Piece]:
+def _split(rows: Iterator[Row], layout: _Layout) -> Iterator[_Cells | Malformed]:
     good: list[Row] = []
     width = len(layout.names)
     for row in rows:
@@ -192,11 +206,11 @@ def _split(rows: Iterator[Row], layout: _Layout) -> Iterator[Piece]:
             reason = row.fault or f"it has {cells} where the header has {width}"
             yield Malformed(row.line, reason, row.cells, layout.names)
     columns = [pa.array([row.cells[position] for row in good], pa.string()) for position in range(width)]
-    yield _batch(columns, pa.array([row.line for row in good], pa.int64()), layout)
+    yield _Cells(columns, pa.array([row.line for row in good], pa.int64()))
 
 
-def _batch(columns: list[pa.Array], lines: pa.Array, layout: _Layout) -> pa.RecordBatch:
-    columns = columns[: len(layout.names)]
+def _batch(cells: _Cells, layout: _Layout) -> pa.RecordBatch:
+    columns = cells.columns[: len(layout.names)]
     if layout.escaped:
         columns = [unescape(column) for column in columns]
-    return text_batch(layout.names, columns if layout.is_ours else [unwrap(column) for column in columns], lines)
+    return text_batch(layout.names, columns if layout.is_ours else [unwrap(column) for column in columns], cells.lines)

@@ -47,8 +47,10 @@ def estimate(
     model, contest = start, _Contest(candidates, population)
     for _ in range(_ROUNDS):
         odds, lookalikes = _odds(recipe, model, candidates, population)
-        matched = contest.probabilities(odds / (1 + lookalikes.sum(axis=0)))
-        alike = (1 - matched) * lookalikes / (1 + lookalikes.sum(axis=0))
+        others = 1 + lookalikes.sum(axis=0)
+        matched = contest.probabilities(odds / others)
+        alike = lookalikes * ((1 - matched) / others)
+        near_misses = (1 - matched) / others / population.sampled / population.pairs
         stranger_odds, stranger_lookalikes = _odds(recipe, model, strangers, population)
         unrelated = 1 / (1 + stranger_odds + stranger_lookalikes.sum(axis=0))
         comparisons = {
@@ -57,9 +59,7 @@ def estimate(
                 start.comparisons[comparison.name],
                 _tally(comparison, candidates.levels[row], matched),
                 _tally(comparison, strangers.levels[row], unrelated),
-                _tally(comparison, candidates.levels[row], 1 - matched - alike.sum(axis=0))
-                / population.sampled
-                / population.pairs,
+                _tally(comparison, candidates.levels[row], near_misses),
             )
             for row, comparison in enumerate(recipe.comparisons)
         }
@@ -70,19 +70,20 @@ def estimate(
 
 def _odds(recipe: Recipe, model: Model, sample: Sample, population: Population) -> tuple[Floats, Floats]:
     """The odds against strangers of a match, and of each sort of look-alike."""
-    weights = np.zeros(sample.levels.shape)
+    ratios = np.empty(sample.levels.shape)
     for row, comparison in enumerate(recipe.comparisons):
         learnt, levels = model.comparisons[comparison.name], sample.levels[row]
-        u = np.maximum(np.array(learnt.u)[levels], sample.frequencies[row])
-        weights[row] = np.where(levels < 0, 0, np.log2(np.array(learnt.m)[levels] / u))
+        # A missing value has level -1, and so finds the m and u of 1 at the end.
+        m, u = (np.array([*shares, 1.0]).take(levels, mode="wrap") for shares in (learnt.m, learnt.u))
+        np.divide(m, np.maximum(u, sample.frequencies[row], out=u), out=ratios[row])
     by_sources = np.array(
         [
             [model.source_priors.get(":".join(sorted((a, b))), 0.0) for b in population.sources]
             for a in population.sources
         ]
     )
-    total = model.prior + by_sources[sample.left_source, sample.right_source] + sample.fine + weights.sum(axis=0)
-    return np.exp2(total), Mixture.of(recipe, model.lookalike_priors).lookalike_odds(weights)
+    prior = np.exp2(model.prior + by_sources[sample.left_source, sample.right_source] + sample.fine)
+    return prior * ratios.prod(axis=0), Mixture.of(recipe, model.lookalike_priors).lookalike_odds(ratios)
 
 
 class _Contest:

@@ -31,10 +31,9 @@ class Mixture:
             np.array([priors[sort.name] for sort in recipe.lookalikes], dtype=np.float64),
         )
 
-    def lookalike_odds(self, weights: Floats) -> Floats:
-        """Each sort's odds against strangers. `weights` has a row for each comparison and a column for each pair."""
-        ratios = np.exp2(weights)
-        odds = np.empty((len(self.priors), weights.shape[1]))
+    def lookalike_odds(self, ratios: Floats) -> Floats:
+        """Each sort's odds against strangers. The `ratios` m / u have a row for each comparison, and a column a pair."""
+        odds = np.empty((len(self.priors), ratios.shape[1]))
         for sort, shares in enumerate(self.shares):
             odds[sort] = 2.0 ** self.priors[sort]
             for comparison in np.flatnonzero(shares):
@@ -43,7 +42,7 @@ class Mixture:
 
     def doubt(self, weights: Floats) -> Floats:
         """The bits to take from a pair's weight because its records may be look-alikes."""
-        return np.asarray(np.log2(1 + self.lookalike_odds(weights).sum(axis=0)))
+        return np.asarray(np.log2(1 + self.lookalike_odds(np.exp2(weights)).sum(axis=0)))
 
 
 def weight_of(chance: float) -> float:

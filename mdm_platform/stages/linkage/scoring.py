@@ -1,7 +1,7 @@
 """Scores pairs with Splink. One output row is one pair, with each comparison's level and weight."""
 
 import math
-from functools import partial
+from functools import cached_property, partial
 from typing import Any
 
 import numpy as np
@@ -72,46 +72,50 @@ def prepare_scoring(engine: Engine, recipe: Recipe) -> None:
         )
 
 
-def _open_linker(engine: Engine, recipe: Recipe, model: Model) -> tuple[Any, Any]:
-    """A Splink linker, and its backend."""
-    from splink import Linker
+class PairScorer:
+    """Use it after `prepare_scoring`. Splink takes a while to read its settings, so keep it for further pairs."""
 
-    api = engine.splink_api()
-    linker = Linker(
-        api.register("splink_records"), splink_settings(recipe, model, engine), log_level=None, validate_settings=False
-    )
-    for feature in recipe.counted:
-        linker.table_management.register_term_frequency_lookup(api.register(f"frequency_of_{feature}"), feature)
-    return linker, api
+    def __init__(self, engine: Engine, recipe: Recipe, model: Model) -> None:
+        self._engine, self._recipe, self._model = engine, recipe, model
 
+    def score(self, pairs: str, into: str) -> None:
+        """Score a table of (left_rid, right_rid).
 
-def score(engine: Engine, recipe: Recipe, model: Model, pairs: str, into: str) -> None:
-    """Score a table of (left_rid, right_rid), after `prepare_scoring`.
+        `level_*` is the index of a comparison's level in the recipe, or -1 where a value is missing. `weight` is the
+        log2 odds of a match: the prior and every `weight_*`, less the doubt that look-alikes raise, plus the bits
+        that a forest has `learnt` from stewards.
+        """
+        slices = math.ceil(self._engine.count(pairs) / _MEASURED_PAIRS) if self._recipe.measures else 1
+        if slices <= 1:
+            self._score_slice(pairs, into)
+            return
+        parts = [f"{into}_{number}" for number in range(slices)]
+        for number, part in enumerate(parts):
+            self._score_slice(f"(select * from {pairs} where left_rid % {slices} = {number})", part)
+        self._engine.view(into, " union all ".join(f"select * from {part}" for part in parts))
 
-    `level_*` is the index of a comparison's level in the recipe, or -1 where a value is missing. `weight` is the
-    log2 odds of a match: the prior and every `weight_*`, less the doubt that look-alikes raise, plus the bits
-    that a forest has `learnt` from stewards.
-    """
-    slices = math.ceil(engine.count(pairs) / _MEASURED_PAIRS) if recipe.measures else 1
-    if slices <= 1:
-        _score_slice(engine, recipe, model, pairs, into)
-        return
-    parts = [f"{into}_{number}" for number in range(slices)]
-    for number, part in enumerate(parts):
-        _score_slice(engine, recipe, model, f"(select * from {pairs} where left_rid % {slices} = {number})", part)
-    engine.view(into, " union all ".join(f"select * from {part}" for part in parts))
+    def _score_slice(self, pairs: str, into: str) -> None:
+        engine, recipe, model = self._engine, self._recipe, self._model
+        working = stage_pairs(engine, recipe, pairs)
+        linker, api = self._splink
+        predictions = linker.inference.predict(warning_mode="never")
+        evidence = _evidence_sql(recipe, model, predictions.physical_name)
+        weighing = partial(weigh, Mixture.of(recipe, model.lookalike_priors), model.forest)
+        engine.map_batches(into, evidence, weighing, scored_schema(recipe))
+        api.delete_tables_created_by_splink_from_db()
+        engine.drop(*working)
 
+    @cached_property
+    def _splink(self) -> tuple[Any, Any]:
+        """A linker, and its backend. They know the staged tables by name, and so read whichever pairs are there."""
+        from splink import Linker
 
-def _score_slice(engine: Engine, recipe: Recipe, model: Model, pairs: str, into: str) -> None:
-    working = stage_pairs(engine, recipe, pairs)
-    linker, api = _open_linker(engine, recipe, model)
-    linker.table_management.register_blocked_pairs_for_predict(api.register("splink_pairs"))
-    predictions = linker.inference.predict(warning_mode="never")
-    evidence = _evidence_sql(recipe, model, predictions.physical_name)
-    weighing = partial(weigh, Mixture.of(recipe, model.lookalike_priors), model.forest)
-    engine.map_batches(into, evidence, weighing, scored_schema(recipe))
-    api.delete_tables_created_by_splink_from_db()
-    engine.drop(*working)
+        api, settings = self._engine.splink_api(), splink_settings(self._recipe, self._model, self._engine)
+        linker = Linker(api.register("splink_records"), settings, log_level=None, validate_settings=False)
+        for feature in self._recipe.counted:
+            linker.table_management.register_term_frequency_lookup(api.register(f"frequency_of_{feature}"), feature)
+        linker.table_management.register_blocked_pairs_for_predict(api.register("splink_pairs"))
+        return linker, api
 
 
 def _evidence_sql(recipe: Recipe, model: Model, predictions: str) -> str:

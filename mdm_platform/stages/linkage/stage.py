@@ -17,7 +17,7 @@ from mdm_platform.stages.linkage.learning.teaching import teach
 from mdm_platform.stages.linkage.model import Model, fingerprint, read_tables
 from mdm_platform.stages.linkage.recipe import Recipe
 from mdm_platform.stages.linkage.recipes import recipe_for
-from mdm_platform.stages.linkage.scoring import prepare_scoring, score, scored_schema
+from mdm_platform.stages.linkage.scoring import PairScorer, prepare_scoring, scored_schema
 from mdm_platform.stages.linkage.training import train
 from mdm_platform.stages.linkage.wording import learn_wording
 from mdm_platform.tables import from_tuples
@@ -91,10 +91,10 @@ def score_candidates(engine: Engine, entity: EntityType, linkage: Linkage, known
     """Create `scored` and `pairs` from `features` and `candidates`. A table of `known` scores spares Splink those."""
     recipe, (merge_weight, review_weight) = linkage.recipe, linkage.model.thresholds(entity.matching)
     engine.register("no_scores", scored_schema(recipe).empty_table())
-    parts = ["no_scores"]
-    _add_scores(engine, linkage, parts, known)
+    parts, scorer = ["no_scores"], PairScorer(engine, recipe, linkage.model) if recipe.comparisons else None
+    _add_scores(engine, scorer, parts, known)
     find_cross_checks(engine, merge_weight, entity.unique_sources, graded=recipe.graded is not None)
-    _add_scores(engine, linkage, parts, known)
+    _add_scores(engine, scorer, parts, known)
     engine.create("pairs", pairs_sql(review_weight))
     engine.drop("features", "candidates")
 
@@ -128,15 +128,15 @@ def _prepare(engine: Engine, entity: EntityType, recipe: Recipe, model: Model) -
     engine.register("pairs_by_key", from_tuples(_BY_KEY, by_key.items()))
 
 
-def _add_scores(engine: Engine, linkage: Linkage, parts: list[str], known: str | None) -> None:
+def _add_scores(engine: Engine, scorer: PairScorer | None, parts: list[str], known: str | None) -> None:
     """Add tables with the scores of `candidates` to `parts`, and name their union `scored`."""
     if known:
         parts.append(f"scored_{len(parts)}")
         engine.create(parts[-1], f"select * from {known} semi join candidates using (left_rid, right_rid)")
         engine.create("candidates", f"select * from candidates anti join {known} using (left_rid, right_rid)")
-    if linkage.recipe.comparisons and engine.count("candidates"):
+    if scorer and engine.count("candidates"):
         parts.append(f"scored_{len(parts)}")
-        score(engine, linkage.recipe, linkage.model, "candidates", parts[-1])
+        scorer.score("candidates", parts[-1])
     engine.view("scored", " union all ".join(f"select * from {part}" for part in parts))
 
 

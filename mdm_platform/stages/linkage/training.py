@@ -13,7 +13,7 @@ from mdm_platform.stages.linkage.model import Model, Parameters
 from mdm_platform.stages.linkage.namesakes import Namesakes
 from mdm_platform.stages.linkage.recipe import Recipe
 from mdm_platform.stages.linkage.sample import NAMES, Population, Sample
-from mdm_platform.stages.linkage.scoring import field_weights, score
+from mdm_platform.stages.linkage.scoring import PairScorer, field_weights
 
 _CANDIDATES = 100_000
 _STRANGERS = 20_000
@@ -78,7 +78,7 @@ def _compare(engine: Engine, recipe: Recipe, start: Model, sources: list[str]) -
             }
         }
     )
-    score(engine, recipe, probe, "(select distinct left_rid, right_rid from drawn)", "drawn_scores")
+    PairScorer(engine, recipe, probe).score("(select distinct left_rid, right_rid from drawn)", "drawn_scores")
     samples = [_sample(engine, recipe, probe, sources, condition) for condition in ("d.candidate", "not d.candidate")]
     engine.drop("drawn", "drawn_scores")
     return samples[0], samples[1]

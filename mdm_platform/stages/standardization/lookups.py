@@ -7,7 +7,6 @@ import pyarrow as pa
 from mdm_platform.config.fields import Field
 from mdm_platform.engines import Engine
 from mdm_platform.engines.sql import name, names, text, texts
-from mdm_platform.standardizers.base import Shortcut
 from mdm_platform.standardizers.expressions import among, matches
 from mdm_platform.standardizers.fields import STANDARDIZERS, clean_value, own_placeholders
 
@@ -31,7 +30,7 @@ def build_lookup(engine: Engine, table: str, values: str, field: Field, conventi
         engine.map_batches(table, values, in_python, schema)
         return f"select {columns} from {table}", [table]
     tried = f"{table}_tried"
-    engine.create(tried, _shortcut_sql(values, standardizer.shortcut(convention), field, convention))
+    engine.create(tried, shortcut_sql(values, field, convention))
     engine.map_batches(table, f"select value from {tried} where not regular", in_python, schema)
     return f"select {columns} from {tried} where regular union all select {columns} from {table}", [tried, table]
 
@@ -59,9 +58,11 @@ def _schema(field: Field) -> pa.Schema:
     return pa.schema({"value": pa.string()} | {part: _ARROW_TYPES[kind] for part, kind in outputs.items()})
 
 
-def _shortcut_sql(values: str, shortcut: Shortcut, field: Field, convention: str) -> str:
-    """Every value, whether it is regular, and outputs that are right if it is."""
-    query, known = values, ["value"]
+def shortcut_sql(values: str, field: Field, convention: str) -> str:
+    """Every value, whether it is `regular`, and outputs that are right if it is. The type must have a shortcut."""
+    make_shortcut = STANDARDIZERS[field.type].shortcut
+    assert make_shortcut
+    shortcut, query, known = make_shortcut(convention), values, ["value"]
     for step in shortcut.steps:
         added = ", ".join(f"{expression} as {name(column)}" for column, expression in step.items())
         query = f"select {names(known)}, {added} from ({query}) as step_{len(known)}"

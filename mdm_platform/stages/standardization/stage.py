@@ -1,6 +1,7 @@
 """Puts each field's comparable value beside the original."""
 
 from collections import defaultdict
+from functools import partial
 from pathlib import Path
 from typing import Any
 
@@ -85,20 +86,20 @@ def _clean(engine: Engine, entity: EntityType, conventions: Conventions, records
     for fields in rounds:
         so_far = _LOCATED if fields is rounds[0] else _PARTLY
         columns = {column: f"records.{name(column)}" for column in engine.schema(so_far).names}
-        joins, scratch = [], []
+        cleaning = []
         for number, (field, settings) in enumerate(fields):
             lookup = f"lookup_{number}"
             if country_fields(entity, field):
-                join, tables = _join_by_row(engine, lookup, field, settings)
+                cleaning.append(partial(_join_by_row, engine, lookup, field, settings))
                 del columns[f"{field}__convention"]
             else:
-                join, tables = _join_by_source(engine, lookup, records, field, settings, conventions)
-            joins.append(join)
-            scratch += tables
+                cleaning.append(partial(_join_by_source, engine, lookup, records, field, settings, conventions))
             columns |= {f"{field}__{part}": f"{lookup}.{name(part)}" for part in STANDARDIZERS[settings.type].outputs}
             if settings.clean is not None:
                 failed = clean_failed_sql(field, "records.")
                 columns[f"{field}__valid"] = f"case when {failed} then false else {lookup}.valid end"
+        cleaned = engine.side_by_side(cleaning)
+        joins, scratch = [join for join, _ in cleaned], [table for _, tables in cleaned for table in tables]
         if fields is rounds[-1]:
             _void_joint_fillers(entity, columns)
         selected = ", ".join(f"{expression} as {name(column)}" for column, expression in columns.items())

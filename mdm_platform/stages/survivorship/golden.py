@@ -81,18 +81,16 @@ def _choose_all(
 
 
 def _of_several_records(engine: Engine, outcome: Outcome) -> str:
-    engine.create(
-        _WINNERS,
-        f"""
+    winners = f"""(
         select _entity, entity_id, list_sort(list(source || ':' || source_id)) as source_ids
-        from {MEMBERS} group by _entity, entity_id
-        """,
-    )
-    for joined in in_rounds(list(dict.fromkeys(outcome.columns.values())), engine.count(_WINNERS), at_least=3):
+        from {MEMBERS} group by _entity, entity_id)"""
+    entities = engine.scalar(f"select count(*) from {MEMBERS} where _rid = _entity")
+    for joined in in_rounds(list(dict.fromkeys(outcome.columns.values())), entities, at_least=3):
         added = ", ".join(names(engine.schema(table).names[1:], table) for table in joined)
         joins = " ".join(f"left join {table} on {table}._entity = winners._entity" for table in joined)
-        engine.create(_WINNERS, f"select winners.*, {added} from {_WINNERS} winners {joins}")
+        engine.create(_WINNERS, f"select winners.*, {added} from {winners} winners {joins}")
         engine.drop(*joined)
+        winners = _WINNERS
     outcome.lineage += lineage_of_cells(_WINNERS, outcome.picked)
     return f"select entity_id, {names(outcome.columns)}, source_ids from {_WINNERS}"
 

@@ -7,9 +7,10 @@ import pyarrow as pa
 from mdm_platform.config.fields import Field, FieldType
 from mdm_platform.engines import Engine
 from mdm_platform.engines.sql import name, names
-from mdm_platform.stages.standardization.lookups import build_lookup
+from mdm_platform.stages.standardization.lookups import shortcut_sql
 from mdm_platform.standardizers.expressions import among
 from mdm_platform.standardizers.labels import wholes
+from mdm_platform.standardizers.names import PERSON_NAME, bare_name_sql
 from mdm_platform.standardizers.written_names import (
     FAMILY_BEGINS,
     FAMILY_FIRST,
@@ -19,6 +20,7 @@ from mdm_platform.standardizers.written_names import (
 )
 
 _SPLIT = pa.schema([(column, pa.string()) for column in ("value", "spoken", "given", "middle", "family")])
+_WHOLE_NAME = Field(type="person_name")
 _NO_TEXT = "cast(null as varchar)"
 
 
@@ -34,9 +36,10 @@ def fill_names(engine: Engine, table: str, fields: dict[str, Field]) -> str:
         full, split = written["person_name"], f"_survivor_names_{number}"
         lacking = [f"{written[kind]} is null" for kind in ("given_name", "family_name") if kind in held]
         wanted = " or ".join([f"{full} like '%,%'", *lacking])
-        values = f"select distinct {full} as value from {table} as standard where {full} is not null and ({wanted})"
+        wanted = f"({wanted}) and length({full}) <= {PERSON_NAME.longest}"
+        values = f"select distinct {full} as value from {table} as standard where {wanted}"
         _split(engine, split, values, has_middle="middle_name" in held)
-        joins += f" left join {split} on {split}.value = {full} and ({wanted})"
+        joins += f" left join {split} on {split}.value = {full} and {wanted}"
         joined = join_name_sql(*(written.get(kind, _NO_TEXT) for kind in ("given_name", "middle_name", "family_name")))
         if "name_suffix" in held:
             joined = f"{joined} || coalesce(' ' || {written['name_suffix']}, '')"
@@ -53,43 +56,27 @@ def fill_names(engine: Engine, table: str, fields: dict[str, Field]) -> str:
 
 def _split(engine: Engine, table: str, values: str, *, has_middle: bool) -> None:
     """Creates a table of each full name's parts. Names of two or three plain words, which most are, stay in SQL."""
-    listed, read, others = f"{table}_values", f"{table}_read", f"{table}_others"
-    engine.create(listed, values)
-    if not engine.count(listed):
-        engine.register(table, _SPLIT.empty_table())
-        return
-    query, scratch = build_lookup(
-        engine, f"{table}_lookup", f"select value from {listed}", Field(type="person_name"), ""
-    )
-    engine.create(
-        read,
-        f"""
+    read, others = f"{table}_read", f"{table}_others"
+    unusual = f"{among('given', FAMILY_FIRST)} or {among('middle', FAMILY_BEGINS)}"
+    engine.create(read, f"""
         select value, case
-            when not regexp_matches(value, '^[A-Za-z]+(?:,| [A-Za-z][.]?| [A-Za-z]+)? [A-Za-z]+$') then null
-            when given like '% %' or middle like '% %' or family like '% %' then null
-            when {among("given", FAMILY_FIRST)} or {among("middle", FAMILY_BEGINS)} then null
-            when lower(replace(value, '.', '')) = concat_ws(' ', given, middle, family) and family is not null
-                then value
-            when lower(value) = family || ', ' || given
-                then split_part(value, ', ', 2) || ' ' || split_part(value, ', ', 1)
-        end as spoken
-        from ({query}) as cleaned where valid
-        """,
+            when not regular or {unusual} then null
+            when value like '%,%' then split_part(value, ', ', 2) || ' ' || split_part(value, ', ', 1)
+            else {bare_name_sql("value")}
+        end as bare
+        from ({shortcut_sql(values, _WHOLE_NAME, "")}) as tried""")  # fmt: skip
+    engine.map_batches(
+        others, f"select value from {read} where bare is null", partial(_split_batch, has_middle), _SPLIT
     )
-    in_python = partial(_split_batch, has_middle)
-    engine.map_batches(others, f"select value from {read} where spoken is null", in_python, _SPLIT)
-    first, second = "split_part(spoken, ' ', 1)", "case when spoken like '% % %' then split_part(spoken, ' ', 2) end"
+    first, second = "split_part(bare, ' ', 1)", "case when bare like '% % %' then split_part(bare, ' ', 2) end"
     spelt_out = f"case when not regexp_matches({second}, '^(?:[A-Z]|.[.])$') then {second} end"
-    engine.create(
-        table,
-        f"""
-        select value, spoken, {first if has_middle else f"concat_ws(' ', {first}, {spelt_out})"} as given,
-            {second} as middle, split_part(spoken, ' ', -1) as family
-        from {read} where spoken is not null
-        union all select {names(_SPLIT.names)} from {others}
-        """,
-    )
-    engine.drop(listed, read, others, *scratch)
+    engine.create(table, f"""
+        select value, case when value like '%,%' then bare else value end as spoken,
+            {first if has_middle else f"concat_ws(' ', {first}, {spelt_out})"} as given,
+            {second} as middle, split_part(bare, ' ', -1) as family
+        from {read} where bare is not null
+        union all select {names(_SPLIT.names)} from {others}""")  # fmt: skip
+    engine.drop(read, others)
 
 
 def _split_batch(has_middle: bool, batch: pa.RecordBatch) -> pa.RecordBatch:

@@ -46,7 +46,7 @@ def _doubt(basis: Basis, bits: list[float]) -> list[Term]:
     doubt = float(mixture.doubt(weights)[0])
     if doubt < 0.05:
         return []
-    likeliest = basis.recipe.lookalikes[int(mixture.lookalike_odds(weights).argmax())]
+    likeliest = basis.recipe.lookalikes[int(mixture.lookalike_odds(2**weights).argmax())]
     return [Term("Look-alikes", f"could be {likeliest.name}", -doubt)]
 
 

@@ -10,7 +10,7 @@ from mdm_platform.stages.linkage.learning.one_to_one import weigh_rivals
 from mdm_platform.stages.linkage.learning.validation import Lesson, lesson_of
 from mdm_platform.stages.linkage.model import Model
 from mdm_platform.stages.linkage.recipe import Recipe
-from mdm_platform.stages.linkage.scoring import score
+from mdm_platform.stages.linkage.scoring import PairScorer
 
 #: The decisions on pairs of live records, by `_rid`.
 DECIDED_SQL = """
@@ -43,7 +43,7 @@ def teach(engine: Engine, entity: EntityType, recipe: Recipe, model: Model, *, e
     forest, note = Lesson(None, "No forest was fitted, as no decision names two live records.")
     if engine.count("answers"):
         _draw_pairs(engine, entity)
-        score(engine, recipe, model, "studied", "studied_scores")
+        PairScorer(engine, recipe, model).score("studied", "studied_scores")
         weigh_rivals(engine, entity, "studied_scores", "features", model.merge_weight)
         forest, note = _lesson(engine)
     engine.drop("contested", "studied_scores", "studied", "answers")
