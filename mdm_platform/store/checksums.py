@@ -157,8 +157,9 @@ def damage_in(folder: Path, part: str = "") -> Iterator[Damage]:
             yield Damage(folder, "is missing")
     if not part and folder.parent.name == "snapshots":
         # Reading every file is most of a small run on a large master. The checksums are remembered.
+        largest_first = sorted(wanted, key=lambda name: -_size_in(listed[name][-1]))
         with _readers() as readers:
-            list(readers.map(lambda name: _problem(folder / name, listed[name]), wanted))
+            list(readers.map(lambda name: _problem(folder / name, listed[name]), largest_first))
     for name in wanted:
         if problem := _problem(folder / name, listed[name]):
             yield Damage(folder / name, problem, listed[name][-1])
@@ -194,6 +195,10 @@ def _mirror_of(folder: Path) -> "Mirror | None":
     return mirrors[root] if root and folder.relative_to(root).parts[0] in KINDS else None
 
 
+def _size_in(version: str) -> int:
+    return int(version.partition(":")[0])
+
+
 def _problem(file: Path, versions: list[str]) -> str | None:
     try:
         found = checksum(file)
@@ -203,7 +208,7 @@ def _problem(file: Path, versions: list[str]) -> str | None:
         return f"cannot be read ({error.strerror})"
     if found in versions:
         return None
-    size, expected = (int(version.partition(":")[0]) for version in (found, versions[-1]))
+    size, expected = _size_in(found), _size_in(versions[-1])
     if expected < 0:
         return "cannot be read"
     return "has changed since it was written" if size == expected else f"has {size:,} bytes, and had {expected:,}"

@@ -72,7 +72,7 @@ def _personal_levels(recipe: Recipe, fields: list[str]) -> list[Level]:
     # Many a mailbox is just a given name or a family name, which says no more than that name does.
     names = "(handle_l in (given_l, given_r, family_l, family_r)) is not true" if recipe.has("given") else "true"
     # A long domain in common does not make two addresses alike.
-    mistyped = f"(coalesce({resembles('handle', 0.34)}, true) and {resembles('email', 0.12)})"
+    mistyped = f"({resembles('email', 0.12)} and coalesce({resembles('handle', 0.34)}, true))"
     alike = f"(({equal('handle')} and {names}) or {mistyped})"
     levels = [Level("same mailbox elsewhere", f"{equal('handle')} and regexp_matches(handle_l, '[a-z][0-9]{{2}}')")]
     if recipe.has("given"):
