@@ -121,17 +121,20 @@ def measure_batches(client: Client, records: list[tuple[str, dict[str, str]]]) -
 
 
 def matches_a_second(client: Client, records: list[tuple[str, dict[str, str]]]) -> float:
-    """With many clients at once, each on a connection of its own. The first pass only warms every worker up."""
+    """With many clients at once, each on a connection of its own. The first pass only warms every worker up.
 
-    def send(share: int) -> None:
+    They take records from one list, so all are busy until the end, however their connections are dealt to workers.
+    """
+
+    def send(waiting: Iterator[tuple[str, dict[str, str]]]) -> None:
         with closing(client.another()) as own:
-            for source, row in records[share::_CLIENTS]:
+            for source, row in waiting:
                 own.ask("match", "/api/v1/match", {"source": source, "record": row})
 
     with ThreadPoolExecutor(_CLIENTS) as clients:
         for _ in range(2):
             started = time.perf_counter()
-            list(clients.map(send, range(_CLIENTS)))
+            list(clients.map(send, [iter(records)] * _CLIENTS))
     return len(records) / (time.perf_counter() - started)
 
 

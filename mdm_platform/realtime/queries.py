@@ -24,6 +24,7 @@ from mdm_platform.stages.linkage.features import (
     build_features,
     build_raw_features,
     features_sql,
+    form_columns,
     name_forms,
     raw_features_sql,
 )
@@ -68,8 +69,10 @@ class Queries:
         self._conventions = basis.conventions
         self._model_values = _ModelValues(folder)
         self._raw_sql = raw_features_sql(basis.recipe)
-        plain = replace(basis.recipe, identifying={}, dates=[])
-        self._features_sql = [features_sql(recipe, basis.model.size) for recipe in (basis.recipe, plain)]
+        whole = replace(basis.recipe, name_forms=[])
+        plain = replace(whole, identifying={}, dates=[])
+        self._features_sql = [features_sql(recipe, basis.model.size) for recipe in (whole, plain)]
+        self._profile_columns = Rows(folder / "profiles").schema.names
         self._counted = basis.recipe.counted
         ties = ties_of(basis.entity)
         roles = {
@@ -110,16 +113,20 @@ class Queries:
         engine.create("raw_features", self._raw_sql)
 
     def _build_features(self, engine: PreparedEngine) -> None:
-        """The batch's `build_features`, less its statement for distinct names, which is slow for so few."""
-        recipe, raw = self._basis.recipe, engine.table("raw_features")
-        if recipe.name_forms:
-            names = {name for feature in recipe.name_forms for name in raw[feature].to_pylist() if name is not None}
-            forms = name_forms(pa.record_batch({"value": pa.array(names, pa.string())}))
-            engine.register("name_forms", pa.Table.from_batches([forms]))
-        # Most records have no generic value, and no second email or phone. The joins for those are most of the time.
+        """The batch's `build_features`, with as few of its joins as these records need, for those are most of the time."""
+        recipe, features = self._basis.recipe, engine.table("raw_features")
+        # Most records have no generic value, and no second email or phone.
         several = filter(None, recipe.identifying.values())
-        is_plain = not len(engine.table("generic_values")) and all(raw[one].null_count == len(raw) for one in several)
-        engine.create("features", self._features_sql[is_plain])
+        is_plain = not len(engine.table("generic_values")) and all(
+            features[one].null_count == len(features) for one in several
+        )
+        if recipe.vectors or recipe.weighed_words or not is_plain:
+            features = engine.arrow(self._features_sql[is_plain])
+        for feature in recipe.name_forms:
+            forms = name_forms(pa.record_batch({"value": features[feature].combine_chunks()}))
+            for column, form in form_columns(feature).items():
+                features = features.append_column(column, forms[form])
+        engine.register("features", features)
 
     def _profiles(self, engine: PreparedEngine) -> pa.Table:
         """What `profiles_sql` gives, without its joins, which would take a third of a match's time."""
@@ -133,7 +140,9 @@ class Queries:
             )
             for feature in self._counted
         }
-        return pa.table(dict(zip(features.schema.names, features.columns, strict=True)) | frequencies)
+        return pa.table(dict(zip(features.schema.names, features.columns, strict=True)) | frequencies).select(
+            self._profile_columns
+        )
 
     def _standardize(self, rid: int, arrival: Arrival) -> dict[str, Any]:
         row = standardize_record(self._basis.entity, self._conventions, arrival.source, arrival.values)

@@ -20,9 +20,9 @@ SQLITE_FILE = "control.db"
 ID_FILE = "state.id"
 
 
-def open_database(state: Path) -> sa.Engine:
+def open_database(state: Path, *, pooled: bool = False) -> sa.Engine:
     url = os.environ.get(URL_VARIABLE)
-    database = _postgres(url) if url else sqlite(state / SQLITE_FILE)
+    database = _postgres(url) if url else sqlite(state / SQLITE_FILE, pooled=pooled)
     try:
         ensure_format(database, state)
     except sa.exc.DatabaseError as error:
@@ -82,13 +82,18 @@ def peek_load_times(project: Project) -> list[datetime]:
         database.dispose()
 
 
-def sqlite(file: Path) -> sa.Engine:
-    """SQLite with its rollback journal, which unlike a write-ahead log keeps no copy of erased rows."""
+def sqlite(file: Path, *, pooled: bool = False) -> sa.Engine:
+    """SQLite with its rollback journal, which unlike a write-ahead log keeps no copy of erased rows.
+
+    Connecting takes longer than a server's small queries, so `pooled` connections are used again. That lasts only a
+    second, because one would go on reading a file that a restored backup has replaced.
+    """
+    pool: dict[str, Any] = {"max_overflow": -1, "pool_recycle": 1} if pooled else {"poolclass": sa.NullPool}
     database = sa.create_engine(
         sa.URL.create("sqlite", database=str(file)),
-        poolclass=sa.NullPool,
         connect_args={"timeout": 60, "isolation_level": None},
         hide_parameters=True,
+        **pool,
     )
 
     @sa.event.listens_for(database, "connect")

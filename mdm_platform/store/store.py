@@ -58,8 +58,9 @@ class Store:
         self.cache = root / "cache"
 
     @classmethod
-    def open(cls, project: Project) -> Self:
-        return cls(*open_places(project), project.settings)
+    def open(cls, project: Project, *, pooled: bool = False) -> Self:
+        """For a server, `pooled` keeps connections to SQLite open between requests."""
+        return cls(*open_places(project, pooled=pooled), project.settings)
 
     @cached_property
     def loads(self) -> "Loads":
@@ -146,13 +147,13 @@ class Store:
             note.unlink()
 
 
-def open_places(project: Project) -> tuple[Path, sa.Engine]:
+def open_places(project: Project, *, pooled: bool = False) -> tuple[Path, sa.Engine]:
     """The local state folder and the control database."""
     if project.settings.state_bucket and not os.environ.get(URL_VARIABLE):
         raise InputError(f"State in a bucket needs its control database on PostgreSQL. Set {URL_VARIABLE}.")
     root = project.state.resolve()
     root.mkdir(parents=True, exist_ok=True)
-    return root, open_database(root)
+    return root, open_database(root, pooled=pooled)
 
 
 def open_mirror(root: Path, database: sa.Engine, settings: Settings | None) -> Mirror | None:

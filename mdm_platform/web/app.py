@@ -79,6 +79,7 @@ async def _following(app: FastAPI) -> AsyncIterator[None]:
     yield
     stop.set()
     follower.join()
+    app.state.master.store.database.dispose()
 
 
 def _answer_failure(request: Request, error: Exception) -> Response:

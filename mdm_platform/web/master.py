@@ -39,7 +39,7 @@ class Master:
     def __init__(self, project: Project, first_type: str | None = None) -> None:
         self._project = project
         self.first_type = first_type
-        self.store = Store.open(project)
+        self.store = Store.open(project, pooled=True)
         self.run_log = runs.Runs(self.store.database)
         self.runs = Runs(project.root, self.store)
         self._lock = Lock()

@@ -70,9 +70,15 @@ def build_features(engine: Engine, recipe: Recipe, model_size: int) -> None:
 
 def name_forms(batch: pa.RecordBatch) -> pa.RecordBatch:
     values, roots = batch.column(0).to_pylist(), _roots()
-    sounds = [jellyfish.metaphone(name.replace(" ", "")) or None for name in values]
-    letters = ["".join(sorted(name)) for name in values]
+    sounds = [None if name is None else jellyfish.metaphone(name.replace(" ", "")) or None for name in values]
+    letters = [name and "".join(sorted(name)) for name in values]
     return pa.record_batch([batch.column(0), sounds, letters, [roots.get(name) for name in values]], NAME_FORMS)
+
+
+def form_columns(feature: str) -> dict[str, str]:
+    """The features that a name gains, each with its column in `name_forms`."""
+    forms = ("sound", "letters", "roots") if feature == "given" else ("sound", "letters")
+    return {f"{feature}_{form}": form for form in forms}
 
 
 @cache
@@ -87,8 +93,7 @@ def features_sql(recipe: Recipe, model_size: int, raw: str = "raw_features") -> 
     columns, joins = _specific_columns(recipe.features, recipe.identifying, recipe.dates, raw)
     for feature in recipe.name_forms:
         joins.append(f"left join name_forms as n_{feature} on n_{feature}.value = r.{feature}")
-        forms = ("sound", "letters", "roots") if feature == "given" else ("sound", "letters")
-        columns |= {f"{feature}_{form}": f"n_{feature}.{form}" for form in forms}
+        columns |= {column: f"n_{feature}.{form}" for column, form in form_columns(feature).items()}
     for vector in recipe.vectors:
         joins.append(f"left join ({_vectors(vector, model_size, raw)}) as v_{vector} on v_{vector}._rid = r._rid")
         columns |= {f"{vector}_{measure}": f"v_{vector}.{measure}" for measure in ("codes", "rarest")}
