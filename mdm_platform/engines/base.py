@@ -21,6 +21,9 @@ class Engine(ABC):
     data to Python, so their results must not grow with the data.
     """
 
+    #: Splink's predictions are a view, and so follow the tables that they are made from.
+    splink_makes_views = False
+
     @abstractmethod
     def create(self, table: str, sql: str) -> None:
         """Compute a query now. It may read the table that it replaces."""

@@ -42,6 +42,8 @@ def _building(table: str) -> str:
 
 
 class DuckDBEngine(Engine):
+    splink_makes_views = True
+
     def __init__(self, scratch: Path | None = None, limits: Limits | None = None) -> None:
         """Without a scratch folder nothing spills, which suits readers."""
         limits = limits or Limits()

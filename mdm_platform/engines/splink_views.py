@@ -1,10 +1,10 @@
-"""Splink's DuckDB backend, changed to name its steps as views."""
+"""Splink's DuckDB backend, changed to make views where it would make tables."""
 
 from splink import DuckDBAPI
 
 
 class SplinkViews(DuckDBAPI):
-    """Splink copies the paired records, twice, and then its predictions. We read each of those only once.
+    """Splink would copy the paired records, twice, and then its predictions. We read each of those only once.
 
     As views they are computed on the way to our own table, which saves a quarter of the time of scoring.
     """
@@ -13,8 +13,4 @@ class SplinkViews(DuckDBAPI):
         return f"create or replace view {physical_name} as {sql}"
 
     def delete_table_from_database(self, name: str) -> None:
-        """Splink drops a step once the next is made, but a view still needs it. They are all dropped at the end."""
-
-    def delete_tables_created_by_splink_from_db(self) -> None:
-        while self._created_tables:
-            super().delete_table_from_database(self._created_tables.pop())
+        """Splink drops a step once the next is made, but a view still needs it. Views hold no rows, so they can stay."""

@@ -77,6 +77,7 @@ class PairScorer:
 
     def __init__(self, engine: Engine, recipe: Recipe, model: Model) -> None:
         self._engine, self._recipe, self._model = engine, recipe, model
+        self._predictions = ""
 
     def score(self, pairs: str, into: str) -> None:
         """Score a table of (left_rid, right_rid).
@@ -98,8 +99,9 @@ class PairScorer:
         engine, recipe, model = self._engine, self._recipe, self._model
         working = stage_pairs(engine, recipe, pairs)
         linker, api = self._splink
-        predictions = linker.inference.predict(warning_mode="never")
-        evidence = _evidence_sql(recipe, model, predictions.physical_name)
+        if not (self._predictions and engine.splink_makes_views):
+            self._predictions = linker.inference.predict(warning_mode="never").physical_name
+        evidence = _evidence_sql(recipe, model, self._predictions)
         weighing = partial(weigh, Mixture.of(recipe, model.lookalike_priors), model.forest)
         engine.map_batches(into, evidence, weighing, scored_schema(recipe))
         api.delete_tables_created_by_splink_from_db()
