@@ -65,7 +65,7 @@ def survive(
 def _choose_all(
     engine: Engine, entity: EntityType, groups: list[FieldGroup], related: Sequence[str]
 ) -> tuple[list[str], list[str]]:
-    """Creates CHOSEN for the placed records. Returns its golden columns, and the queries for their lineage."""
+    """Names CHOSEN for the placed records. Returns its golden columns, and the queries for their lineage."""
     # An entity of one record needs no ranking, unless a rule changes the form of its values.
     skip_loners = not any(rule in ("sum", "collect") for group in groups for rule in group.rules)
     engine.create(_RECORDS, members_sql(engine, entity, related))
@@ -76,7 +76,7 @@ def _choose_all(
     chosen = _of_several_records(engine, outcome)
     if skip_loners:
         chosen += " union all " + _of_one_record(engine, [cell for group in groups for cell in group.cells], outcome)
-    engine.create(CHOSEN, chosen)
+    engine.view(CHOSEN, chosen)
     return [*entity.fields, *(group for group in entity.groups if group in outcome.columns), *related], outcome.lineage
 
 
@@ -97,7 +97,7 @@ def _of_several_records(engine: Engine, outcome: Outcome) -> str:
 
 def _of_one_record(engine: Engine, cells: list[Cell], outcome: Outcome) -> str:
     values = ", ".join(f"{value} as {name(column)}" for cell in cells for column, value in cell.chosen.items())
-    engine.view(_LONERS, f"select entity_id, source, source_id, {values} from {_RECORDS} where _size = 1")
+    engine.create(_LONERS, f"select entity_id, source, source_id, {values} from {_RECORDS} where _size = 1")
     itself = Supplier("source", "source_id", "'only_value'")
     outcome.lineage += lineage_of_cells(_LONERS, {cell.column: itself for cell in cells})
     return f"select entity_id, {names(outcome.columns)}, [source || ':' || source_id] as source_ids from {_LONERS}"

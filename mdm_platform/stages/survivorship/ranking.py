@@ -10,7 +10,7 @@ from mdm_platform.stages.survivorship.cells import Cell, standard_column
 from mdm_platform.stages.survivorship.field_groups import FieldGroup, reference_group
 from mdm_platform.stages.survivorship.lineage import Supplier, lineage_of_rows
 from mdm_platform.stages.survivorship.members import members_sql, place_records
-from mdm_platform.stages.survivorship.rules import Score, any_present, ballots, comparable, scores
+from mdm_platform.stages.survivorship.rules import VOTES, Score, any_present, ballots, comparable, scores
 
 MEMBERS = "_survivor_members"
 _SCORED = "_survivor_scored"
@@ -64,27 +64,29 @@ def choose_reference(engine: Engine, entity: EntityType, into: str, offers: str,
 
 def _scored(group: FieldGroup, order: list[Score]) -> str:
     """One row of numbers for each record that has something to offer; text is fetched for the winners alone."""
-    counted = [f"case when {ballot} is not null then hash({ballot}) end" for ballot in ballots(group)]
+    counted = [f"ballot_{index}" for index in range(len(ballots(group)))]
+    hashed = [f"case when {ballot} is not null then hash({ballot}) end" for ballot in ballots(group)]
+    hashed += [f"case when {any_present(cells)} then hash({comparable(cells)}) end" for cells in group.slots]
+    values = [f"value_{index}" for index in range(len(group.slots))]
+    own = dict(zip([*counted, *values], hashed, strict=True))
+    own |= {f"score_{index}": score.sql for index, score in enumerate(order) if score.sql != VOTES}
     tallies = "".join(
         f"""
         left join (
             select _entity as _voters, {ballot} as _ballot, count(*) as _count
-            from {MEMBERS} group by 1, 2 having count(*) > 1
-        ) tally_{index} on tally_{index}._voters = _entity and tally_{index}._ballot = {ballot}
+            from offers group by 1, 2 having count(*) > 1
+        ) tally_{ballot} on tally_{ballot}._voters = _entity and tally_{ballot}._ballot = {ballot}
         """
-        for index, ballot in enumerate(counted)
+        for ballot in counted
     )
-    votes = " + ".join(f"coalesce(tally_{index}._count, 1)" for index in range(len(counted)))
-    values = [
-        f"case when {any_present(cells)} then hash({comparable(cells)}) end as value_{index}"
-        for index, cells in enumerate(group.slots)
-    ]
-    numbers = [f"{score.sql} as score_{index}" for index, score in enumerate(order)]
+    votes = " + ".join(f"coalesce(tally_{ballot}._count, 1)" for ballot in counted)
+    numbers = [f"-({votes}) as score_{n}" if score.sql == VOTES else f"score_{n}" for n, score in enumerate(order)]
     return f"""
-        with candidates as (
-            select members.*, {votes} as _votes from {MEMBERS} members {tallies} where {any_present(group.cells)}
+        with offers as (
+            select _entity, _rid, {", ".join(f"{sql} as {column}" for column, sql in own.items())}
+            from {MEMBERS} members where {any_present(group.cells)}
         )
-        select _entity, _rid, {", ".join(values + numbers)} from candidates
+        select _entity, _rid, {", ".join(values + numbers)} from offers {tallies}
     """
 
 

@@ -13,6 +13,8 @@ from mdm_platform.stages.survivorship.field_groups import FieldGroup
 
 #: Null for a record of unknown age.
 _DATED = "epoch_us(_dated_at)"
+#: Stands for minus the number of records that cast the same `ballots`, which ranking counts.
+VOTES = "votes"
 _LAST = "9223372036854775807"
 _MICROSECONDS_A_DAY = 86_400_000_000
 
@@ -25,7 +27,7 @@ class Score:
 
 
 def scores(group: FieldGroup, entity: EntityType) -> list[Score]:
-    """A total order of an entity's records. It reads `_votes`, the sum of the counts of `ballots`."""
+    """A total order of an entity's records."""
     return [
         *(Score("opt_out", _consent(cell)) for cell in _of_type(group, "opt_out")),
         Score("primary", "-_primary"),
@@ -71,7 +73,7 @@ def _score(rule: Rule, group: FieldGroup, entity: EntityType) -> Score:
         "valid": _faults(group),
         "most_recent": f"coalesce(-{_DATED}, {_LAST})",
         "oldest": f"coalesce({_DATED}, epoch_us(_updated_at), {_LAST})",
-        "most_frequent": "-_votes",
+        "most_frequent": VOTES,
         "most_complete": f"-({_completeness(group)})",
         "longest": f"-({length})",
         "shortest": length,
