@@ -51,3 +51,8 @@ class MissingStageError(MdmError):
 
 class RunHeldError(MdmError):
     """The safety gate held a result until someone accepts it."""
+
+
+def is_out_of_memory(error: BaseException) -> bool:
+    """Splink and Arrow wrap DuckDB's error in types of their own, and keep only its text."""
+    return isinstance(error, MemoryError) or "Out of Memory Error" in str(error)

@@ -73,6 +73,11 @@ class EntityType(Section):
     def unique_sources(self) -> list[str]:
         return [name for name, source in self.sources.items() if source.unique]
 
+    @property
+    def reference_targets(self) -> list[str]:
+        """The sources, of this entity type or another, that its sources refer to."""
+        return sorted({target for source in self.sources.values() for target in source.references.values()})
+
     def fields_of(self, *types: FieldType) -> list[str]:
         return [name for name, field in self.fields.items() if field.type in types]
 

@@ -21,7 +21,7 @@ class Engine(ABC):
     data to Python, so their results must not grow with the data.
     """
 
-    #: Splink's predictions are a view, and so follow the tables that they are made from.
+    #: Splink's predictions are a view, and so follow the tables that they are made from. It may be switched off.
     splink_makes_views = False
 
     @abstractmethod
@@ -72,6 +72,10 @@ class Engine(ABC):
     def has(self, *tables: str) -> bool:
         """Whether all these are named already. An engine that cannot tell says no, and they are made again."""
         return False
+
+    def memory_limit(self) -> int | None:
+        """In bytes. None where the work is spread over machines."""
+        return None
 
     def scan(self, files: Sequence[Path]) -> str:
         """SQL for the FROM clause of some of a stored table's files."""

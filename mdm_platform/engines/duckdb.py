@@ -13,9 +13,12 @@ from mdm_platform.config.engine import Limits
 from mdm_platform.engines.base import BatchFunction, Engine, GroupFunction, T
 from mdm_platform.engines.layers import layers_of, scan_in_duckdb, visible_rows
 from mdm_platform.engines.sql import text
+from mdm_platform.prefetch import mapped_ahead
 
 #: One row group. DuckDB copies the rows of a smaller insert twice.
 _BATCH_ROWS = 122_880
+#: So many batches are worked on at once. Each takes memory that the limit does not cover.
+_MOST_BATCHES = 4
 # Large dictionaries take a quarter of the time of a write, and save little space.
 # Small row groups need less memory, and let every core share the reading of a small table.
 _PARQUET = "format parquet, dictionary_size_limit 2048, row_group_size 32768"
@@ -73,9 +76,12 @@ class DuckDBEngine(Engine):
             raise CancelledError
         return getattr(self._of_task, "connection", self._connection)
 
+    def memory_limit(self) -> int:
+        return memory_limit(self.connection)
+
     def remember_footers(self) -> None:
         """For many queries on files that are not replaced. A large file's footer takes longer than a small query."""
-        self.connection.execute("set parquet_metadata_cache = true")
+        self.connection.execute("set global parquet_metadata_cache = true")
 
     def create(self, table: str, sql: str) -> None:
         if table in self._kinds:
@@ -131,7 +137,8 @@ class DuckDBEngine(Engine):
     def map_batches(self, table: str, sql: str, function: BatchFunction, schema: pa.Schema) -> None:
         with self.connection.cursor() as reader:
             batches = reader.sql(sql).to_arrow_reader(_BATCH_ROWS)
-            self._gather(table, (pa.table(function(batch)) for batch in batches), schema)
+            results = mapped_ahead(function, batches, min(self._threads(), _MOST_BATCHES))
+            self._gather(table, map(pa.table, results), schema)
 
     def map_groups(self, table: str, sql: str, by: str, function: GroupFunction, schema: pa.Schema) -> None:
         self.create("_grouped", sql)
@@ -166,9 +173,11 @@ class DuckDBEngine(Engine):
         self.create(table, f"select {rank} * {step} as {column}, * from ({sql})")
 
     def splink_api(self) -> Any:
+        from splink import DuckDBAPI
+
         from mdm_platform.engines.splink_views import SplinkViews
 
-        return SplinkViews(connection=self.connection)
+        return (SplinkViews if self.splink_makes_views else DuckDBAPI)(connection=self.connection)
 
     def close(self) -> None:
         self.connection.close()

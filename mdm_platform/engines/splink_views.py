@@ -13,4 +13,4 @@ class SplinkViews(DuckDBAPI):
         return f"create or replace view {physical_name} as {sql}"
 
     def delete_table_from_database(self, name: str) -> None:
-        """Splink drops a step once the next is made, but a view still needs it. Views hold no rows, so they can stay."""
+        """Splink drops a step once the next is made, but a view still needs it. Views hold no rows, and can stay."""

@@ -4,7 +4,7 @@ import errno
 
 import duckdb
 
-from mdm_platform.errors import MdmError
+from mdm_platform.errors import MdmError, is_out_of_memory
 
 _NO_ROOM = ("No space left on device", "Disk quota exceeded", "database or disk is full", "File too large")
 
@@ -20,8 +20,7 @@ def as_expected(error: BaseException) -> MdmError | None:
         return MdmError("A database could not be written. Check that the disk has room, and try again.")
     if isinstance(error, duckdb.InterruptException) or str(error) == "Query interrupted":
         return MdmError("Interrupted.")
-    # Splink wraps DuckDB's errors in the same way.
-    if isinstance(error, MemoryError) or "Out of Memory Error" in str(error):
+    if is_out_of_memory(error):
         return MdmError(
             "Memory or spill space ran out. The last snapshot is still current. "
             "Free some disk space, or raise limits.memory or lower limits.threads in mdm.yaml."

@@ -58,8 +58,7 @@ class Inputs:
         for name, entity in settings.entities.items():
             shaping = entity.model_dump(mode="json", exclude={"quality": {"expectations"}})
             # A reference's golden column is named after the entity type that has its source.
-            targets = sorted({target for source in entity.sources.values() for target in source.references.values()})
-            shaping["refers_to"] = [settings.owners[target] for target in targets]
+            shaping["refers_to"] = [settings.owners[target] for target in entity.reference_targets]
             methods[name] = digest_of([common, tools, shaping, stages[name]], 16)
             rulings = [decided.get(name, 0), lists_digest(project, name)]
             made_from[name] = [shaping, rulings], [load for source in entity.sources for load in loads[source]]

@@ -113,13 +113,11 @@ class Queries:
         engine.create("raw_features", self._raw_sql)
 
     def _build_features(self, engine: PreparedEngine) -> None:
-        """The batch's `build_features`, with as few of its joins as these records need, for those are most of the time."""
+        """The batch's `build_features`, with only the joins that these records need, as joins are slow."""
         recipe, features = self._basis.recipe, engine.table("raw_features")
         # Most records have no generic value, and no second email or phone.
-        several = filter(None, recipe.identifying.values())
-        is_plain = not len(engine.table("generic_values")) and all(
-            features[one].null_count == len(features) for one in several
-        )
+        several = [features[one] for one in recipe.identifying.values() if one]
+        is_plain = not len(engine.table("generic_values")) and all(one.null_count == len(one) for one in several)
         if recipe.vectors or recipe.weighed_words or not is_plain:
             features = engine.arrow(self._features_sql[is_plain])
         for feature in recipe.name_forms:
@@ -140,9 +138,8 @@ class Queries:
             )
             for feature in self._counted
         }
-        return pa.table(dict(zip(features.schema.names, features.columns, strict=True)) | frequencies).select(
-            self._profile_columns
-        )
+        columns = dict(zip(features.schema.names, features.columns, strict=True)) | frequencies
+        return pa.table({column: columns[column] for column in self._profile_columns})
 
     def _standardize(self, rid: int, arrival: Arrival) -> dict[str, Any]:
         row = standardize_record(self._basis.entity, self._conventions, arrival.source, arrival.values)

@@ -55,8 +55,7 @@ def resolve_references(
     for other, sources in _referenced_sources(settings, entity_name).items():
         found = [lookup.entity_id(source, referring_column(source), (outdated or {}).get(source)) for source in sources]
         columns[reference_column(other)] = f"coalesce({', '.join(found)})"
-    targets = {target for source in entity.sources.values() for target in source.references.values()}
-    for target in sorted(targets & entity.sources.keys()):
+    for target in sorted(entity.sources.keys() & entity.reference_targets):
         lookup.expect_own_key(target, referring_column(target))
     if not lookup.orphaned:
         engine.create("related", "select _rid, false as _is_orphan from standardized limit 0")
@@ -154,8 +153,7 @@ class _Lookup:
 
 def _referenced_sources(settings: Settings, entity_name: str) -> dict[str, list[str]]:
     referenced: dict[str, list[str]] = {}
-    sources = settings.entities[entity_name].sources.values()
-    for target in sorted({target for source in sources for target in source.references.values()}):
+    for target in settings.entities[entity_name].reference_targets:
         if settings.owners[target] != entity_name:
             referenced.setdefault(settings.owners[target], []).append(target)
     return referenced

@@ -1,9 +1,14 @@
+import threading
+from functools import partial
+
 import pyarrow as pa
 import pyarrow.parquet as pq
 import pytest
 
+from mdm_platform.config.engine import Limits
 from mdm_platform.engines import DuckDBEngine
 from mdm_platform.engines.duckdb import safe_memory
+from mdm_platform.stages.joining import in_rounds
 
 VARIED = "select range as n, md5(range::varchar) as hashed, range / 7 as share from range(5000)"
 
@@ -29,3 +34,53 @@ def test_groups_arrive_whole_even_after_a_failed_attempt():
             engine.map_groups("sizes", groups, "g", lambda rows: rows["absent"], schema)
         engine.map_groups("sizes", groups, "g", lambda rows: pa.table({"size": [len(rows)]}), schema)
         assert engine.rows("select * from sizes") == [{"size": 10}] * 7
+
+
+def test_tasks_side_by_side_replace_their_own_tables_at_the_same_time():
+    schema, both_at_work = pa.schema([("n", pa.int64())]), threading.Barrier(2, timeout=60)
+
+    def meet(batch):
+        both_at_work.wait()
+        return batch
+
+    def make(table, rows):
+        engine.create(table, f"select range as n from range({rows})")
+        engine.map_batches(table, f"select n from {table}", meet, schema)
+        return engine.count(table)
+
+    with DuckDBEngine(limits=Limits(threads=2)) as engine:
+        assert engine.side_by_side([partial(make, "few", 3), partial(make, "more", 5)]) == [3, 5]
+        assert (engine.count("few"), engine.count("more")) == (3, 5)
+
+
+def test_a_task_that_fails_stops_the_other_and_leaves_the_engine_usable():
+    begun = threading.Event()
+
+    def fail():
+        begun.wait(60)
+        raise KeyError("first")
+
+    def never_end():
+        begun.set()
+        while True:
+            engine.scalar("select 1")
+
+    with DuckDBEngine(limits=Limits(threads=2)) as engine:
+        with pytest.raises(KeyError, match="first"):
+            engine.side_by_side([fail, never_end])
+        assert engine.scalar("select 2") == 2
+
+
+def test_every_row_of_many_batches_is_mapped_once():
+    schema = pa.schema([("n", pa.int64())])
+    with DuckDBEngine(limits=Limits(threads=2)) as engine:
+        engine.map_batches("mapped", "select range as n from range(900000)", lambda batch: batch, schema)
+        assert engine.rows("select count(*) as rows, count(distinct n) as seen from mapped") == [
+            {"rows": 900_000, "seen": 900_000}
+        ]
+
+
+@pytest.mark.parametrize(("memory", "sizes"), [("8GB", [10]), ("600MB", [4, 4, 2])])
+def test_with_less_memory_fewer_tables_are_joined_at_once(memory, sizes):
+    with DuckDBEngine(limits=Limits(memory=memory)) as engine:
+        assert [len(joins) for joins in in_rounds(engine, range(10), 1_000_000, at_least=4)] == sizes

@@ -2,10 +2,12 @@ import csv
 import random
 from collections import Counter
 
+import duckdb
 import pytest
 
 from benchmarks.generate import generate
-from mdm_platform.stages.linkage import link
+from mdm_platform.engines import DuckDBEngine
+from mdm_platform.stages.linkage import link, scoring
 from mdm_platform_tests.support.matching import entity_type, groups, parse, resolve, sets, stage
 
 FIELDS = {
@@ -34,6 +36,28 @@ def test_households_and_switchboards_are_resolved_without_labels(engine, tmp_pat
     right = sum(pairs(Counter(truth[record] for record in group).values()) for group in found)
     assert right / pairs(map(len, found)) > 0.98
     assert right / pairs(Counter(truth.values()).values()) > 0.93
+
+
+@pytest.mark.parametrize("hindrance", ["slices", "memory"])
+def test_scores_are_the_same_in_slices_and_after_memory_ran_out(tmp_path, contacts, monkeypatch, hindrance):
+    def scores(engine, model):
+        stage(engine, CONTACT, contacts[0][:400])
+        linkage = link(engine, CONTACT, model=model, scratch=tmp_path)
+        return linkage.model_folder, engine.rows("select * from scored order by left_rid, right_rid")
+
+    class Cramped(DuckDBEngine):
+        def map_batches(self, table, *arguments):
+            if table.startswith("scored") and self.splink_makes_views:
+                raise duckdb.OutOfMemoryException("Out of Memory Error: failed to pin block")
+            super().map_batches(table, *arguments)
+
+    with DuckDBEngine() as engine:
+        model, expected = scores(engine, None)
+    if hindrance == "slices":
+        monkeypatch.setattr(scoring, "_MEASURED_PAIRS", len(expected) // 3)
+    with Cramped() if hindrance == "memory" else DuckDBEngine() as engine:
+        assert len(expected) > 100
+        assert scores(engine, model)[1] == expected
 
 
 def test_a_model_is_replaced_when_the_data_outgrows_it(engine, tmp_path, contacts):

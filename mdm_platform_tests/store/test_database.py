@@ -1,4 +1,5 @@
 import shutil
+import time
 
 import pytest
 
@@ -35,3 +36,15 @@ def test_a_wrong_url_is_refused_without_showing_its_password(living, monkeypatch
     with pytest.raises(InputError, match=r"must look like|does not hold a URL") as refused:
         Store.open(living.project)
     assert "secret" not in str(refused.value)
+
+
+def test_a_server_soon_reads_a_database_that_was_put_in_the_place_of_its_own(living, tmp_path):
+    database = living.store.root / "control.db"
+    shutil.copyfile(database, tmp_path / "earlier.db")
+    living.load("crm", people(2))
+    served = Store.open(living.project, pooled=True)
+    assert len(served.loads.all()) == 1
+    (tmp_path / "earlier.db").replace(database)
+    time.sleep(1.1)
+    assert served.loads.all() == []
+    served.database.dispose()

@@ -52,8 +52,7 @@ def generic_values_sql(entity: EntityType, values: str) -> str:
 
 def referenced_sources(entity: EntityType) -> list[str]:
     """References to another entity type's sources are relations, and link nothing."""
-    targets = {target for source in entity.sources.values() for target in source.references.values()}
-    return sorted(targets & set(entity.sources))
+    return [target for target in entity.reference_targets if target in entity.sources]
 
 
 def rule_values_sql(entity: EntityType, rule: ExactRule) -> str:

@@ -32,7 +32,10 @@ class Mixture:
         )
 
     def lookalike_odds(self, ratios: Floats) -> Floats:
-        """Each sort's odds against strangers. The `ratios` m / u have a row for each comparison, and a column a pair."""
+        """Each sort's odds against strangers.
+
+        `ratios` holds m / u, in a row for each comparison and a column for each pair.
+        """
         odds = np.empty((len(self.priors), ratios.shape[1]))
         for sort, shares in enumerate(self.shares):
             odds[sort] = 2.0 ** self.priors[sort]

@@ -9,6 +9,7 @@ import pyarrow as pa
 
 from mdm_platform.engines import Engine
 from mdm_platform.engines.sql import text
+from mdm_platform.errors import is_out_of_memory
 from mdm_platform.stages.linkage.learning.forest import Forest, learnt_bits
 from mdm_platform.stages.linkage.mixture import Floats, Mixture, probability
 from mdm_platform.stages.linkage.model import Model, Parameters
@@ -19,7 +20,7 @@ from mdm_platform.stages.linkage.splink_input import features_in, stage_pairs
 _FINE_SLOPE = settings("training")["fine_slope"]
 
 #: A measured pair takes as much memory as a record, so no more than this many are scored at once.
-_MEASURED_PAIRS = 4_000_000
+_MEASURED_PAIRS = 5_000_000
 
 _NUDGE = 1e-8
 
@@ -96,16 +97,27 @@ class PairScorer:
         self._engine.view(into, " union all ".join(f"select * from {part}" for part in parts))
 
     def _score_slice(self, pairs: str, into: str) -> None:
+        engine = self._engine
+        working = stage_pairs(engine, self._recipe, pairs)
+        try:
+            self._predict(into)
+        except Exception as error:
+            if not (engine.splink_makes_views and is_out_of_memory(error)):
+                raise
+            # Through views all the joins are in one query. With tables that takes longer, but in less memory.
+            engine.splink_makes_views = False
+            del self._splink
+            self._predict(into)
+        engine.drop(*working)
+
+    def _predict(self, into: str) -> None:
         engine, recipe, model = self._engine, self._recipe, self._model
-        working = stage_pairs(engine, recipe, pairs)
         linker, api = self._splink
         if not (self._predictions and engine.splink_makes_views):
             self._predictions = linker.inference.predict(warning_mode="never").physical_name
-        evidence = _evidence_sql(recipe, model, self._predictions)
         weighing = partial(weigh, Mixture.of(recipe, model.lookalike_priors), model.forest)
-        engine.map_batches(into, evidence, weighing, scored_schema(recipe))
+        engine.map_batches(into, _evidence_sql(recipe, model, self._predictions), weighing, scored_schema(recipe))
         api.delete_tables_created_by_splink_from_db()
-        engine.drop(*working)
 
     @cached_property
     def _splink(self) -> tuple[Any, Any]:

@@ -62,8 +62,7 @@ def open_sources(engine: Engine, entity: EntityType, loads: Mapping[str, Sequenc
 
 def value_columns(entity: EntityType) -> list[str]:
     """The fields and references, which are all that a golden record is made of."""
-    targets = {target for source in entity.sources.values() for target in source.references.values()}
-    return [*entity.fields, *sorted(map(referring_column, targets))]
+    return [*entity.fields, *sorted(map(referring_column, entity.reference_targets))]
 
 
 def source_values(

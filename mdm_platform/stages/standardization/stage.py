@@ -82,7 +82,7 @@ def clean_failed_sql(column: str, prefix: str = "") -> str:
 
 def _clean(engine: Engine, entity: EntityType, conventions: Conventions, records: str) -> _Query:
     locating = add_row_conventions(engine, _LOCATED, entity, conventions, records)
-    rounds = in_rounds(list(typed_fields(entity).items()), engine.count(records), at_least=4)
+    rounds = in_rounds(engine, list(typed_fields(entity).items()), engine.count(records), at_least=5)
     for fields in rounds:
         so_far = _LOCATED if fields is rounds[0] else _PARTLY
         columns = {column: f"records.{name(column)}" for column in engine.schema(so_far).names}

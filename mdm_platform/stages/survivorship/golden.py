@@ -85,7 +85,7 @@ def _of_several_records(engine: Engine, outcome: Outcome) -> str:
         select _entity, entity_id, list_sort(list(source || ':' || source_id)) as source_ids
         from {MEMBERS} group by _entity, entity_id)"""
     entities = engine.scalar(f"select count(*) from {MEMBERS} where _rid = _entity")
-    for joined in in_rounds(list(dict.fromkeys(outcome.columns.values())), entities, at_least=3):
+    for joined in in_rounds(engine, list(dict.fromkeys(outcome.columns.values())), entities, at_least=3):
         added = ", ".join(names(engine.schema(table).names[1:], table) for table in joined)
         joins = " ".join(f"left join {table} on {table}._entity = winners._entity" for table in joined)
         engine.create(_WINNERS, f"select winners.*, {added} from {winners} winners {joins}")
