@@ -21,7 +21,7 @@ class Engine(ABC):
     data to Python, so their results must not grow with the data.
     """
 
-    #: Splink's predictions are a view, and so follow the tables that they are made from. It may be switched off.
+    #: Whether Splink's steps are views and not tables. Scoring turns this off if memory runs out.
     splink_makes_views = False
 
     @abstractmethod

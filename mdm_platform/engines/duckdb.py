@@ -1,8 +1,9 @@
 """The default engine: a private in-memory DuckDB that spills to a scratch folder."""
 
 import threading
-from collections.abc import Callable, Iterable, Sequence
-from concurrent.futures import CancelledError, ThreadPoolExecutor
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from concurrent.futures import CancelledError, ThreadPoolExecutor, as_completed
+from contextlib import ExitStack
 from pathlib import Path
 from typing import Any
 
@@ -15,10 +16,12 @@ from mdm_platform.engines.layers import layers_of, scan_in_duckdb, visible_rows
 from mdm_platform.engines.sql import text
 from mdm_platform.prefetch import mapped_ahead
 
-#: One row group. DuckDB copies the rows of a smaller insert twice.
-_BATCH_ROWS = 122_880
-#: So many batches are worked on at once. Each takes memory that the limit does not cover.
-_MOST_BATCHES = 4
+#: DuckDB copies the rows of an insert twice, unless they fill a row group.
+_ROW_GROUP = 122_880
+#: An interrupted run waits for the batches that are being worked on, so they are smaller.
+_BATCH_ROWS = _ROW_GROUP // 4
+#: The most threads that work on batches. Their memory comes on top of the engine's limit.
+_MOST_BATCH_THREADS = 4
 # Large dictionaries take a quarter of the time of a write, and save little space.
 # Small row groups need less memory, and let every core share the reading of a small table.
 _PARQUET = "format parquet, dictionary_size_limit 2048, row_group_size 32768"
@@ -42,6 +45,25 @@ def safe_memory(usual: int) -> int:
 def _building(table: str) -> str:
     """What a table is called until it is whole, and takes the place of any other of its name."""
     return f"_building_{table}"
+
+
+def _streamed(query: duckdb.DuckDBPyRelation) -> Iterator[pa.RecordBatch]:
+    """Arrow reports a query that fails late as an OSError, whose text is shown and logged. It may quote the data."""
+    try:
+        yield from query.to_arrow_reader(_BATCH_ROWS)
+    except OSError as error:
+        raise duckdb.Error(str(error)) from None
+
+
+def _in_row_groups(parts: Iterable[pa.Table]) -> Iterator[pa.Table]:
+    waiting: list[pa.Table] = []
+    for part in parts:
+        waiting.append(part)
+        if sum(map(len, waiting)) >= _ROW_GROUP:
+            yield pa.concat_tables(waiting, promote_options="permissive")
+            waiting = []
+    if waiting:
+        yield pa.concat_tables(waiting, promote_options="permissive")
 
 
 class DuckDBEngine(Engine):
@@ -136,8 +158,8 @@ class DuckDBEngine(Engine):
 
     def map_batches(self, table: str, sql: str, function: BatchFunction, schema: pa.Schema) -> None:
         with self.connection.cursor() as reader:
-            batches = reader.sql(sql).to_arrow_reader(_BATCH_ROWS)
-            results = mapped_ahead(function, batches, min(self._threads(), _MOST_BATCHES))
+            batches = _streamed(reader.sql(sql))
+            results = mapped_ahead(function, batches, min(self._threads(), _MOST_BATCH_THREADS))
             self._gather(table, map(pa.table, results), schema)
 
     def map_groups(self, table: str, sql: str, by: str, function: GroupFunction, schema: pa.Schema) -> None:
@@ -156,17 +178,22 @@ class DuckDBEngine(Engine):
     def side_by_side(self, tasks: Sequence[Callable[[], T]]) -> list[T]:
         ended = threading.Event()
 
-        def done(task: Callable[[], T]) -> T:
-            self._of_task.ended = ended
-            with self._connection.cursor() as self._of_task.connection:
-                return task()
+        def done(task: Callable[[], T], cursor: duckdb.DuckDBPyConnection) -> T:
+            self._of_task.ended, self._of_task.connection = ended, cursor
+            return task()
 
         # One query can use every core, so a second task is enough to fill the time that the first spends in Python.
-        with ThreadPoolExecutor(min(self._threads(), 2)) as pool:
+        with ExitStack() as opened, ThreadPoolExecutor(min(self._threads(), 2)) as pool:
+            cursors = [opened.enter_context(self._connection.cursor()) for _ in tasks]
             try:
-                return list(pool.map(done, tasks))
+                results = [pool.submit(done, task, cursor) for task, cursor in zip(tasks, cursors, strict=True)]
+                for result in as_completed(results):
+                    result.result()
             finally:
                 ended.set()
+                for cursor in cursors:
+                    cursor.interrupt()
+        return [result.result() for result in results]
 
     def number(self, table: str, sql: str, *, order_by: Sequence[str], column: str, step: int = 1) -> None:
         rank = f"row_number() over (order by {', '.join(order_by)})"
@@ -195,7 +222,7 @@ class DuckDBEngine(Engine):
     def _gather(self, table: str, parts: Iterable[pa.Table], schema: pa.Schema) -> None:
         self.connection.execute(f"drop table if exists {_building(table)}")
         self.connection.from_arrow(schema.empty_table()).create(_building(table))
-        for part in parts:
+        for part in _in_row_groups(parts):
             self.connection.from_arrow(part).insert_into(_building(table))
         self._adopt(table)
 

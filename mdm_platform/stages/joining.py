@@ -9,9 +9,9 @@ from mdm_platform.engines import Engine
 T = TypeVar("T")
 
 _MOST_ROUNDS = 4
-#: The rows of all the tables that one query joins to.
+#: The most rows that one query joins to, over all its tables.
 _ROWS_AT_ONCE = 12_000_000
-#: Each of those needs so much of the engine's memory limit. With a quarter of it, a million contacts run out.
+#: Memory to allow for a joined row. With 60 bytes, a million contacts run out of memory.
 _BYTES_A_ROW = 240
 
 

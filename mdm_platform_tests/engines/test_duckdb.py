@@ -1,6 +1,7 @@
 import threading
 from functools import partial
 
+import duckdb
 import pyarrow as pa
 import pyarrow.parquet as pq
 import pytest
@@ -8,6 +9,7 @@ import pytest
 from mdm_platform.config.engine import Limits
 from mdm_platform.engines import DuckDBEngine
 from mdm_platform.engines.duckdb import safe_memory
+from mdm_platform.pipeline.failures import as_expected
 from mdm_platform.stages.joining import in_rounds
 
 VARIED = "select range as n, md5(range::varchar) as hashed, range / 7 as share from range(5000)"
@@ -63,11 +65,11 @@ def test_a_task_that_fails_stops_the_other_and_leaves_the_engine_usable():
     def never_end():
         begun.set()
         while True:
-            engine.scalar("select 1")
+            engine.scalar("select max(hash(range)) from range(10000000)")
 
     with DuckDBEngine(limits=Limits(threads=2)) as engine:
         with pytest.raises(KeyError, match="first"):
-            engine.side_by_side([fail, never_end])
+            engine.side_by_side([never_end, fail])
         assert engine.scalar("select 2") == 2
 
 
@@ -78,6 +80,13 @@ def test_every_row_of_many_batches_is_mapped_once():
         assert engine.rows("select count(*) as rows, count(distinct n) as seen from mapped") == [
             {"rows": 900_000, "seen": 900_000}
         ]
+
+
+def test_a_query_that_fails_on_a_late_row_is_not_an_error_to_show_and_log():
+    query = "select cast(case when range = 2900000 then 'Ann Lee' else '1' end as bigint) as n from range(3000000)"
+    with DuckDBEngine() as engine, pytest.raises(duckdb.Error) as raised:
+        engine.map_batches("mapped", query, lambda batch: batch, pa.schema([("n", pa.int64())]))
+    assert as_expected(raised.value) is None
 
 
 @pytest.mark.parametrize(("memory", "sizes"), [("8GB", [10]), ("600MB", [4, 4, 2])])

@@ -113,6 +113,7 @@ class PairScorer:
     def _predict(self, into: str) -> None:
         engine, recipe, model = self._engine, self._recipe, self._model
         linker, api = self._splink
+        # A view that was made for earlier pairs already reads the new ones.
         if not (self._predictions and engine.splink_makes_views):
             self._predictions = linker.inference.predict(warning_mode="never").physical_name
         weighing = partial(weigh, Mixture.of(recipe, model.lookalike_priors), model.forest)

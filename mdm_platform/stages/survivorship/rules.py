@@ -13,7 +13,7 @@ from mdm_platform.stages.survivorship.field_groups import FieldGroup
 
 #: Null for a record of unknown age.
 _DATED = "epoch_us(_dated_at)"
-#: Stands for minus the number of records that cast the same `ballots`, which ranking counts.
+#: Not SQL, but a marker. Ranking puts in its place minus the number of records with the same `ballots`.
 VOTES = "votes"
 _LAST = "9223372036854775807"
 _MICROSECONDS_A_DAY = 86_400_000_000
