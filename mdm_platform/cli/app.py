@@ -1,5 +1,6 @@
 """Assembles the commands, and turns expected failures into a message and an exit code."""
 
+import atexit
 import gc
 import logging
 import sys
@@ -60,8 +61,10 @@ for _module in _MODULES:
 def main(arguments: list[str] | None = None) -> None:
     # Dagster's log is a database, and on a full disk each line that it loses would print a traceback.
     logging.raiseExceptions = False
-    # Loading our libraries makes many objects and little garbage, so Python need not look for cycles so often.
+    # Loading our libraries makes many objects and little garbage, so Python need not look for cycles so often,
+    # nor at exit.
     gc.set_threshold(100_000)
+    atexit.register(gc.freeze)
     try:
         app(arguments, prog_name="mdm")
     except Exception as error:

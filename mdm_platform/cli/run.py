@@ -1,7 +1,5 @@
 """`mdm resolve`, `mdm run` and `mdm plan`."""
 
-import atexit
-import gc
 from dataclasses import replace
 from functools import partial
 from pathlib import Path
@@ -59,7 +57,6 @@ def resolve(
 ) -> None:
     """Turn files into golden records. Call it again with newer files of the same names, and the IDs last."""
     acceptance = _acceptance(accept, plan)
-    _collect_less_garbage()
     from mdm_platform.cli.materializing import load_and_run
     from mdm_platform.pipeline.intake import load_extracts
     from mdm_platform.store.files import lock
@@ -82,7 +79,6 @@ def run(
 ) -> None:
     """Load what is new, and materialize the Dagster assets."""
     acceptance = _acceptance(accept, plan)
-    _collect_less_garbage()
     from mdm_platform.cli.materializing import load_and_run
     from mdm_platform.pipeline.intake import load_new
 
@@ -93,7 +89,6 @@ def plan(
     project: ProjectOption = HERE, entity: EntityOption = None, full: FullOption = False, engine: EngineOption = None
 ) -> None:
     """Show what `mdm run` would change. Nothing is stored."""
-    _collect_less_garbage()
     from mdm_platform.cli.display.plans import show_plan
     from mdm_platform.cli.display.progress import Progress
     from mdm_platform.pipeline.starting import plan_project
@@ -119,12 +114,6 @@ def _acceptance(accept: bool, plan: str | None) -> bool | str:
     if plan is not None and not accept:
         raise InputError("--plan names the plan to accept, so it needs --accept.")
     return accept if plan is None else plan
-
-
-def _collect_less_garbage() -> None:
-    # Imports make many objects and no garbage, so frequent collections, and the one at exit, only cost time.
-    gc.set_threshold(50_000)
-    atexit.register(gc.freeze)
 
 
 def _open(folder: Path, engine: str | None = None) -> "Project":

@@ -78,6 +78,11 @@ class EntityType(Section):
         """The sources, of this entity type or another, that its sources refer to."""
         return sorted({target for source in self.sources.values() for target in source.references.values()})
 
+    @property
+    def own_targets(self) -> list[str]:
+        """The `reference_targets` that are its own sources. Only references to these link records."""
+        return [target for target in self.reference_targets if target in self.sources]
+
     def fields_of(self, *types: FieldType) -> list[str]:
         return [name for name, field in self.fields.items() if field.type in types]
 

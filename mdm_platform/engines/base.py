@@ -4,7 +4,7 @@ from abc import ABC, abstractmethod
 from collections.abc import Callable, Sequence
 from pathlib import Path
 from types import TracebackType
-from typing import Any, Self, TypeVar
+from typing import Any, ClassVar, Self, TypeVar
 
 import pyarrow as pa
 
@@ -21,8 +21,8 @@ class Engine(ABC):
     data to Python, so their results must not grow with the data.
     """
 
-    #: Whether Splink's steps are views and not tables. Scoring turns this off if memory runs out.
-    splink_makes_views = False
+    #: Whether `splink_api` may be asked to be `lazy`.
+    can_be_lazy: ClassVar[bool] = False
 
     @abstractmethod
     def create(self, table: str, sql: str) -> None:
@@ -63,8 +63,8 @@ class Engine(ABC):
         """Create a table from a query, with a BIGINT column: each row's rank in a total order, times `step`."""
 
     @abstractmethod
-    def splink_api(self) -> Any:
-        """A Splink backend that sees this engine's tables."""
+    def splink_api(self, *, lazy: bool = False) -> Any:
+        """A Splink backend that sees this engine's tables. A `lazy` one makes views where it would make tables."""
 
     @abstractmethod
     def close(self) -> None: ...

@@ -4,6 +4,7 @@ import threading
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from concurrent.futures import CancelledError, ThreadPoolExecutor, as_completed
 from contextlib import ExitStack
+from functools import cached_property
 from pathlib import Path
 from typing import Any
 
@@ -47,14 +48,6 @@ def _building(table: str) -> str:
     return f"_building_{table}"
 
 
-def _streamed(query: duckdb.DuckDBPyRelation) -> Iterator[pa.RecordBatch]:
-    """Arrow reports a query that fails late as an OSError, whose text is shown and logged. It may quote the data."""
-    try:
-        yield from query.to_arrow_reader(_BATCH_ROWS)
-    except OSError as error:
-        raise duckdb.Error(str(error)) from None
-
-
 def _in_row_groups(parts: Iterable[pa.Table]) -> Iterator[pa.Table]:
     waiting: list[pa.Table] = []
     for part in parts:
@@ -67,7 +60,7 @@ def _in_row_groups(parts: Iterable[pa.Table]) -> Iterator[pa.Table]:
 
 
 class DuckDBEngine(Engine):
-    splink_makes_views = True
+    can_be_lazy = True
 
     def __init__(self, scratch: Path | None = None, limits: Limits | None = None) -> None:
         """Without a scratch folder nothing spills, which suits readers."""
@@ -158,8 +151,8 @@ class DuckDBEngine(Engine):
 
     def map_batches(self, table: str, sql: str, function: BatchFunction, schema: pa.Schema) -> None:
         with self.connection.cursor() as reader:
-            batches = _streamed(reader.sql(sql))
-            results = mapped_ahead(function, batches, min(self._threads(), _MOST_BATCH_THREADS))
+            batches = reader.sql(sql).to_arrow_reader(_BATCH_ROWS)
+            results = mapped_ahead(function, batches, min(self._threads, _MOST_BATCH_THREADS))
             self._gather(table, map(pa.table, results), schema)
 
     def map_groups(self, table: str, sql: str, by: str, function: GroupFunction, schema: pa.Schema) -> None:
@@ -171,8 +164,7 @@ class DuckDBEngine(Engine):
                 return function(reader.sql(f"select * from _grouped where {by} = {number}").to_arrow_table())
 
         # NumPy and Arrow let go of the interpreter while they work.
-        with ThreadPoolExecutor(self._threads()) as pool:
-            self._gather(table, pool.map(mapped, numbers), schema)
+        self._gather(table, mapped_ahead(mapped, numbers, self._threads), schema)
         self.drop("_grouped")
 
     def side_by_side(self, tasks: Sequence[Callable[[], T]]) -> list[T]:
@@ -183,7 +175,7 @@ class DuckDBEngine(Engine):
             return task()
 
         # One query can use every core, so a second task is enough to fill the time that the first spends in Python.
-        with ExitStack() as opened, ThreadPoolExecutor(min(self._threads(), 2)) as pool:
+        with ExitStack() as opened, ThreadPoolExecutor(min(self._threads, 2)) as pool:
             cursors = [opened.enter_context(self._connection.cursor()) for _ in tasks]
             try:
                 results = [pool.submit(done, task, cursor) for task, cursor in zip(tasks, cursors, strict=True)]
@@ -199,16 +191,17 @@ class DuckDBEngine(Engine):
         rank = f"row_number() over (order by {', '.join(order_by)})"
         self.create(table, f"select {rank} * {step} as {column}, * from ({sql})")
 
-    def splink_api(self) -> Any:
+    def splink_api(self, *, lazy: bool = False) -> Any:
         from splink import DuckDBAPI
 
         from mdm_platform.engines.splink_views import SplinkViews
 
-        return (SplinkViews if self.splink_makes_views else DuckDBAPI)(connection=self.connection)
+        return (SplinkViews if lazy else DuckDBAPI)(connection=self.connection)
 
     def close(self) -> None:
         self.connection.close()
 
+    @cached_property
     def _threads(self) -> int:
         return int(self.scalar("select current_setting('threads')"))
 

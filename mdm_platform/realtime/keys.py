@@ -9,7 +9,7 @@ from mdm_platform.config.entities import EntityType
 from mdm_platform.engines.sql import name, text
 from mdm_platform.realtime.basis import Basis
 from mdm_platform.stages.linkage.blocking import keys_for
-from mdm_platform.stages.linkage.exact import generic_values_sql, referenced_sources, rule_values_sql
+from mdm_platform.stages.linkage.exact import generic_values_sql, rule_values_sql
 from mdm_platform.stages.linkage.recipes import exclusive
 from mdm_platform.tables import referring_column
 
@@ -57,7 +57,7 @@ def ties_of(entity: EntityType) -> list[Tie]:
         keyed = f"select _rid, {key} from ({values})"
         generic = f"select {key} from ({generic_values_sql(entity, f'({values})')})"
         ties.append(Tie(f"same {' + '.join(rule.fields)}", keyed, keyed, generic, rule.within_days))
-    for target in referenced_sources(entity):
+    for target in entity.own_targets:
         own, other = f"case when source = {text(target)} then source_id end", name(referring_column(target))
         forward, back = f"key of {target}", f"reference to {target}"
         ties += [

@@ -55,7 +55,7 @@ def resolve_references(
     for other, sources in _referenced_sources(settings, entity_name).items():
         found = [lookup.entity_id(source, referring_column(source), (outdated or {}).get(source)) for source in sources]
         columns[reference_column(other)] = f"coalesce({', '.join(found)})"
-    for target in sorted(entity.sources.keys() & entity.reference_targets):
+    for target in entity.own_targets:
         lookup.expect_own_key(target, referring_column(target))
     if not lookup.orphaned:
         engine.create("related", "select _rid, false as _is_orphan from standardized limit 0")

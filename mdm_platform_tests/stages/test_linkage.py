@@ -46,8 +46,12 @@ def test_scores_are_the_same_in_slices_and_after_memory_ran_out(tmp_path, contac
         return linkage.model_folder, engine.rows("select * from scored order by left_rid, right_rid")
 
     class Cramped(DuckDBEngine):
+        def splink_api(self, *, lazy):
+            self.is_lazy = lazy
+            return super().splink_api(lazy=lazy)
+
         def map_batches(self, table, *arguments):
-            if table.startswith("scored") and self.splink_makes_views:
+            if table.startswith("scored") and self.is_lazy:
                 raise duckdb.OutOfMemoryException("Out of Memory Error: failed to pin block")
             super().map_batches(table, *arguments)
 

@@ -131,7 +131,7 @@ class BigQueryEngine(Engine):
     def map_groups(self, table: str, sql: str, by: str, function: GroupFunction, schema: pa.Schema) -> None:
         raise NotImplementedError(_SQL_ONLY)
 
-    def splink_api(self) -> Any:
+    def splink_api(self, *, lazy: bool = False) -> Any:
         raise NotImplementedError(_SQL_ONLY)
 
     def close(self) -> None:

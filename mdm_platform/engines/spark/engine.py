@@ -111,7 +111,7 @@ class SparkEngine(Engine):
         start = f.expr(f"array({', '.join(f'{start}L' for start in starts)})")[part.cast("int")]
         frame.withColumn(column, (start + place) * step).createOrReplaceTempView(table)
 
-    def splink_api(self) -> Any:
+    def splink_api(self, *, lazy: bool = False) -> Any:
         from splink import SparkAPI
 
         # Splink's other ways to keep a table need a checkpoint folder, which a whole Spark application shares.

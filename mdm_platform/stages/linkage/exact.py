@@ -34,7 +34,7 @@ def exact_links(engine: Engine, entity: EntityType) -> dict[str, int]:
         generic[label] = engine.count(f"rule_generic_{number}")
         usable = f"select * from rule_values_{number} where value not in (select value from rule_generic_{number})"
         links.append(_chain(usable, f"same {label}", within_days))
-    links += [_references(entity, target) for target in referenced_sources(entity)]
+    links += [_references(entity, target) for target in entity.own_targets]
     engine.create("exact_links", f"""
         select left_rid, right_rid, min(rule) as rule
         from ({" union all ".join(f"select * from ({sql})" for sql in links)})
@@ -48,11 +48,6 @@ def generic_values_sql(entity: EntityType, values: str) -> str:
     """From a table of a rule's values, those that too many strangers share."""
     limit = GENERIC_NAMES if _name_holder(entity) else GENERIC_PARTNERS
     return f"select value, records from ({holders_sql(f'select value, holder from {values}')}) where holders >= {limit}"
-
-
-def referenced_sources(entity: EntityType) -> list[str]:
-    """References to another entity type's sources are relations, and link nothing."""
-    return [target for target in entity.reference_targets if target in entity.sources]
 
 
 def rule_values_sql(entity: EntityType, rule: ExactRule) -> str:

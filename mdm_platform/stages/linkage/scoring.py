@@ -78,7 +78,7 @@ class PairScorer:
 
     def __init__(self, engine: Engine, recipe: Recipe, model: Model) -> None:
         self._engine, self._recipe, self._model = engine, recipe, model
-        self._predictions = ""
+        self._predictions, self._is_lazy = "", engine.can_be_lazy
 
     def score(self, pairs: str, into: str) -> None:
         """Score a table of (left_rid, right_rid).
@@ -102,10 +102,10 @@ class PairScorer:
         try:
             self._predict(into)
         except Exception as error:
-            if not (engine.splink_makes_views and is_out_of_memory(error)):
+            if not (self._is_lazy and is_out_of_memory(error)):
                 raise
             # Through views all the joins are in one query. With tables that takes longer, but in less memory.
-            engine.splink_makes_views = False
+            self._is_lazy = False
             del self._splink
             self._predict(into)
         engine.drop(*working)
@@ -114,7 +114,7 @@ class PairScorer:
         engine, recipe, model = self._engine, self._recipe, self._model
         linker, api = self._splink
         # A view that was made for earlier pairs already reads the new ones.
-        if not (self._predictions and engine.splink_makes_views):
+        if not (self._predictions and self._is_lazy):
             self._predictions = linker.inference.predict(warning_mode="never").physical_name
         weighing = partial(weigh, Mixture.of(recipe, model.lookalike_priors), model.forest)
         engine.map_batches(into, _evidence_sql(recipe, model, self._predictions), weighing, scored_schema(recipe))
@@ -125,7 +125,8 @@ class PairScorer:
         """A linker, and its backend. They know the staged tables by name, and so read whichever pairs are there."""
         from splink import Linker
 
-        api, settings = self._engine.splink_api(), splink_settings(self._recipe, self._model, self._engine)
+        api = self._engine.splink_api(lazy=self._is_lazy)
+        settings = splink_settings(self._recipe, self._model, self._engine)
         linker = Linker(api.register("splink_records"), settings, log_level=None, validate_settings=False)
         for feature in self._recipe.counted:
             linker.table_management.register_term_frequency_lookup(api.register(f"frequency_of_{feature}"), feature)
