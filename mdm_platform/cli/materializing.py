@@ -36,11 +36,16 @@ def load_and_run(project: Project, load: Loader, *, entity: str | None, full: bo
     """Wrong input, whether a file or a stage reveals it, leaves no load behind."""
     progress, store = _Keeping(project, entity), Store.open(project)
     _say_if_waiting(store)
-    with recorded_run(project, store) as record, writing(project, store), store.loads.provisional() as keep:
+    with (
+        recorded_run(project, store) as record,
+        writing(project, store),
+        store.loads.provisional() as keep,
+        ThreadPoolExecutor() as checking,
+    ):
         progress.keep_loads = keep
+        checking.submit(_check_current, store)
         start_validator(project_steps(project))
         with console.status("Loading"), ThreadPoolExecutor() as aside:
-            aside.submit(_check_current, store)
             aside.submit(_start_libraries, store)
             progress.loaded(load(project, store))
         from mdm_platform.orchestration.building import materialize

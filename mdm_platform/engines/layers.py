@@ -15,7 +15,7 @@ from pathlib import Path
 
 import pyarrow.parquet as pq
 
-from mdm_platform.engines.sql import names, text, texts
+from mdm_platform.engines.sql import name, names, text, texts
 
 #: Gives SQL for the FROM clause of some Parquet files.
 Scan = Callable[[Sequence[Path]], str]
@@ -85,17 +85,21 @@ def scan_in_duckdb(files: Sequence[Path]) -> str:
 
 
 def visible_rows(layers: Sequence[Layer], scan: Scan = scan_in_duckdb, where: str = "true") -> str:
-    """A query for the rows of these layers that no later one removes. It has the columns of the last.
+    """A query for the rows of these layers that meet a condition, and that no later layer removes.
 
-    A condition that few rows meet is best given here, as it is then tested first.
+    It has the columns of the last. There is one join for all the layers, so the planner can put a narrower one first.
     """
-    *lower, top = layers
-    if not lower:
+    top = layers[-1]
+    if len(layers) == 1:
         return f"select * from {scan(top.rows)} where {where}"
-    columns, key = top.columns, names(top.key)
-    selects = [
-        f"""select {names(columns, "stored")} from (select * from {scan(layer.rows)} where {where}) as stored
-        anti join {scan(removed_by(layers[above:]))} as removed using ({key})"""
-        for above, layer in enumerate(lower, 1)
-    ]
-    return " union all ".join([*selects, f"select {names(columns)} from {scan(top.rows)} where {where}"])
+    columns, key = top.columns, top.key
+    stored = " union all ".join(
+        f"select {names(columns)}, {place} as _layer from {scan(layer.rows)} where {where}"
+        for place, layer in enumerate(layers)
+    )
+    removed = " union all ".join(
+        f"select {names(key)}, {place} as _layer from {scan(layer.removed)}" for place, layer in enumerate(layers[1:], 1)
+    )
+    same = " and ".join(f"removed.{name(column)} = stored.{name(column)}" for column in key)
+    return f"""select {names(columns, "stored")} from ({stored}) as stored
+        anti join ({removed}) as removed on {same} and removed._layer > stored._layer"""

@@ -126,20 +126,22 @@ class Increment:
         if not over and not self.engine.count(keys):
             self.keep(table)
             return
-        folder, stack = self.folder(table), layers_of(self._stored(over or table))
-        stack.append(self._layer(rows, f"select * from {keys}"))
-        start, size = len(stack) - 1, max(stack[-1].size, LEAST_ROWS)
-        while start and size * _GROWTH > stack[start - 1].size:
-            start -= 1
-            size += stack[start].size
-        kept, merging = stack[:start], stack[start:]
+        engine, folder, stack = self.engine, self.folder(table), layers_of(self._stored(over or table))
+        engine.view("amending", rows)
+        start, size = len(stack), max(engine.count("amending"), engine.count(keys), LEAST_ROWS)
+        while start and size * _GROWTH > (below := stack[start - 1].size):
+            start, size = start - 1, size + below
+        kept, merging, removed = stack[:start], stack[start:], f"select * from {keys}"
+        if merging:
+            columns, key = (names(engine.schema(each).names) for each in ("amending", keys))
+            rows = f"""select {columns} from ({visible_rows(merging, engine.scan)}) as merging
+                anti join {keys} using ({key}) union all select {columns} from amending"""
         if not kept:
-            self.engine.write(visible_rows(merging, self.engine.scan), folder)
+            engine.write(rows, folder)
             return
-        top = merging[0]
-        if len(merging) > 1:
-            removed = f"select distinct * from {self.engine.scan(removed_by(merging))}"
-            top = self._layer(visible_rows(merging, self.engine.scan), removed)
+        if merging:
+            removed = f"select {key} from {engine.scan(removed_by(merging))} union select {key} from {keys}"
+        top = self._layer(rows, removed)
         folder.mkdir(parents=True)
         for file in (file for layer in kept for file in layer.files):
             files.link(str(file), str(folder / file.name))

@@ -6,6 +6,7 @@ All reading and placing of these folders goes through here, which is how state c
 import hashlib
 import json
 import os
+import threading
 from collections.abc import Iterator, Mapping
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass
@@ -35,6 +36,10 @@ Listing = dict[str, list[str]]
 _hashed: dict[tuple[int, int, int, int], str] = {}
 _MOST_REMEMBERED = 10_000
 _MOST_READERS = 8
+#: After each block, a thread waits for its turn in the interpreter. With small ones it stalls while another is busy.
+_BLOCK_BYTES = 32 << 20
+#: A thread that wants a whole snapshot checked waits for any that is at it, and then finds the checksums remembered.
+_hashing_snapshot = threading.Lock()
 
 
 @dataclass(frozen=True)
@@ -72,8 +77,12 @@ def checksum(file: Path) -> str:
 
 
 def hash_file(file: Path) -> str:
-    with file.open("rb") as opened:
-        return f"{file.stat().st_size}:{hashlib.file_digest(opened, 'sha256').hexdigest()}"
+    size, digest = file.stat().st_size, hashlib.sha256()
+    block = memoryview(bytearray(min(size + 1, _BLOCK_BYTES)))
+    with file.open("rb", buffering=0) as opened:
+        while length := opened.readinto(block):
+            digest.update(block[:length])
+    return f"{size}:{digest.hexdigest()}"
 
 
 def sealed_folders(root: Path) -> list[Path]:
@@ -158,7 +167,7 @@ def damage_in(folder: Path, part: str = "") -> Iterator[Damage]:
     if not part and folder.parent.name == "snapshots":
         # Reading every file is most of a small run on a large master. The checksums are remembered.
         largest_first = sorted(wanted, key=lambda name: -_size_in(listed[name][-1]))
-        with _readers() as readers:
+        with _hashing_snapshot, _readers() as readers:
             list(readers.map(lambda name: _problem(folder / name, listed[name]), largest_first))
     for name in wanted:
         if problem := _problem(folder / name, listed[name]):

@@ -24,6 +24,7 @@ from mdm_platform.store.catalogue import catalogue_of
 from mdm_platform.times import now
 
 _ROWS = schema.loads
+_UNPARSED = sa.select(*(sa.cast(each, sa.Text).label(each.name) if each.name == "details" else each for each in _ROWS.c))
 
 #: The origin of a load of records that came through the API.
 SUBMITTED = "submitted records"
@@ -132,12 +133,14 @@ class Loads:
         self._database = database
         self.folder = folder
         self._provisional = _Provisional()
+        #: A run asks for the loads many times, and a feed may have thousands. Each row is parsed only when it changes.
+        self._parsed: dict[int, tuple[sa.Row[Any], Load]] = {}
 
     def all(self, name: str | None = None) -> list[Load]:
         """In the order in which they apply, with withdrawn loads and repeats."""
-        query = sa.select(_ROWS) if name is None else sa.select(_ROWS).where(_ROWS.c.name == name)
+        query = _UNPARSED if name is None else _UNPARSED.where(_ROWS.c.name == name)
         with self._database.connect() as connection:
-            rows = connection.execute(query).mappings().all()
+            rows = connection.execute(query).all()
         stored = [self._stored(row) for row in rows]
         provisional = [load for load in self._provisional.loads if name in (None, load.name)]
         return _in_order([*stored, *provisional])
@@ -149,11 +152,14 @@ class Loads:
         once a late load comes between the two.
         """
         feeds: dict[str, list[Load]] = defaultdict(list)
+        seen: set[tuple[str, datetime]] = set()
         known = self.all(name)
         replaced = _replaced(known)
         for load in (load for load in known if not load.withdrawn and load.id not in replaced):
             loads = feeds[load.name]
-            loads[:] = [other for other in loads if other.as_of < load.as_of or not _is_read_again(other, load)]
+            if (load.name, load.as_of) in seen:
+                loads[:] = [other for other in loads if other.as_of < load.as_of or not _is_read_again(other, load)]
+            seen.add((load.name, load.as_of))
             if not loads or loads[-1].details.part != load.details.part or load.complete > loads[-1].complete:
                 loads.append(load)
         return [load for loads in feeds.values() for load in loads]
@@ -219,9 +225,12 @@ class Loads:
                 self._provisional.folder = None
                 self._provisional.clear()
 
-    def _stored(self, row: sa.RowMapping) -> Load:
-        withdrawn = self._provisional.withdrawn.get(row["id"], row["withdrawn"])
-        return Load.model_validate({**row, "withdrawn": withdrawn, "folder": self.folder / str(row["id"])})
+    def _stored(self, row: sa.Row[Any]) -> Load:
+        if (parsed := self._parsed.get(row.id)) is None or parsed[0] != row:
+            own = {"details": Details.model_validate_json(row.details), "folder": self.folder / str(row.id)}
+            parsed = self._parsed[row.id] = row, Load.model_validate(row._asdict() | own)
+        withdrawn = self._provisional.withdrawn.get(row.id)
+        return parsed[1] if withdrawn is None else parsed[1].model_copy(update={"withdrawn": withdrawn})
 
     def _scratch(self) -> AbstractContextManager[Path]:
         return scratch.working_folder(self.folder.parent / "scratch")

@@ -51,10 +51,10 @@ def _narrow(increment: Increment) -> None:
     A merged ID goes with its successor. Its live members are always among the successor's.
     """
     engine = increment.engine
-    members, registry, crosswalk = map(increment.earlier, ("id_members", "id_registry", "crosswalk"))
+    members, registry = map(increment.earlier, ("id_members", "id_registry"))
     engine.create("id_claimed", f"""
         with claimants as (
-            select source, source_id from {crosswalk} where {within("disturbed")}
+            select source, source_id from former_standardized
             union select source, source_id from changed_standardized
             union select source, {former_key_sql("source_id", "new_holder")} from handovers)
         select distinct entity_id from {members} semi join claimants using (source, source_id)""")  # fmt: skip

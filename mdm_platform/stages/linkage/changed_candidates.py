@@ -46,6 +46,7 @@ def revise_candidates(increment: Increment, entity: EntityType, linkage: Linkage
             select left_rid, right_rid, -rarity from ({proposals["old"]}) as taken where not {touching("changed_rids")}
         ) as signed group by left_rid, right_rid having sum(rarity) <> 0"""
     engine.create("reproposed", allowed_pairs(differences, entity.unique_sources, increment.whole("standardized")))
+    engine.create("lost", f"select * from ({proposals['old']}) as earlier where {touching('changed_rids')}")
     _revise_shortlists(increment, entity.matching.max_block_size)
     return by_key
 
@@ -109,7 +110,6 @@ def _gather_order(increment: Increment, linkage: Linkage, pools: list[Pool]) -> 
 def _revise_shortlists(increment: Increment, cut_off: int) -> None:
     """A pair is judged by all the pairs of both its ends, so this looks one step further than it revises."""
     engine, earlier = increment.engine, increment.earlier("proposed")
-    engine.create("lost", f"select * from {earlier} where {touching('changed_rids')}")
     engine.create("relisted", f"{ends_of('lost')} union {ends_of('reproposed')}")
     former = increment.cut("proposed", touching("relisted"))
     engine.create("consulted", f"{ends_of(former)} union select _rid from relisted")

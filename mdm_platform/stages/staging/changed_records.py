@@ -37,18 +37,19 @@ class ChangedRecords:
         self._increment, self._engine, self._entity, self._region = increment, increment.engine, entity, region
         self._before: Mapping[str, Mapping[str, Any]] = increment.summary["_read"]
         self._guarded = [label for label, source in entity.sources.items() if source.admission == "steward"]
-        self._wanted: dict[str, SourceRows] = {}
+        #: The rows that are read again.
+        self.wanted: dict[str, SourceRows] = {}
         self.separable: set[str] = set()
 
     def gather(self, sources: Mapping[str, SourceRows]) -> None:
         engine, entity = self._engine, self._entity
-        self._wanted = self._to_read(sources)
-        separable = gather_live(engine, entity, list(self._wanted.values()), sources, self._region)
-        if again := {label for label, rows in self._wanted.items() if rows.timeline.only and label not in separable}:
-            self._wanted |= {label: sources[label] for label in again}
-            separable = gather_live(engine, entity, list(self._wanted.values()), sources, self._region)
+        self.wanted = self._to_read(sources)
+        separable = gather_live(engine, entity, list(self.wanted.values()), sources, self._region)
+        if again := {label for label, rows in self.wanted.items() if rows.timeline.only and label not in separable}:
+            self.wanted |= {label: sources[label] for label in again}
+            separable = gather_live(engine, entity, list(self.wanted.values()), sources, self._region)
         self.separable = separable | {
-            label for label in sources.keys() - self._wanted if self._before[label]["separable"]
+            label for label in sources.keys() - self.wanted if self._before[label]["separable"]
         }
         self._read_known([label for label in self._before if label not in sources])
 
@@ -76,7 +77,7 @@ class ChangedRecords:
         increment.amend("records", "select * from changed_records", "changed_rids", over="standardized")
         engine.read("records", increment.folder("records"))
         live_keys = {label: increment.summary["sources"][label] for label in sources}
-        for label, rows in self._wanted.items():
+        for label, rows in self.wanted.items():
             known = engine.scalar(f"select count(*) from _known where source = {text(label)}")
             live_keys[label] = engine.count(rows.live) + (live_keys[label] - known if rows.timeline.only else 0)
         engine.drop("_known")
@@ -128,10 +129,10 @@ class ChangedRecords:
         """Create `_known`: the parent's records among those that are read again."""
         earlier = self._increment.earlier("standardized")
         select = f"select {names(['_rid', 'source', 'source_id', *self._compared])} from {earlier}"
-        whole = [*emptied, *(label for label, rows in self._wanted.items() if not rows.timeline.only)]
+        whole = [*emptied, *(label for label, rows in self.wanted.items() if not rows.timeline.only)]
         parts = [f"{select} where {_is_of(whole, 'source')}"] + [
             f"{select} where source = {text(label)} and source_id in (select _key from {rows.timeline.only})"
-            for label, rows in self._wanted.items()
+            for label, rows in self.wanted.items()
             if rows.timeline.only
         ]
         self._engine.create("_known", " union all ".join(parts))

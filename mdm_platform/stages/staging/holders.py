@@ -77,9 +77,12 @@ def carry_holders(engine: Engine, past: Past) -> None:
 
 
 def hand_over_keys(
-    engine: Engine, entity: EntityType, loads: Mapping[str, Sequence[Load]], region: str | None, past: Past
+    engine: Engine, entity: EntityType, timelines: Mapping[str, Timeline], region: str | None, past: Past
 ) -> int:
-    """Brings `holders` and `handovers` up to date with `records`. Returns how many keys change hands."""
+    """Brings `holders` and `handovers` up to date with `records`, which was made from these `timelines`.
+
+    Returns how many keys change hands.
+    """
     if not past.tables("id_members"):
         return 0
     past.read(engine, "_waited", "pending", _CLAIMS)
@@ -100,10 +103,10 @@ def hand_over_keys(
         fields = telling_fields(entity, row["source"])
         has_names = any(field.type in NAME_TYPES for field in fields.values())
         if source.key and has_names and (published := past.loads(row["source"])):
-            timeline = Timeline(engine, "_past", source, published, [source.columns[field] for field in fields])
+            timeline = timelines[row["source"]]
             comparer = Comparer(list(fields.values()), entity.kind == "person", source.region or region)
             cells = {name(field): timeline.cells[source.columns[field]] for field in fields}
-            _Handover(timeline, row["source"], cells, comparer).make(loads[row["source"]], past.last_load)
+            _Handover(timeline.over(published), row["source"], cells, comparer).make(timeline.loads, past.last_load)
     engine.drop("_edited", "_waited")
     return engine.count("handovers")
 

@@ -32,6 +32,7 @@ class _AllRecords:
         self._engine, self._entity, self._region = engine, entity, region
 
     def gather(self, sources: Mapping[str, SourceRows]) -> None:
+        self.wanted = sources
         self.separable = gather_live(self._engine, self._entity, list(sources.values()), sources, self._region)
 
     def make_records(self) -> None:
@@ -67,7 +68,8 @@ def stage_records(
     carry_holders(engine, past)
     records.gather(sources)
     records.make_records()
-    if reused_keys := hand_over_keys(engine, entity, loads, region, past):
+    timelines = {label: rows.timeline for label, rows in records.wanted.items()}
+    if reused_keys := hand_over_keys(engine, entity, timelines, region, past):
         if any(has_pointers(entity, source) for source in entity.sources.values()):
             # The tables made so far follow merges and references to the former holders.
             records.gather(sources := open_sources(engine, entity, loads))

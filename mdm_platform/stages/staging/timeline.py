@@ -53,6 +53,8 @@ class Timeline:
         self.precedence = "_version desc nulls last, _step desc" if feed.mode == "replica" else "_step desc"
         self._numbers = count()
         self._views: dict[tuple[tuple[int, str], ...], str] = {}
+        #: For the name of a stored table and a load's part, the table that has its rows of `only`.
+        self._fetched: dict[tuple[str, int], str] = {}
 
     @property
     def columns(self) -> str:
@@ -81,10 +83,13 @@ class Timeline:
 
     def stored(self, name: str, steps: Sequence[int]) -> str:
         """SQL for the FROM clause of one stored table of these loads, with `_step`."""
-        table = self.table(name)
-        folders = {self.loads[step].details.part: self.loads[step].table(name) for step in steps}
-        self.engine.read(table, *folders.values())
-        return f"{table} join {self.steps(steps)} using (_part)"
+        return f"{self._read(name, steps)} join {self.steps(steps)} using (_part)"
+
+    def over(self, loads: Sequence[Load]) -> "Timeline":
+        """The same feed with other loads. Rows that this one has fetched are not read again."""
+        other = Timeline(self.engine, self.prefix, self.feed, loads, self.cells, self.only)
+        other._numbers, other._fetched = self._numbers, self._fetched
+        return other
 
     def find(self, column: str, load: Load) -> str | None:
         return former_or_current(self.feed, column, load.details.columns)
@@ -106,10 +111,23 @@ class Timeline:
         for (name, columns), steps in alike.items():
             found = {alias: self.find(column, self.loads[steps[0]]) for column, alias in self.cells.items()}
             cells = "".join(f", {cell_of(column or '', columns)} as {alias}" for alias, column in found.items())
-            selects.append(f"select _step, _key, _digest, _version{cells} from {self.stored(name, steps)}")
-        view, rows = self.table("rows"), " union all ".join(selects)
-        if self.only:
-            self.engine.create(view, f"select * from ({rows}) as loaded where _key in (select _key from {self.only})")
-        else:
-            self.engine.view(view, rows)
+            rows = self._parts(name, steps, f"_part, _key, _digest, _version{cells}")
+            selects.append(f"select {self.columns} from ({rows}) as loaded join {self.steps(steps)} using (_part)")
+        self.engine.view(view := self.table("rows"), " union all ".join(selects))
         return view
+
+    def _parts(self, name: str, steps: Sequence[int], columns: str) -> str:
+        """A query for one table of loads that have the same columns. The rows of `only` are fetched, once."""
+        if not self.only:
+            return f"select {columns} from {self._read(name, steps)}"
+        parts = {(name, self.loads[step].details.part): step for step in steps}
+        if new := {part: step for part, step in parts.items() if part not in self._fetched}:
+            table, rows = self.table("fetched"), self._read(name, new.values())
+            self.engine.create(table, f"select {columns} from {rows} where _key in (select _key from {self.only})")
+            self._fetched |= dict.fromkeys(new, table)
+        return " union all ".join(dict.fromkeys(f"select * from {self._fetched[part]}" for part in parts))
+
+    def _read(self, name: str, steps: Iterable[int]) -> str:
+        table, loads = self.table(name), {self.loads[step].details.part: self.loads[step] for step in steps}
+        self.engine.read(table, *(load.table(name) for load in loads.values()))
+        return table
