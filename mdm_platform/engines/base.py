@@ -13,6 +13,8 @@ T = TypeVar("T")
 BatchFunction = Callable[[pa.RecordBatch], pa.RecordBatch]
 GroupFunction = Callable[[pa.Table], pa.Table]
 
+_JOINED_ROWS = 12_000_000
+
 
 class Engine(ABC):
     """A private set of named tables. All SQL is written in DuckDB's dialect.
@@ -73,9 +75,9 @@ class Engine(ABC):
         """Whether all these are named already. An engine that cannot tell says no, and they are made again."""
         return False
 
-    def memory_limit(self) -> int | None:
-        """In bytes. None where the work is spread over machines."""
-        return None
+    def joins_at_once(self, rows: int) -> int:
+        """How many tables of about so many rows one query has room to join to."""
+        return _JOINED_ROWS // max(rows, 100_000)
 
     def scan(self, files: Sequence[Path]) -> str:
         """SQL for the FROM clause of some of a stored table's files."""

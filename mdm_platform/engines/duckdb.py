@@ -27,6 +27,8 @@ _MOST_BATCH_THREADS = 4
 # Small row groups need less memory, and let every core share the reading of a small table.
 _PARQUET = "format parquet, dictionary_size_limit 2048, row_group_size 32768"
 
+#: Memory to allow for each join of a query. A million contacts run out of memory with half as much.
+_JOIN_BYTES_A_ROW, _JOIN_BYTES_A_THREAD = 200, 32_000_000
 #: What Python, Arrow and Great Expectations need beside the engine.
 _OTHER_BYTES = 1_500_000_000
 
@@ -91,8 +93,8 @@ class DuckDBEngine(Engine):
             raise CancelledError
         return getattr(self._of_task, "connection", self._connection)
 
-    def memory_limit(self) -> int:
-        return memory_limit(self.connection)
+    def joins_at_once(self, rows: int) -> int:
+        return memory_limit(self.connection) // (rows * _JOIN_BYTES_A_ROW + self._threads * _JOIN_BYTES_A_THREAD)
 
     def remember_footers(self) -> None:
         """For many queries on files that are not replaced. A large file's footer takes longer than a small query."""

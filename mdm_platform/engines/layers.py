@@ -98,7 +98,8 @@ def visible_rows(layers: Sequence[Layer], scan: Scan = scan_in_duckdb, where: st
         for place, layer in enumerate(layers)
     )
     removed = " union all ".join(
-        f"select {names(key)}, {place} as _layer from {scan(layer.removed)}" for place, layer in enumerate(layers[1:], 1)
+        f"select {names(key)}, {place} as _layer from {scan(layer.removed)}"
+        for place, layer in enumerate(layers[1:], 1)
     )
     same = " and ".join(f"removed.{name(column)} = stored.{name(column)}" for column in key)
     return f"""select {names(columns, "stored")} from ({stored}) as stored

@@ -112,7 +112,8 @@ def _shortcut(_: str) -> Shortcut:
 
 
 # Tags and dots stay, since the clean form may not be the address that its owner reads.
-_FORMAT = r"""case when {valid} and regexp_matches({value}, '^[^@]*[^@ ]@[^@ ][^@]*$')
+_FORMAT = r"""case when {valid} and lower({value}) = {clean} then {clean}
+    when {valid} and regexp_matches({value}, '^[^@]*[^@ ]@[^@ ][^@]*$')
     then trim(regexp_extract(lower({value}), '([^\s,;:|/<>()\[\]"]+@[^\s,;:|/<>()\[\]"]+)', 1), '.')
     when {valid} then {clean} end"""
 

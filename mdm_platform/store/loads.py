@@ -24,7 +24,9 @@ from mdm_platform.store.catalogue import catalogue_of
 from mdm_platform.times import now
 
 _ROWS = schema.loads
-_UNPARSED = sa.select(*(sa.cast(each, sa.Text).label(each.name) if each.name == "details" else each for each in _ROWS.c))
+_UNPARSED = sa.select(
+    *(sa.cast(each, sa.Text).label(each.name) if each.name == "details" else each for each in _ROWS.c)
+)
 
 #: The origin of a load of records that came through the API.
 SUBMITTED = "submitted records"

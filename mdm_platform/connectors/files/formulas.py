@@ -24,7 +24,8 @@ def unescape(cells: pa.Array) -> pa.Array:
 
 def unwrap(cells: pa.Array) -> pa.Array:
     """`007` for `="007"`, and for `007` after an apostrophe or a tab."""
-    if not any(pc.starts_with(cells, mark).true_count for mark in "='\t"):
+    written = bytes(cells.buffers()[2] or b"")
+    if not any(mark in written and pc.starts_with(cells, mark).true_count for mark in (b"=", b"'", b"\t")):
         return cells
     return pc.replace_substring_regex(cells, _WRAPPED, r"\1\2")
 

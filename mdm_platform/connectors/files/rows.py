@@ -53,8 +53,12 @@ def _tidy(column: pa.Array, lines: pa.Array) -> pa.Array:
 
 def _composed(column: pa.Array) -> pa.Array:
     """Only cells with combining marks are touched, as NFC also replaces some characters of Japanese names."""
-    if not pc.string_is_ascii(column).false_count:
+    foreign = pc.invert(pc.string_is_ascii(column)).fill_null(False)
+    if not foreign.true_count:
         return column
-    marked = pc.match_substring_regex(column, r"[\p{Mn}\x{1160}-\x{11FF}]").fill_null(False)
+    marked = pc.match_substring_regex(column.filter(foreign), r"[\p{Mn}\x{1160}-\x{11FF}]")
+    if not marked.true_count:
+        return column
+    marked = pc.replace_with_mask(foreign, foreign, marked)
     composed = [unicodedata.normalize("NFC", cell) for cell in column.filter(marked).to_pylist()]
-    return pc.replace_with_mask(column, marked, pa.array(composed, pa.string())) if composed else column
+    return pc.replace_with_mask(column, marked, pa.array(composed, pa.string()))

@@ -87,18 +87,26 @@ class PairScorer:
         log2 odds of a match: the prior and every `weight_*`, less the doubt that look-alikes raise, plus the bits
         that a forest has `learnt` from stewards.
         """
-        slices = math.ceil(self._engine.count(pairs) / _MEASURED_PAIRS) if self._recipe.measures else 1
+        engine = self._engine
+        slices = math.ceil(engine.count(pairs) / _MEASURED_PAIRS) if self._recipe.measures else 1
         if slices <= 1:
-            self._score_slice(pairs, into)
+            self._score_slice(pairs, into, is_slice=False)
             return
+        # A pair goes with the oldest partner of its left record. So an entity's pairs mostly share a slice, which
+        # then needs fewer records.
+        engine.create("sliced_pairs", f"""
+            select p.left_rid, p.right_rid, coalesce(o.oldest, p.left_rid) % {slices} as slice from {pairs} as p
+            left join (select right_rid, min(left_rid) as oldest from {pairs} group by right_rid) as o
+                on o.right_rid = p.left_rid""")  # fmt: skip
         parts = [f"{into}_{number}" for number in range(slices)]
         for number, part in enumerate(parts):
-            self._score_slice(f"(select * from {pairs} where left_rid % {slices} = {number})", part)
-        self._engine.view(into, " union all ".join(f"select * from {part}" for part in parts))
+            self._score_slice(f"(select * from sliced_pairs where slice = {number})", part, is_slice=True)
+        engine.drop("sliced_pairs")
+        engine.view(into, " union all ".join(f"select * from {part}" for part in parts))
 
-    def _score_slice(self, pairs: str, into: str) -> None:
+    def _score_slice(self, pairs: str, into: str, *, is_slice: bool) -> None:
         engine = self._engine
-        working = stage_pairs(engine, self._recipe, pairs)
+        working = stage_pairs(engine, self._recipe, pairs, is_slice=is_slice)
         try:
             self._predict(into)
         except Exception as error:
@@ -140,11 +148,12 @@ def _evidence_sql(recipe: Recipe, model: Model, predictions: str) -> str:
     for comparison in recipe.comparisons:
         name = comparison.name
         adjusted = any(level.frequency_of for level in comparison.levels)
+        likeliest_first = sorted(enumerate(_distinct(model.comparisons[name])), key=lambda level: -sum(level[1]))
         cases = " ".join(
             f"when abs(mw_{name} - cast({math.log2(m / u)} as double)) < {_NUDGE / 2} then {index}"
-            for index, (m, u) in enumerate(_distinct(model.comparisons[name]))
+            for index, (m, u) in likeliest_first
         )
-        level = f"case {cases} else -1 end"
+        level = f"case when mw_{name} = 0 then -1 {cases} else -1 end"
         weight = f"mw_{name} + mw_tf_adj_{name}" if adjusted else f"mw_{name}"
         columns += [f"cast({level} as tinyint) as level_{name}", f"cast({weight} as float) as weight_{name}"]
     return f"""

@@ -12,18 +12,17 @@ from mdm_platform.stages.linkage.recipe import Measure, Recipe
 
 #: Pairs are few when there are this many records for each.
 _FEW_PAIRS = 8
+_ENDS = ("join_key_l", "join_key_r")
 
 
-def stage_pairs(engine: Engine, recipe: Recipe, pairs: str) -> list[str]:
+def stage_pairs(engine: Engine, recipe: Recipe, pairs: str, *, is_slice: bool) -> list[str]:
     """Create `splink_pairs` and `splink_records` from (left_rid, right_rid). Returns the tables to drop afterwards."""
     # DuckDB guesses a view's size and can run out of memory, so make a table.
-    keyed = f"select 0 as match_key, left_rid as join_key_l, right_rid as join_key_r from {pairs}"
-    if recipe.measures:
-        engine.number("splink_pairs", keyed, order_by=["join_key_l", "join_key_r"], column="pair")
-    else:
-        engine.create("splink_pairs", keyed)
-    # Splink reads its records once for each side of the pairs. For a few pairs, it is given only theirs.
-    if engine.count("splink_pairs") * _FEW_PAIRS < engine.count("features"):
+    engine.create(
+        "splink_pairs", f"select 0 as match_key, left_rid as join_key_l, right_rid as join_key_r from {pairs}"
+    )
+    # Splink reads its records once for each side of the pairs. For some of them, it is given only theirs.
+    if is_slice or engine.count("splink_pairs") * _FEW_PAIRS < engine.count("features"):
         paired = "select join_key_l as _rid from splink_pairs union all select join_key_r from splink_pairs"
         engine.create("paired_records", f"select * from features where _rid in ({paired})")
     else:
@@ -48,15 +47,17 @@ def _measure(engine: Engine, measures: list[Measure]) -> None:
     given = ", ".join(f"case when {when} then {f}_{s} end as {f}_{s}" for f, when in inputs.items() for s in "lr")
     outputs = [(output, pa.float64()) for measure in measures for output in outputs_of(measure)]
     query = f"""
-        select pair, {given} from (
-            select p.pair, {sides} from splink_pairs as p
+        select {names(_ENDS)}, {given} from (
+            select {names(_ENDS, "p")}, {sides} from splink_pairs as p
             join paired_records as l on l._rid = p.join_key_l join paired_records as r on r._rid = p.join_key_r)
         where {wanted}"""
-    engine.map_batches("measured", query, partial(_measured, measures), pa.schema([("pair", pa.int64()), *outputs]))
+    schema = pa.schema([*((end, pa.int64()) for end in _ENDS), *outputs])
+    engine.map_batches("measured", query, partial(_measured, measures), schema)
+    engine.number("measured", "select * from measured", order_by=_ENDS, column="pair")
 
 
 def _measured(measures: list[Measure], pairs: pa.RecordBatch) -> pa.RecordBatch:
-    return pa.record_batch({"pair": pairs["pair"], **take(measures, pairs)})
+    return pa.record_batch({end: pairs[end] for end in _ENDS} | take(measures, pairs))
 
 
 def _attach_measures(engine: Engine, recipe: Recipe) -> None:
@@ -70,10 +71,10 @@ def _attach_measures(engine: Engine, recipe: Recipe) -> None:
     blanks = ", ".join(f"cast(null as double) as {output}" for output in outputs)
     engine.create("measured_records", f"""
         select -m.pair as _rid, r._rid as own_rid, {names(kept, "r")}, {names(outputs, "m")} from measured as m
-        join splink_pairs as p on p.pair = m.pair join paired_records as r on r._rid = p.join_key_r""")  # fmt: skip
+        join paired_records as r on r._rid = m.join_key_r""")  # fmt: skip
     engine.view("splink_records", f"""
         select _rid, _rid as own_rid, {names(kept)}, {blanks} from paired_records
         union all select * from measured_records""")  # fmt: skip
     engine.create("splink_pairs", """
         select p.match_key, p.join_key_l, coalesce(-m.pair, p.join_key_r) as join_key_r from splink_pairs as p
-        left join measured as m on m.pair = p.pair""")  # fmt: skip
+        left join measured as m on m.join_key_l = p.join_key_l and m.join_key_r = p.join_key_r""")  # fmt: skip

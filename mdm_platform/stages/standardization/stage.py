@@ -81,30 +81,34 @@ def clean_failed_sql(column: str, prefix: str = "") -> str:
 
 
 def _clean(engine: Engine, entity: EntityType, conventions: Conventions, records: str) -> _Query:
-    locating = add_row_conventions(engine, _LOCATED, entity, conventions, records)
-    rounds = in_rounds(engine, list(typed_fields(entity).items()), engine.count(records), at_least=5)
-    for fields in rounds:
-        so_far = _LOCATED if fields is rounds[0] else _PARTLY
+    locating, fields = add_row_conventions(engine, _LOCATED, entity, conventions, records), typed_fields(entity)
+    aliases = {field: f"lookup_{number}" for number, field in enumerate(fields)}
+    cleaning = [
+        partial(_join_by_row, engine, aliases[field], field, settings)
+        if country_fields(entity, field)
+        else partial(_join_by_source, engine, aliases[field], records, field, settings, conventions)
+        for field, settings in fields.items()
+    ]
+    lookups = dict(zip(fields, engine.side_by_side(cleaning), strict=True))
+    values = sum(engine.count(table) for _, tables in lookups.values() for table in tables)
+    rounds = in_rounds(engine, list(fields), values // max(len(fields), 1), at_least=5)
+    for joined in rounds:
+        so_far = _LOCATED if joined is rounds[0] else _PARTLY
         columns = {column: f"records.{name(column)}" for column in engine.schema(so_far).names}
-        cleaning = []
-        for number, (field, settings) in enumerate(fields):
-            lookup = f"lookup_{number}"
+        for field in joined:
+            lookup, settings = aliases[field], fields[field]
             if country_fields(entity, field):
-                cleaning.append(partial(_join_by_row, engine, lookup, field, settings))
                 del columns[f"{field}__convention"]
-            else:
-                cleaning.append(partial(_join_by_source, engine, lookup, records, field, settings, conventions))
             columns |= {f"{field}__{part}": f"{lookup}.{name(part)}" for part in STANDARDIZERS[settings.type].outputs}
             if settings.clean is not None:
                 failed = clean_failed_sql(field, "records.")
                 columns[f"{field}__valid"] = f"case when {failed} then false else {lookup}.valid end"
-        cleaned = engine.side_by_side(cleaning)
-        joins, scratch = [join for join, _ in cleaned], [table for _, tables in cleaned for table in tables]
-        if fields is rounds[-1]:
+        if joined is rounds[-1]:
             _void_joint_fillers(entity, columns)
         selected = ", ".join(f"{expression} as {name(column)}" for column, expression in columns.items())
-        query = f"select {selected} from {so_far} as records {' '.join(joins)}"
-        if fields is not rounds[-1]:
+        query = f"select {selected} from {so_far} as records {' '.join(lookups[field][0] for field in joined)}"
+        scratch = [table for field in joined for table in lookups[field][1]]
+        if joined is not rounds[-1]:
             engine.create(_PARTLY, query)
             engine.drop(*scratch)
     return query, [_PARTLY, *scratch, *locating]

@@ -27,6 +27,12 @@ class Cell:
         return STANDARDIZERS.get(self.field.type, _PASSTHROUGH)
 
     @property
+    def parts_read(self) -> list[str]:
+        """Those of its type's `parts` that ranking or formatting needs."""
+        ranked = (*self.type.distinguishing, "given", "family")
+        return [part for part in self.type.parts if part in ranked or f"{{{part}}}" in self.type.format]
+
+    @property
     def present(self) -> str:
         """True unless the cell is blank or a placeholder."""
         if self.field.type != "passthrough":

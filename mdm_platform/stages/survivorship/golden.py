@@ -68,29 +68,29 @@ def _choose_all(
     """Names CHOSEN for the placed records. Returns its golden columns, and the queries for their lineage."""
     # An entity of one record needs no ranking, unless a rule changes the form of its values.
     skip_loners = not any(rule in ("sum", "collect") for group in groups for rule in group.rules)
-    engine.create(_RECORDS, members_sql(engine, entity, related))
-    engine.view(MEMBERS, f"select * from {_RECORDS} where {'_size > 1' if skip_loners else 'true'}")
+    engine.view(_RECORDS, members_sql(engine, entity, related))
+    engine.create(MEMBERS, f"select * from {_RECORDS} where {'_size > 1' if skip_loners else 'true'}")
     outcome = Outcome()
     for group in groups:
         choose(engine, entity, group, outcome)
-    chosen = _of_several_records(engine, outcome)
+    chosen = _of_several_records(engine, outcome, keeps_members=not skip_loners)
     if skip_loners:
         chosen += " union all " + _of_one_record(engine, [cell for group in groups for cell in group.cells], outcome)
     engine.view(CHOSEN, chosen)
     return [*entity.fields, *(group for group in entity.groups if group in outcome.columns), *related], outcome.lineage
 
 
-def _of_several_records(engine: Engine, outcome: Outcome) -> str:
-    winners = f"""(
+def _of_several_records(engine: Engine, outcome: Outcome, *, keeps_members: bool) -> str:
+    engine.create(_WINNERS, f"""
         select _entity, entity_id, list_sort(list(source || ':' || source_id)) as source_ids
-        from {MEMBERS} group by _entity, entity_id)"""
-    entities = engine.scalar(f"select count(*) from {MEMBERS} where _rid = _entity")
-    for joined in in_rounds(engine, list(dict.fromkeys(outcome.columns.values())), entities, at_least=3):
+        from {MEMBERS} group by _entity, entity_id""")  # fmt: skip
+    if not keeps_members:
+        engine.drop(MEMBERS)
+    for joined in in_rounds(engine, list(dict.fromkeys(outcome.columns.values())), engine.count(_WINNERS), at_least=3):
         added = ", ".join(names(engine.schema(table).names[1:], table) for table in joined)
         joins = " ".join(f"left join {table} on {table}._entity = winners._entity" for table in joined)
-        engine.create(_WINNERS, f"select winners.*, {added} from {winners} winners {joins}")
+        engine.create(_WINNERS, f"select winners.*, {added} from {_WINNERS} winners {joins}")
         engine.drop(*joined)
-        winners = _WINNERS
     outcome.lineage += lineage_of_cells(_WINNERS, outcome.picked)
     return f"select entity_id, {names(outcome.columns)}, source_ids from {_WINNERS}"
 

@@ -4,7 +4,8 @@ from collections.abc import Sequence
 
 from mdm_platform.config.entities import EntityType
 from mdm_platform.engines import Engine
-from mdm_platform.engines.sql import name
+from mdm_platform.engines.sql import name, names
+from mdm_platform.stages.survivorship.cells import Cell
 from mdm_platform.standardizers.fields import STANDARDIZERS, typed_fields
 
 _PLACES = "_survivor_places"
@@ -30,17 +31,23 @@ def place_records(engine: Engine, records: str = "crosswalk") -> None:
 
 
 def members_sql(engine: Engine, entity: EntityType, related: Sequence[str], table: str = "related") -> str:
-    """The placed records, each with its entity, and with the `related` columns of a table that has `_rid`."""
+    """The placed records, each with its entity, and with the `related` columns of a table that has `_rid`.
+
+    The parts of values that only matching reads are left out.
+    """
     added = [f"related.{name(column)}" for column in related]
     # A steward's preview reads a stored `standardized`, which an earlier release made without some of today's columns.
     held = engine.schema("standardized").names
+    unread = {"_hash"}
     for column, field in typed_fields(entity).items():
-        parts = (f"{column}__{part}" for part in STANDARDIZERS[field.type].parts)
-        added += [f"cast(null as varchar) as {name(part)}" for part in parts if part not in held]
+        read = Cell(column, field).parts_read
+        unread |= {f"{column}__{part}" for part in STANDARDIZERS[field.type].parts if part not in read}
+        added += [f"cast(null as varchar) as {name(part)}" for p in read if (part := f"{column}__{p}") not in held]
+    kept = names([column for column in held if column not in unread], "standardized")
     if "_dated_at" not in held:
         added.append("_updated_at as _dated_at")
     return f"""
-        select {", ".join(["places.entity_id", "_entity", "_size", "_primary", "standardized.*", *added])}
+        select {", ".join(["places.entity_id", "_entity", "_size", "_primary", kept, *added])}
         from standardized
         join {_PLACES} places on places._rid = standardized._rid
         {f"left join {table} as related on related._rid = standardized._rid" if related else ""}
