@@ -21,9 +21,14 @@ class Usage:
 
 
 def run_module(module: str, *arguments: object) -> Usage:
+    return run_python("-m", module, *arguments)
+
+
+def run_python(*arguments: object) -> Usage:
+    command = list(map(str, arguments))
     with tempfile.TemporaryFile("w+", encoding="utf-8") as output, tempfile.TemporaryFile("w+") as errors:
         started, peak = time.monotonic(), 0
-        process = psutil.Popen([sys.executable, "-m", module, *map(str, arguments)], stdout=output, stderr=errors)
+        process = psutil.Popen([sys.executable, *command], stdout=output, stderr=errors)
         while True:
             with contextlib.suppress(psutil.NoSuchProcess):
                 peak = max(peak, sum(p.memory_info().rss for p in [process, *process.children(recursive=True)]))
@@ -34,5 +39,5 @@ def run_module(module: str, *arguments: object) -> Usage:
         output.seek(0)
         errors.seek(0)
         if code:
-            sys.exit(f"{errors.read()}\n{module} {arguments[0]} exited with {code}.")
+            sys.exit(f"{errors.read()}\n{' '.join(command[:3])} exited with {code}.")
         return Usage(seconds, peak / 1e9, output.read())

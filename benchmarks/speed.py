@@ -1,6 +1,6 @@
 """Times mdm beside a plain Splink script, each as a whole process, on generated records.
 
-    python -m benchmarks.speed [CASE...] [--records 1000000] [--rounds 3]
+    python -m benchmarks.speed [CASE...] [--records 1000000] [--rounds 3] [--peer SCRIPT]
 
 The first case is always run, since the others are measured against it.
 """
@@ -18,7 +18,7 @@ from ruamel.yaml import YAML
 
 from benchmarks.change_feed import ChangeFeed
 from benchmarks.generate import LAYOUTS, Skew, generate
-from benchmarks.processes import Usage, run_module
+from benchmarks.processes import Usage, run_module, run_python
 from benchmarks.shuffles import logging_shuffles, shuffled_bytes
 from mdm_platform.config.fields import Kind
 from mdm_platform.config.loading import load_project
@@ -43,6 +43,7 @@ CASES = {
 }
 _SLOW = ("hundredth", "large", "spark")
 _OF_FEEDS = ("feed", "decision", "hundredth")
+_PLAIN_SPLINK = Path(__file__).with_name("plain_splink.py")
 _KINDS: dict[str, Kind] = {"companies": "organization", "products": "product"}
 
 #: The engine's own limit in the large case, which is its default on a machine with 8 GB.
@@ -70,11 +71,11 @@ def pairwise_f1(clusters: str, truth: Path) -> float:
     return float(duckdb.connect().execute(query, [str(truth)]).fetchall()[0][0])
 
 
-def run_splink(data: Path) -> Result:
-    clusters = data / "splink.out"
-    usage = run_module("benchmarks.plain_splink", data, clusters)
+def run_peer(script: Path, data: Path) -> Result:
+    clusters = data / "peer.out"
+    usage = run_python(script, data, clusters)
     f1 = pairwise_f1(f"from read_csv('{clusters}', all_varchar = true)", data / "truth.csv")
-    return Result("Plain Splink", usage, f1, {})
+    return Result("Plain Splink" if script == _PLAIN_SPLINK else script.name, usage, f1, {})
 
 
 def run_mdm(case: str, data: Path, folder: Path) -> Result:
@@ -152,11 +153,12 @@ def _add_setting(case: str, file: Path) -> None:
     YAML().dump(settings, file)
 
 
-def measure(cases: list[str], records: int, rounds: int, scratch: Path) -> None:
-    splink, *results = _medians(records, rounds, scratch, change="change" in cases)
+def measure(cases: list[str], records: int, rounds: int, scratch: Path, peers: Sequence[Path] = ()) -> None:
+    splink, *medians = _medians(records, rounds, scratch, [_PLAIN_SPLINK, *peers], change="change" in cases)
+    results = medians[len(peers) :]
     first = results[0]
     print("| Work | Seconds | Times Splink | Times the first run | Peak GB | F1 |\n|---|---|---|---|---|---|")
-    for result in (splink, *results):
+    for result in (splink, *medians):
         _show(result, splink, first)
     for result in _further(cases, records, rounds, scratch):
         results.append(result)
@@ -180,8 +182,8 @@ def _further(cases: list[str], records: int, rounds: int, scratch: Path) -> Iter
         yield run_mdm(case, scratch / "data", scratch / "project")
 
 
-def _medians(records: int, rounds: int, scratch: Path, *, change: bool) -> list[Result]:
-    """Splink, a first run and perhaps a run after a change. They take turns, so that a slow spell hits them all."""
+def _medians(records: int, rounds: int, scratch: Path, peers: Sequence[Path], *, change: bool) -> list[Result]:
+    """The peers, a first run and perhaps a run after a change. They take turns, so that a slow spell hits them all."""
     data, changed, project = scratch / "data", scratch / "changed", scratch / "project"
     generate(data, records)
     if change:
@@ -189,7 +191,7 @@ def _medians(records: int, rounds: int, scratch: Path, *, change: bool) -> list[
     turns = []
     for _ in range(rounds):
         shutil.rmtree(project, ignore_errors=True)
-        turn = [run_splink(data), run_mdm("first", data, project)]
+        turn = [*(run_peer(script, data) for script in peers), run_mdm("first", data, project)]
         turns.append([*turn, run_mdm("change", changed, project)] if change else turn)
         print("Seconds in this round:", *(f"{result.usage.seconds:.1f}" for result in turns[-1]), flush=True)
     return list(map(_median, zip(*turns, strict=True)))
@@ -217,12 +219,13 @@ def main() -> None:
     parser.add_argument("cases", metavar="CASE", nargs="*", help=f"of {', '.join(CASES)}; default: the quick ones")
     parser.add_argument("--records", type=int, default=1_000_000)
     parser.add_argument("--rounds", type=int, default=3, help="of Splink, the first run, and the runs after a change")
+    parser.add_argument("--peer", type=Path, action="append", default=[], help="another script like plain_splink.py")
     options = parser.parse_args()
     if unknown := set(options.cases) - set(CASES):
         parser.error(f"no such case: {', '.join(sorted(unknown))}")
     with tempfile.TemporaryDirectory() as scratch:
         cases = options.cases or [case for case in CASES if case not in _SLOW]
-        measure(cases, options.records, options.rounds, Path(scratch))
+        measure(cases, options.records, options.rounds, Path(scratch), options.peer)
 
 
 if __name__ == "__main__":

@@ -73,6 +73,8 @@ class DuckDBEngine(Engine):
             # In DuckDB 2.0.1 it fails some joins of few rows with "Can't find next power of 2".
             "disabled_optimizers": "join_filter_pushdown",
             "temp_directory": str(scratch / "spill") if scratch else "",
+            # Now and then a checkpoint would compress the tables in memory, on one core. They are soon dropped anyway.
+            "checkpoint_threshold": "1000TB",
         }
         if limits.memory:
             config["memory_limit"] = limits.memory

@@ -90,5 +90,5 @@ def test_a_query_that_fails_on_a_late_row_is_not_an_error_to_show_and_log():
 
 @pytest.mark.parametrize(("memory", "sizes"), [("8GB", [10]), ("600MB", [4, 4, 2])])
 def test_with_less_memory_fewer_tables_are_joined_at_once(memory, sizes):
-    with DuckDBEngine(limits=Limits(memory=memory)) as engine:
+    with DuckDBEngine(limits=Limits(memory=memory, threads=2)) as engine:
         assert [len(joins) for joins in in_rounds(engine, range(10), 1_000_000, at_least=4)] == sizes
