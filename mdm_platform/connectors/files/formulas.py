@@ -24,6 +24,7 @@ def unescape(cells: pa.Array) -> pa.Array:
 
 def unwrap(cells: pa.Array) -> pa.Array:
     """`007` for `="007"`, and for `007` after an apostrophe or a tab."""
+    # Searching all the cells' bytes at once is far quicker than looking at the start of each.
     written = bytes(cells.buffers()[2] or b"")
     if not any(mark in written and pc.starts_with(cells, mark).true_count for mark in (b"=", b"'", b"\t")):
         return cells

@@ -46,6 +46,7 @@ def revise_candidates(increment: Increment, entity: EntityType, linkage: Linkage
             select left_rid, right_rid, -rarity from ({proposals["old"]}) as taken where not {touching("changed_rids")}
         ) as signed group by left_rid, right_rid having sum(rarity) <> 0"""
     engine.create("reproposed", allowed_pairs(differences, entity.unique_sources, increment.whole("standardized")))
+    # Every block of a changed record is disturbed, so these include all of its stored pairs.
     engine.create("lost", f"select * from ({proposals['old']}) as earlier where {touching('changed_rids')}")
     _revise_shortlists(increment, entity.matching.max_block_size)
     return by_key

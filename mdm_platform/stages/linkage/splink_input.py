@@ -18,10 +18,9 @@ _ENDS = ("join_key_l", "join_key_r")
 def stage_pairs(engine: Engine, recipe: Recipe, pairs: str, *, is_slice: bool) -> list[str]:
     """Create `splink_pairs` and `splink_records` from (left_rid, right_rid). Returns the tables to drop afterwards."""
     # DuckDB guesses a view's size and can run out of memory, so make a table.
-    engine.create(
-        "splink_pairs", f"select 0 as match_key, left_rid as join_key_l, right_rid as join_key_r from {pairs}"
-    )
-    # Splink reads its records once for each side of the pairs. For some of them, it is given only theirs.
+    keyed = f"select 0 as match_key, left_rid as join_key_l, right_rid as join_key_r from {pairs}"
+    engine.create("splink_pairs", keyed)
+    # Splink reads its records once for each side of the pairs. For a slice or a few pairs, it is given only theirs.
     if is_slice or engine.count("splink_pairs") * _FEW_PAIRS < engine.count("features"):
         paired = "select join_key_l as _rid from splink_pairs union all select join_key_r from splink_pairs"
         engine.create("paired_records", f"select * from features where _rid in ({paired})")

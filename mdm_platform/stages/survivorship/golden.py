@@ -84,7 +84,7 @@ def _of_several_records(engine: Engine, outcome: Outcome, *, keeps_members: bool
     engine.create(_WINNERS, f"""
         select _entity, entity_id, list_sort(list(source || ':' || source_id)) as source_ids
         from {MEMBERS} group by _entity, entity_id""")  # fmt: skip
-    if not keeps_members:
+    if not keeps_members:  # Only the lineage of a sum reads them again.
         engine.drop(MEMBERS)
     for joined in in_rounds(engine, list(dict.fromkeys(outcome.columns.values())), engine.count(_WINNERS), at_least=3):
         added = ", ".join(names(engine.schema(table).names[1:], table) for table in joined)

@@ -40,9 +40,9 @@ def members_sql(engine: Engine, entity: EntityType, related: Sequence[str], tabl
     held = engine.schema("standardized").names
     unread = {"_hash"}
     for column, field in typed_fields(entity).items():
-        read = Cell(column, field).parts_read
-        unread |= {f"{column}__{part}" for part in STANDARDIZERS[field.type].parts if part not in read}
-        added += [f"cast(null as varchar) as {name(part)}" for p in read if (part := f"{column}__{p}") not in held]
+        read = [f"{column}__{part}" for part in Cell(column, field).parts_read]
+        unread |= {f"{column}__{part}" for part in STANDARDIZERS[field.type].parts}.difference(read)
+        added += [f"cast(null as varchar) as {name(part)}" for part in read if part not in held]
     kept = names([column for column in held if column not in unread], "standardized")
     if "_dated_at" not in held:
         added.append("_updated_at as _dated_at")
