@@ -45,6 +45,20 @@ def safe_memory(usual: int) -> int:
     return min(usual, max(whole - _OTHER_BYTES, whole // 4))
 
 
+def stream(connection: duckdb.DuckDBPyConnection, sql: str, batch_rows: int) -> pa.RecordBatchReader:
+    """A query's rows in batches. It fails with one of DuckDB's errors, even after the first batch."""
+    reader = connection.sql(sql).to_arrow_reader(batch_rows)
+
+    def batches() -> Iterator[pa.RecordBatch]:
+        try:
+            yield from reader
+        except OSError as error:
+            # That is Arrow's type for any late failure. It would be shown and logged, and its text may quote the data.
+            raise (duckdb.IOException if str(error).startswith("IO Error") else duckdb.Error)(str(error)) from None
+
+    return pa.RecordBatchReader.from_batches(reader.schema, batches())
+
+
 def _building(table: str) -> str:
     """What a table is called until it is whole, and takes the place of any other of its name."""
     return f"_building_{table}"
@@ -73,8 +87,6 @@ class DuckDBEngine(Engine):
             # In DuckDB 2.0.1 it fails some joins of few rows with "Can't find next power of 2".
             "disabled_optimizers": "join_filter_pushdown",
             "temp_directory": str(scratch / "spill") if scratch else "",
-            # Now and then a checkpoint would compress the tables in memory, on one core. They are soon dropped anyway.
-            "checkpoint_threshold": "1000TB",
         }
         if limits.memory:
             config["memory_limit"] = limits.memory
@@ -84,6 +96,8 @@ class DuckDBEngine(Engine):
             scratch.mkdir(parents=True, exist_ok=True)
         self._connection, self._of_task = duckdb.connect(config=config), threading.local()
         self.connection.execute("set global TimeZone = 'UTC'; set enable_progress_bar = false")
+        # Our files are on a disk, from which the system reads ahead anyway. Doing it twice slows every scan.
+        self.connection.execute("set global disable_parquet_prefetching = true")
         self._kinds: dict[str, str] = {}
         if not limits.memory:
             self.connection.execute(f"set memory_limit = '{safe_memory(memory_limit(self.connection))}B'")
@@ -155,7 +169,7 @@ class DuckDBEngine(Engine):
 
     def map_batches(self, table: str, sql: str, function: BatchFunction, schema: pa.Schema) -> None:
         with self.connection.cursor() as reader:
-            batches = reader.sql(sql).to_arrow_reader(_BATCH_ROWS)
+            batches = stream(reader, sql, _BATCH_ROWS)
             results = mapped_ahead(function, batches, min(self._threads, _MOST_BATCH_THREADS))
             self._gather(table, map(pa.table, results), schema)
 

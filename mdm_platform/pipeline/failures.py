@@ -1,7 +1,6 @@
 """Tells failures of the machine, which users can mend, from faults of the program."""
 
 import errno
-import re
 
 import duckdb
 
@@ -26,15 +25,8 @@ def as_expected(error: BaseException) -> MdmError | None:
             "Memory or spill space ran out. The last snapshot is still current. "
             "Free some disk space, or raise limits.memory or lower limits.threads in mdm.yaml."
         )
-    if _is_late_query_error(error):
-        return None
     if isinstance(error, OSError) and error.errno != errno.EPIPE:
         return MdmError(f"{error.filename}: {error.strerror}." if error.filename else str(error))
     if isinstance(error, duckdb.IOException):
         return MdmError(str(error))
     return None
-
-
-def _is_late_query_error(error: BaseException) -> bool:
-    """Arrow raises an OSError if a query fails while its rows are streamed. DuckDB's text in it may quote the data."""
-    return isinstance(error, OSError) and error.errno is None and bool(re.match(r"(?!IO )[\w ]+ Error: ", str(error)))

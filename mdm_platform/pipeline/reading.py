@@ -8,6 +8,7 @@ import pyarrow as pa
 from mdm_platform.config.base import not_one_of
 from mdm_platform.config.project import Project
 from mdm_platform.engines import DuckDBEngine
+from mdm_platform.engines.duckdb import stream
 from mdm_platform.engines.sql import names
 from mdm_platform.errors import InputError
 from mdm_platform.stages import hierarchy
@@ -44,7 +45,7 @@ def open_table(
         if table == "rejects" and project.settings.facts:
             query += f" union all select {names(columns)} from {_rejected_facts(engine, project, store, snapshot)}"
         order = names(_ORDER.get(table, columns))
-        yield engine.connection.sql(f"{query} order by {order}").to_arrow_reader(_BATCH_ROWS)
+        yield stream(engine.connection, f"{query} order by {order}", _BATCH_ROWS)
 
 
 def _rejected_facts(engine: DuckDBEngine, project: Project, store: Store, snapshot: Snapshot) -> str:

@@ -23,6 +23,7 @@ from mdm_platform.pipeline.steps import Step
 from mdm_platform.quality.checks import Check, CheckResult
 from mdm_platform.quality.expectations import OwnCheck
 from mdm_platform.quality.run_checks import offenders, run_checks
+from mdm_platform.stages.increments import Increment
 from mdm_platform.store.drafts import Drafts, Header, Mark
 
 
@@ -162,10 +163,11 @@ class StageRunner(ABC):
         local = [check for check in step.checks if context.increment and isinstance(check, Check) and check.is_local]
         found = {result.name: result for result in checked(local)}
         others = [check for check in step.checks if check.name not in found]
+        rows = _rows_after_change(context.increment, step.stage.asset)
         self._widen(step, context, others)
         found |= {result.name: result for result in checked(others)}
         results = [found[check.name] for check in step.checks]
-        summary = {**summary, **_measures(engine, step.stage), "seconds": round(perf_counter() - started, 2)}
+        summary = {**summary, **_measures(engine, step.stage, rows), "seconds": round(perf_counter() - started, 2)}
         mark = Mark(
             key=self._keys[step],
             full=self._full,
@@ -179,11 +181,16 @@ class StageRunner(ABC):
         return StageResult(entity, stage, summary, results, failure=_failure(engine, step, results))
 
 
-def _measures(engine: Engine, stage: Stage) -> Summary:
+def _rows_after_change(increment: Increment | None, table: str) -> int | None:
+    """A table's size without reading all of it, if the stage has made only a part of it again."""
+    return increment.summary["rows"] + increment.growth(table) if increment and increment.is_cut(table) else None
+
+
+def _measures(engine: Engine, stage: Stage, rows: int | None) -> Summary:
     if stage.asset == MODEL:
         return {}
     columns = {field.name: str(field.type) for field in engine.schema(stage.asset) if not field.name.startswith("_")}
-    return {"rows": engine.count(stage.asset), "columns": columns}
+    return {"rows": engine.count(stage.asset) if rows is None else rows, "columns": columns}
 
 
 def _failure(engine: Engine, step: Step, results: list[CheckResult]) -> CheckFailedError | None:

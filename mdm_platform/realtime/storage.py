@@ -14,6 +14,7 @@ import pyarrow as pa
 from numpy.typing import NDArray
 
 from mdm_platform.engines import DuckDBEngine
+from mdm_platform.engines.duckdb import stream
 
 Positions = NDArray[np.int32]
 
@@ -25,7 +26,7 @@ _LAST_CHARACTER = chr(0x10FFFF)
 
 def write_rows(engine: DuckDBEngine, sql: str, file: Path, batch_rows: int = _BATCH_ROWS) -> None:
     """Larger batches take more memory to write, and less time to `take` scattered rows from."""
-    reader = engine.connection.sql(sql).to_arrow_reader(batch_rows)
+    reader = stream(engine.connection, sql, batch_rows)
     with pa.ipc.new_file(str(file), reader.schema) as writer:
         for batch in reader:
             writer.write_batch(batch)
@@ -92,7 +93,7 @@ def write_postings(engine: DuckDBEngine, sql: str, folder: Path) -> None:
     ordered = f"select cast(key as ubigint) as key, cast(_position as integer) as position from ({sql}) order by all"
     folder.mkdir()
     with (folder / "keys").open("wb") as keys, (folder / "positions").open("wb") as positions:
-        for batch in engine.connection.sql(ordered).to_arrow_reader(_BATCH_ROWS):
+        for batch in stream(engine.connection, ordered, _BATCH_ROWS):
             batch["key"].to_numpy().tofile(keys)
             batch["position"].to_numpy().tofile(positions)
 

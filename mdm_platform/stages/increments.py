@@ -63,6 +63,10 @@ class Increment:
         """Names a whole table of the parent, and returns that name."""
         return self._named(f"earlier_{table}", self._stored(table))
 
+    def earlier_rows(self, table: str, condition: str) -> str:
+        """A query for a few of the parent's rows. It is quicker than a condition on `earlier`, which comes last."""
+        return visible_rows(layers_of(self._stored(table)), self.engine.scan, condition)
+
     def whole(self, table: str) -> str:
         """Names a whole table of the draft, and returns that name."""
         return self._named(f"whole_{table}", self.folder(table))
@@ -83,13 +87,21 @@ class Increment:
 
     def cut(self, table: str, condition: str) -> str:
         """Names `former_<table>`: the parent's rows that the stage is about to make again. Returns that name."""
-        return self.recall(table, visible_rows(layers_of(self._stored(table)), self.engine.scan, condition))
+        return self.recall(table, self.earlier_rows(table, condition))
 
     def recall(self, table: str, rows: str) -> str:
         """`cut`, where a query can give those rows without reading the parent's whole table."""
         self._cuts[table] = self._written(rows)
         self.engine.read(f"former_{table}", self._cuts[table])
         return f"former_{table}"
+
+    def is_cut(self, table: str) -> bool:
+        return table in self._cuts
+
+    def growth(self, table: str, condition: str = "true") -> int:
+        """By how many rows that meet a condition the engine's table makes the parent's grow, once it `replace`s."""
+        counts = (f"(select count(*) from {side} where {condition})" for side in (table, self._outgoing(table)))
+        return int(self.engine.scalar(f"select {' - '.join(counts)} as growth"))
 
     def former(self, table: str) -> Path | None:
         """Finds a table of the parent, which has only the rows that were `cut`, if any were."""
@@ -111,8 +123,7 @@ class Increment:
     def compare(self, table: str, key: Sequence[str]) -> str:
         """What `replace` returns, without storing anything."""
         engine, keys, columns = self.engine, f"differing_{table}", names(self.engine.schema(table).names)
-        before = f"former_{table}" if table in self._cuts else self.earlier(table)
-        old, new = (f"select {columns} from {side}" for side in (before, table))
+        old, new = (f"select {columns} from {side}" for side in (self._outgoing(table), table))
         engine.create(keys, f"""
             select {names(key)} from ({old} except all {new}) as lost
             union select {names(key)} from ({new} except all {old}) as gained""")  # fmt: skip
@@ -148,6 +159,9 @@ class Increment:
         for kind, written in (("rows", top.rows), ("removed", top.removed)):
             for place, file in enumerate(written):
                 files.link(str(file), str(folder / file_name(self.snapshot, kind, place)))
+
+    def _outgoing(self, table: str) -> str:
+        return f"former_{table}" if self.is_cut(table) else self.earlier(table)
 
     def _named(self, alias: str, folder: Path) -> str:
         if alias not in self._aliases:

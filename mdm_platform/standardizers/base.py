@@ -78,6 +78,8 @@ class Standardizer:
     """The whole whose fields are chosen together."""
     distinguishing: tuple[str, ...] = ()
     """Parts that tell two values apart in survivorship, although their clean forms are equal."""
+    ranked_by: tuple[str, ...] = ()
+    """Further parts that survivorship rules read."""
 
     @property
     def outputs(self) -> dict[str, Literal["text", "texts", "flag"]]:

@@ -313,7 +313,10 @@ def _one_word_shortcut(_: str) -> Shortcut:
 def _declare(
     clean: Callable[[str, str], Cleaned], shortcut: Callable[[str], Shortcut] | None, *parts: str
 ) -> Standardizer:
-    return Standardizer(clean, shortcut, dict.fromkeys(parts, "text"), survivorship=LASTING, part_of="name")
+    ranked = tuple(part for part in parts if part in ("given", "family"))
+    return Standardizer(
+        clean, shortcut, dict.fromkeys(parts, "text"), survivorship=LASTING, part_of="name", ranked_by=ranked
+    )
 
 
 _OF_GIVEN = ("given", "middle", "sex", "given_written")

@@ -1,6 +1,7 @@
 import threading
 from functools import partial
 
+import duckdb
 import pyarrow as pa
 import pyarrow.parquet as pq
 import pytest
@@ -83,7 +84,7 @@ def test_every_row_of_many_batches_is_mapped_once():
 
 def test_a_query_that_fails_on_a_late_row_is_not_an_error_to_show_and_log():
     query = "select cast(case when range = 2900000 then 'Ann Lee' else '1' end as bigint) as n from range(3000000)"
-    with DuckDBEngine() as engine, pytest.raises(OSError, match="Ann Lee") as raised:
+    with DuckDBEngine() as engine, pytest.raises(duckdb.Error, match="Ann Lee") as raised:
         engine.map_batches("mapped", query, lambda batch: batch, pa.schema([("n", pa.int64())]))
     assert as_expected(raised.value) is None
 

@@ -23,6 +23,7 @@ from mdm_platform.connectors.databases.base import (
 )
 from mdm_platform.connectors.files.typed import column_as_text
 from mdm_platform.engines import DuckDBEngine
+from mdm_platform.engines.duckdb import stream
 from mdm_platform.engines.sql import text
 from mdm_platform.errors import InputError
 from mdm_platform.times import iso_time
@@ -163,7 +164,7 @@ class OtherDatabase(Database):
 
         def insert() -> None:
             with upload.engine.connection.cursor() as local, self.explained(touches_rows=True):
-                for batch in filter(len, local.sql(query).to_arrow_reader(_BATCH_ROWS)):
+                for batch in filter(len, stream(local, query, _BATCH_ROWS)):
                     self._connection.execute(statement, batch.rename_columns(upload.columns.names).to_pylist())
 
         return insert

@@ -19,6 +19,7 @@ from mdm_platform.connectors.databases.base import (
     Upload,
     column_list,
 )
+from mdm_platform.engines.duckdb import stream
 from mdm_platform.engines.sql import name, text, texts
 from mdm_platform.errors import InputError
 
@@ -154,7 +155,7 @@ class Postgres(Database):
 
         def insert() -> None:
             with upload.engine.connection.cursor() as local:
-                batches = local.sql(query).to_arrow_reader(_BATCH_ROWS)
+                batches = stream(local, query, _BATCH_ROWS)
                 with self.explained(touches_rows=True), self._connection.cursor() as cursor:
                     cursor.adbc_ingest(table, batches, "append", db_schema_name=schema)
 

@@ -19,6 +19,7 @@ from mdm_platform.connectors.differences import Changes, find_changes
 from mdm_platform.connectors.editions import CONTENTS, Edition, PublishedTable
 from mdm_platform.connectors.renames import Renames
 from mdm_platform.engines import DuckDBEngine
+from mdm_platform.engines.duckdb import stream
 from mdm_platform.engines.sql import text
 from mdm_platform.errors import InputError, MdmError
 from mdm_platform.store import Store
@@ -134,7 +135,7 @@ class _Publication:
             database.execute(f"delete from {path}", touches_rows=True)
         elif step.changes.old_rows:
             with self._engine.connection.cursor() as local:
-                for keys in local.sql(step.changes.keys_query).to_arrow_reader(database.keys_per_delete):
+                for keys in stream(local, step.changes.keys_query, database.keys_per_delete):
                     database.delete_keys(path, key, keys.column(0).to_pylist())
         if step.insert:
             step.insert()

@@ -36,8 +36,11 @@ def assign_changed_ids(increment: Increment, entity_name: str, entity: EntityTyp
     """)  # fmt: skip
     engine.view("ended_ids", "select entity_id from id_fates where status <> 'live' and old_status = 'live'")
     increment.replace("id_events", ["snapshot"])
-    live = engine.scalar(f"select count(*) from {increment.whole('id_registry')} where status = 'live'")
-    return summary | {"entities": live, "duplicates": engine.count(increment.whole("duplicates"))}
+    growths = {
+        "entities": increment.growth("id_registry", "status = 'live'"),
+        "duplicates": increment.growth("duplicates"),
+    }
+    return summary | {count: increment.summary[count] + growth for count, growth in growths.items()}
 
 
 def _finder(increment: Increment) -> TableFinder:
@@ -48,23 +51,25 @@ def _finder(increment: Increment) -> TableFinder:
 def _narrow(increment: Increment) -> None:
     """Cut the tables down to the IDs that these records have a claim to, and to all the records of those IDs.
 
-    A merged ID goes with its successor. Its live members are always among the successor's.
+    A merged ID goes with its successor. Its live members are always among the successor's, so the crosswalk has the IDs
+    of the records that were live. It has all their other records too, because `disturbed` has whole components.
     """
-    engine = increment.engine
-    members, registry = map(increment.earlier, ("id_members", "id_registry"))
+    engine, deleted = increment.engine, increment.earlier_rows("id_members", "_hash is null")
     engine.create("id_claimed", f"""
         with claimants as (
-            select source, source_id from former_standardized
-            union select source, source_id from changed_standardized
+            select source, source_id from changed_standardized
             union select source, {former_key_sql("source_id", "new_holder")} from handovers)
-        select distinct entity_id from {members} semi join claimants using (source, source_id)""")  # fmt: skip
-    engine.create("id_homes", f"""
-        select distinct coalesce(successor, entity_id) as entity_id from {registry}
-        where {of_entities("id_claimed")}""")  # fmt: skip
+        select distinct entity_id from ({deleted}) as deleted semi join claimants using (source, source_id)
+    """)  # fmt: skip
+    claimed = increment.earlier_rows(
+        "id_registry", of_entities("id_claimed") if engine.count("id_claimed") else "false"
+    )
+    engine.create("id_homes", f"select coalesce(successor, entity_id) as entity_id from ({claimed}) as claimed")
+    held = increment.cut("crosswalk", f"({within('disturbed')} or {of_entities('id_homes')})")
+    engine.create("id_homes", f"select entity_id from id_homes union select entity_id from {held}")
     ids = increment.cut("id_registry", "coalesce(successor, entity_id) in (select entity_id from id_homes)")
     for table in ("id_members", "duplicates"):
         increment.cut(table, of_entities(ids))
-    held = increment.cut("crosswalk", of_entities("id_homes"))
     engine.create(
         "id_region",
         f"select _rid from disturbed_standardized union select _rid from {held} where not {within('disturbed')}",

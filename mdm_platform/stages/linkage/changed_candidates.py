@@ -78,14 +78,12 @@ def _find_rekeyed(increment: Increment, linkage: Linkage, pools: list[Pool]) -> 
 
 def _gather_blocks(increment: Increment, pools: list[Pool]) -> None:
     """Store `blocks`, and name the `old_members` and `new_members` of those that are disturbed."""
-    engine, blocks = increment.engine, increment.earlier("blocks")
-    engine.create("old_keys", f"select * from {blocks} where {within('rekeyed')}")
+    engine = increment.engine
+    engine.create("old_keys", increment.earlier_rows("blocks", within("rekeyed")))
     keyed = (f"select *, {number} from ({pool.values_sql()}) as keyed" for number, pool in enumerate(pools))
     engine.create("new_keys", " union all ".join(["select * from old_keys where false", *keyed]))
-    engine.create("other_members", f"""
-        select * from {blocks}
-        where value in (select value from old_keys union select value from new_keys) and not {within("rekeyed")}
-    """)  # fmt: skip
+    members = increment.earlier_rows("blocks", "value in (select value from old_keys union select value from new_keys)")
+    engine.create("other_members", f"select * from ({members}) as members where not {within('rekeyed')}")
     for side in ("old", "new"):
         engine.view(f"{side}_members", f"select * from other_members union all select * from {side}_keys")
     increment.amend("blocks", "select * from new_keys", "rekeyed")
@@ -101,7 +99,7 @@ def _gather_order(increment: Increment, linkage: Linkage, pools: list[Pool]) -> 
     )
     engine.create("sorted", f"select distinct _rid from old_members where value in ({over_full})")
     wanted = within("sorted") if engine.count("sorted") else "false"
-    rows = f"(select * from {increment.earlier('standardized')} where {wanted}) as standardized"
+    rows = f"({increment.earlier_rows('standardized', wanted)}) as standardized"
     order_features_of(engine, recipe, rows, into="old_order")
     engine.create("new_order", f"""
         select * from old_order where not {within("rekeyed")}
@@ -110,13 +108,12 @@ def _gather_order(increment: Increment, linkage: Linkage, pools: list[Pool]) -> 
 
 def _revise_shortlists(increment: Increment, cut_off: int) -> None:
     """A pair is judged by all the pairs of both its ends, so this looks one step further than it revises."""
-    engine, earlier = increment.engine, increment.earlier("proposed")
+    engine = increment.engine
     engine.create("relisted", f"{ends_of('lost')} union {ends_of('reproposed')}")
     former = increment.cut("proposed", touching("relisted"))
     engine.create("consulted", f"{ends_of(former)} union select _rid from relisted")
-    engine.create(
-        "stored_proposals", f"select left_rid, right_rid, rarity from {earlier} where {touching('consulted')}"
-    )
+    stored = increment.earlier_rows("proposed", touching("consulted"))
+    engine.create("stored_proposals", f"select left_rid, right_rid, rarity from ({stored}) as stored")
     standing = f"select * from stored_proposals where not {touching('changed_rids')}"
     shortlist(engine, f"{standing} union all select * from reproposed", cut_off)
     engine.create("proposed", f"select * from proposed where {touching('relisted')}")

@@ -24,11 +24,11 @@ def score_changes(increment: Increment, entity: EntityType, linkage: Linkage) ->
     generic = exact_links(engine, entity)
     relinked = increment.replace("exact_links", PAIR)
     by_key = revise_candidates(increment, entity, linkage)
-    clusters, inside = increment.earlier("clusters"), within("disturbed", *PAIR)
     engine.create("seeds", f"select _rid from paired_anew union select _rid from redecided union {ends_of(relinked)}")
-    engine.create("disturbed", f"""
-        select _rid from {clusters} where component in (select component from {clusters} where {within("seeds")})
-        union select _rid from seeds""")  # fmt: skip
+    engine.create("seeded", increment.earlier_rows("clusters", within("seeds")))
+    members = increment.earlier_rows("clusters", "component in (select component from seeded)")
+    engine.create("disturbed", f"select _rid from ({members}) as members union select _rid from seeds")
+    inside = within("disturbed", *PAIR)
     earlier = increment.cut("standardized", within("disturbed"))
     engine.create("disturbed_standardized", f"""
         select * from {earlier} where not {within("changed_rids")} union all select * from changed_standardized
@@ -51,5 +51,5 @@ def score_changes(increment: Increment, entity: EntityType, linkage: Linkage) ->
     summary = summarize(engine, entity, linkage, by_key, generic)
     for count, table in (("candidate_pairs", "scored"), ("pairs", "pairs")):
         increment.replace(table, PAIR)
-        summary[count] += increment.summary[count] - engine.count(former[table])
+        summary[count] = increment.summary[count] + increment.growth(table)
     return summary | {"disturbed_records": engine.count("disturbed")}

@@ -33,6 +33,8 @@ class ChangedRecords:
     It leaves the new and edited ones in `changed_records`. Their `_rid`s, and those of the deleted, are `changed_rids`.
     """
 
+    published = "_known"
+
     def __init__(self, increment: Increment, entity: EntityType, region: str | None) -> None:
         self._increment, self._engine, self._entity, self._region = increment, increment.engine, entity, region
         self._before: Mapping[str, Mapping[str, Any]] = increment.summary["_read"]

@@ -77,20 +77,27 @@ def carry_holders(engine: Engine, past: Past) -> None:
 
 
 def hand_over_keys(
-    engine: Engine, entity: EntityType, timelines: Mapping[str, Timeline], region: str | None, past: Past
+    engine: Engine,
+    entity: EntityType,
+    timelines: Mapping[str, Timeline],
+    region: str | None,
+    past: Past,
+    published: str,
 ) -> int:
     """Brings `holders` and `handovers` up to date with `records`, which was made from these `timelines`.
 
-    Returns how many keys change hands.
+    `published` is a FROM clause for those of its keys that the last snapshot had. Returns how many keys change hands.
     """
     if not past.tables("id_members"):
         return 0
     past.read(engine, "_waited", "pending", _CLAIMS)
     engine.create(
         "_edited",
-        """
+        f"""
         with known as (
-            select source, source_id, _hash from _claims union all select source, source_id, _hash from _waited
+            select source, source_id, _hash from {published}
+            union all select source, source_id, _hash from _claims where _hash is null
+            union all select source, source_id, _hash from _waited
         )
         select r.source, r.source_id, count(k._hash) = 0 as was_deleted
         from records as r join known as k on k.source = r.source and k.source_id = r.source_id

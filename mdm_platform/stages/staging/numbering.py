@@ -6,7 +6,7 @@ The numbers are far apart, so that a record that comes later, of whatever age, f
 from collections.abc import Sequence
 
 from mdm_platform.engines import Engine
-from mdm_platform.engines.sql import names
+from mdm_platform.engines.sql import names, text
 from mdm_platform.stages.increments import Increment, within
 
 #: A prime, so that the remainders of `_rid`s are spread evenly.
@@ -46,7 +46,9 @@ def number_changes(increment: Increment, by_age: Sequence[str]) -> None:
 
 def _place(engine: Engine, earlier: str, by_age: Sequence[str]) -> None:
     """Create `_placed`, which spreads the records without a `_rid` evenly over their gaps."""
-    since = "(select min(_created_at) from changed_records where _rid is null)"
+    # As a constant, it lets the engine skip the row groups that have only older records.
+    oldest = engine.scalar("select min(_created_at) from changed_records where _rid is null")
+    since = f"cast({text(oldest.isoformat(' '))} as timestamp)"
     columns = names(dict.fromkeys(["_rid", "source", *by_age]))
     everyone = f"""(
         select {columns} from {earlier} anti join changed_rids using (_rid)

@@ -28,6 +28,9 @@ from mdm_platform.store.loads import Load
 class _AllRecords:
     """Makes `records` from every row. `ChangedRecords` is its counterpart for a run that follows a change."""
 
+    #: The parent's live records, or at least those with a key among `records`.
+    published = "_claims where _hash is not null"
+
     def __init__(self, engine: Engine, entity: EntityType, region: str | None) -> None:
         self._engine, self._entity, self._region = engine, entity, region
 
@@ -69,7 +72,7 @@ def stage_records(
     records.gather(sources)
     records.make_records()
     timelines = {label: rows.timeline for label, rows in records.wanted.items()}
-    if reused_keys := hand_over_keys(engine, entity, timelines, region, past):
+    if reused_keys := hand_over_keys(engine, entity, timelines, region, past, records.published):
         if any(has_pointers(entity, source) for source in entity.sources.values()):
             # The tables made so far follow merges and references to the former holders.
             records.gather(sources := open_sources(engine, entity, loads))

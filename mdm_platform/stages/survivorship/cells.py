@@ -29,8 +29,7 @@ class Cell:
     @property
     def parts_read(self) -> list[str]:
         """Those of its type's `parts` that ranking or formatting needs."""
-        # Names are ranked by their given and family parts.
-        ranked = (*self.type.distinguishing, "given", "family")
+        ranked = (*self.type.distinguishing, *self.type.ranked_by)
         return [part for part in self.type.parts if part in ranked or f"{{{part}}}" in self.type.format]
 
     @property

@@ -62,7 +62,7 @@ def survive_changes(
     unformatted -= Counter(count_unformatted(engine, entity, related, "former_"))
     overridden = f"select count(*) from {increment.whole('lineage')} where rule = 'override'"
     return {
-        "entities": before["entities"] + made["entities"] - engine.count("former_golden"),
+        "entities": before["entities"] + increment.growth("golden"),
         "overridden_cells": engine.scalar(overridden) if engine.count("overrides") else 0,
         "unformatted": dict(unformatted),
         "outdated": engine.count(OUTDATED),

@@ -73,19 +73,19 @@ def _choose_all(
     outcome = Outcome()
     for group in groups:
         choose(engine, entity, group, outcome)
-    chosen = _of_several_records(engine, outcome, keeps_members=not skip_loners)
+    engine.create(_WINNERS, f"""
+        select _entity, entity_id, list_sort(list(source || ':' || source_id)) as source_ids
+        from {MEMBERS} group by _entity, entity_id""")  # fmt: skip
+    if skip_loners:  # Only the lineage of a sum reads the members again.
+        engine.drop(MEMBERS)
+    chosen = _of_several_records(engine, outcome)
     if skip_loners:
         chosen += " union all " + _of_one_record(engine, [cell for group in groups for cell in group.cells], outcome)
     engine.view(CHOSEN, chosen)
     return [*entity.fields, *(group for group in entity.groups if group in outcome.columns), *related], outcome.lineage
 
 
-def _of_several_records(engine: Engine, outcome: Outcome, *, keeps_members: bool) -> str:
-    engine.create(_WINNERS, f"""
-        select _entity, entity_id, list_sort(list(source || ':' || source_id)) as source_ids
-        from {MEMBERS} group by _entity, entity_id""")  # fmt: skip
-    if not keeps_members:  # Only the lineage of a sum reads them again.
-        engine.drop(MEMBERS)
+def _of_several_records(engine: Engine, outcome: Outcome) -> str:
     for joined in in_rounds(engine, list(dict.fromkeys(outcome.columns.values())), engine.count(_WINNERS), at_least=3):
         added = ", ".join(names(engine.schema(table).names[1:], table) for table in joined)
         joins = " ".join(f"left join {table} on {table}._entity = winners._entity" for table in joined)
