@@ -16,12 +16,13 @@ from mdm_platform.pipeline.publishing import publish
 from mdm_platform.pipeline.results import Outcome, StageResult
 from mdm_platform.pipeline.stage import MODEL, Context, Stage, Summary
 from mdm_platform.pipeline.stage_runner import StageRunner, Turn
+from mdm_platform.pipeline.stages.linkage import LINKAGE
 from mdm_platform.pipeline.steps import Step, project_steps
 from mdm_platform.quality.checks import Check
 from mdm_platform.quality.expectations import OwnCheck
 from mdm_platform.stages.increments import Increment
 from mdm_platform.stewardship.gate import Acceptance
-from mdm_platform.stewardship.plan import Plan, make_plan
+from mdm_platform.stewardship.plan import Disturbed, Plan, make_plan
 from mdm_platform.store import Store, files
 from mdm_platform.store.drafts import Drafts
 
@@ -80,10 +81,15 @@ class Run(StageRunner):
         self.close()
         for unchanged in set(map(_subject_key, self.steps)) - self._stale:
             self._successor.inherit(unchanged)
+        disturbed = {}
         for step in filter(self._is_stale, self.steps):
             for table in step.stage.publishes:
                 files.share(self._folder(step, table), self._successor.table(step.place[0], step.published_name(table)))
-        return make_plan(self._project, self._store, self._successor, self.inputs.pins)
+            if step.stage is LINKAGE and self._result(step).summary["incremental"]:
+                disturbed[step.subject] = Disturbed(
+                    self._folder(step, "former_standardized"), self._folder(step, "disturbed_standardized")
+                )
+        return make_plan(self._project, self._store, self._successor, self.inputs.pins, disturbed)
 
     def publish(self, *, accept: Acceptance = False) -> Outcome:
         if plan := self.plan():

@@ -33,7 +33,7 @@ class ChangedRecords:
     It leaves the new and edited ones in `changed_records`. Their `_rid`s, and those of the deleted, are `changed_rids`.
     """
 
-    published = "_known"
+    were_live = "_known"
 
     def __init__(self, increment: Increment, entity: EntityType, region: str | None) -> None:
         self._increment, self._engine, self._entity, self._region = increment, increment.engine, entity, region

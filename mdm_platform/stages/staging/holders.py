@@ -82,11 +82,11 @@ def hand_over_keys(
     timelines: Mapping[str, Timeline],
     region: str | None,
     past: Past,
-    published: str,
+    were_live: str,
 ) -> int:
     """Brings `holders` and `handovers` up to date with `records`, which was made from these `timelines`.
 
-    `published` is a FROM clause for those of its keys that the last snapshot had. Returns how many keys change hands.
+    `were_live` is a FROM clause with the last snapshot's rows for its keys. Returns how many keys change hands.
     """
     if not past.tables("id_members"):
         return 0
@@ -95,7 +95,7 @@ def hand_over_keys(
         "_edited",
         f"""
         with known as (
-            select source, source_id, _hash from {published}
+            select source, source_id, _hash from {were_live}
             union all select source, source_id, _hash from _claims where _hash is null
             union all select source, source_id, _hash from _waited
         )

@@ -29,7 +29,7 @@ class _AllRecords:
     """Makes `records` from every row. `ChangedRecords` is its counterpart for a run that follows a change."""
 
     #: The parent's live records, or at least those with a key among `records`.
-    published = "_claims where _hash is not null"
+    were_live = "_claims where _hash is not null"
 
     def __init__(self, engine: Engine, entity: EntityType, region: str | None) -> None:
         self._engine, self._entity, self._region = engine, entity, region
@@ -72,7 +72,7 @@ def stage_records(
     records.gather(sources)
     records.make_records()
     timelines = {label: rows.timeline for label, rows in records.wanted.items()}
-    if reused_keys := hand_over_keys(engine, entity, timelines, region, past, records.published):
+    if reused_keys := hand_over_keys(engine, entity, timelines, region, past, records.were_live):
         if any(has_pointers(entity, source) for source in entity.sources.values()):
             # The tables made so far follow merges and references to the former holders.
             records.gather(sources := open_sources(engine, entity, loads))

@@ -2,7 +2,8 @@
 
 from collections import defaultdict
 from collections.abc import Collection
-from typing import Any
+from pathlib import Path
+from typing import Any, NamedTuple
 
 from mdm_platform.engines import Engine
 from mdm_platform.engines.layers import is_layered
@@ -15,7 +16,16 @@ _EXAMPLES = 3
 _LABEL_VALUES = 4
 
 
-def compare(engine: Engine, draft: Draft, entity: str, fields: Collection[str]) -> EntityPlan:
+class Disturbed(NamedTuple):
+    """In a run that follows a change, the only rows of `standardized` that can differ."""
+
+    before: Path
+    after: Path
+
+
+def compare(
+    engine: Engine, draft: Draft, entity: str, fields: Collection[str], disturbed: Disturbed | None
+) -> EntityPlan:
     draft.read(engine, entity, "changes")
     for table in ("id_events", "golden_history"):
         draft.read_news(engine, table, entity, table)
@@ -26,6 +36,9 @@ def compare(engine: Engine, draft: Draft, entity: str, fields: Collection[str]) 
             engine.read(f"{table}_before", folder)
         else:
             engine.view(f"{table}_before", f"select * from {table}_after limit 0")
+    if disturbed:
+        engine.read("standardized_before", disturbed.before)
+        engine.read("standardized_news", disturbed.after)
     if draft.has(entity, "merged_keys"):
         draft.read(engine, entity, "merged_keys")
     else:
@@ -35,7 +48,7 @@ def compare(engine: Engine, draft: Draft, entity: str, fields: Collection[str]) 
     cells, cell_examples = _changed_cells(engine)
     shown = [event for event, count in events.items() if count and event != "created"]
     return EntityPlan(
-        sources=_source_changes(engine, fields),
+        sources=_source_changes(engine, fields, is_narrowed=bool(disturbed)),
         events=events,
         changed_cells=cells,
         examples=_event_examples(engine, draft.number, shown) + cell_examples,
@@ -60,7 +73,7 @@ def _narrow_golden(engine: Engine, draft: Draft, follows_change: bool) -> None:
     engine.create("golden_after", "select * from golden_news semi join touched using (entity_id)")
 
 
-def _source_changes(engine: Engine, fields: Collection[str]) -> dict[str, SourceChanges]:
+def _source_changes(engine: Engine, fields: Collection[str], *, is_narrowed: bool) -> dict[str, SourceChanges]:
     before, after = (engine.schema(f"standardized_{side}").names for side in ("before", "after"))
     shared = [field for field in fields if field in before]
     version = "hash(source, source_id, _hash)"
@@ -72,6 +85,10 @@ def _source_changes(engine: Engine, fields: Collection[str]) -> dict[str, Source
         _counts_by_source(engine, rows, [_value_column(field, columns) for field in shared])
         for rows, columns in (("standardized_before", before), ("standardized_after", after), (arrivals, after))
     )
+    if is_narrowed:  # The rows that were left out are the same as afterwards.
+        news = _counts_by_source(engine, "standardized_news", [_value_column(field, after) for field in shared])
+        for source, counts in new.items():
+            old[source] = [was + now - made for was, now, made in zip(old[source], counts, news[source], strict=True)]
     moved = _counts_by_source(
         engine,
         "changes",
