@@ -62,8 +62,7 @@ def _checks(entity: EntityType) -> list[Check]:
             f"The country of every valid number of '{field}' is known.",
             f"Records whose '{field}' has no country, and so no E.164 form in golden_clean: {{found}}. "
             "Give a region, with --region or in mdm.yaml.",
-            "standardized",
-            f"count(case when {name(f'{field}__valid')} and {name(f'{field}__prefix')} is null then 1 end)",
+            f"standardized where {name(f'{field}__valid')} and {name(f'{field}__prefix')} is null",
             severity="warning",
         )
         for field in entity.fields_of("phone")

@@ -61,9 +61,8 @@ def _narrow(increment: Increment) -> None:
             union select source, {former_key_sql("source_id", "new_holder")} from handovers)
         select distinct entity_id from ({deleted}) as deleted semi join claimants using (source, source_id)
     """)  # fmt: skip
-    claimed = increment.earlier_rows(
-        "id_registry", of_entities("id_claimed") if engine.count("id_claimed") else "false"
-    )
+    is_claimed = of_entities("id_claimed") if engine.count("id_claimed") else "false"
+    claimed = increment.earlier_rows("id_registry", is_claimed)
     engine.create("id_homes", f"select coalesce(successor, entity_id) as entity_id from ({claimed}) as claimed")
     held = increment.cut("crosswalk", f"({within('disturbed')} or {of_entities('id_homes')})")
     engine.create("id_homes", f"select entity_id from id_homes union select entity_id from {held}")

@@ -47,8 +47,8 @@ def number_changes(increment: Increment, by_age: Sequence[str]) -> None:
 def _place(engine: Engine, earlier: str, by_age: Sequence[str]) -> None:
     """Create `_placed`, which spreads the records without a `_rid` evenly over their gaps."""
     # As a constant, it lets the engine skip the row groups that have only older records.
-    oldest = engine.scalar("select min(_created_at) from changed_records where _rid is null")
-    since = f"cast({text(oldest.isoformat(' '))} as timestamp)"
+    oldest = engine.scalar("select cast(min(_created_at) as varchar) from changed_records where _rid is null")
+    since = f"cast({text(oldest)} as timestamp)"
     columns = names(dict.fromkeys(["_rid", "source", *by_age]))
     everyone = f"""(
         select {columns} from {earlier} anti join changed_rids using (_rid)
