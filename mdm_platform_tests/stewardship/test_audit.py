@@ -132,7 +132,10 @@ def answer(project, rows):
     project.decide("--file", file)
 
 
-def test_a_sample_is_answered_like_a_review_and_its_figures_outlast_the_run_that_applies_it(project):
+def test_a_sample_is_answered_like_a_review_and_its_figures_outlast_the_run_that_applies_it(project, monkeypatch):
+    # Each project draws lots of its own, and one interval in twenty would miss the truth.
+    draws = Design.draws
+    monkeypatch.setattr(Design, "draws", lambda design, _seed: draws(design, "seed"))
     assert mdm("audit", "--json", "--project", project.folder).code == 2
     first = audit(project, "--next", 60)
     review = mdm("review", "--project", project.folder).out
