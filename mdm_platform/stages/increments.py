@@ -100,8 +100,8 @@ class Increment:
 
     def growth(self, table: str, condition: str = "true") -> int:
         """By how many rows that meet a condition the engine's table makes the parent's grow, once it `replace`s."""
-        counts = (f"(select count(*) from {side} where {condition})" for side in (table, self._outgoing(table)))
-        return int(self.engine.scalar(f"select {' - '.join(counts)} as growth"))
+        new, old = (self.engine.count(f"{side} where {condition}") for side in (table, self._outgoing(table)))
+        return new - old
 
     def former(self, table: str) -> Path | None:
         """Finds a table of the parent, which has only the rows that were `cut`, if any were."""

@@ -79,7 +79,7 @@ class Standardizer:
     distinguishing: tuple[str, ...] = ()
     """Parts that tell two values apart in survivorship, although their clean forms are equal."""
     ranked_by: tuple[str, ...] = ()
-    """Further parts that survivorship rules read."""
+    """Further parts that survivorship rules read, where the type has them."""
 
     @property
     def outputs(self) -> dict[str, Literal["text", "texts", "flag"]]:

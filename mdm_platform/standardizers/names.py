@@ -313,9 +313,13 @@ def _one_word_shortcut(_: str) -> Shortcut:
 def _declare(
     clean: Callable[[str, str], Cleaned], shortcut: Callable[[str], Shortcut] | None, *parts: str
 ) -> Standardizer:
-    ranked = tuple(part for part in parts if part in ("given", "family"))
     return Standardizer(
-        clean, shortcut, dict.fromkeys(parts, "text"), survivorship=LASTING, part_of="name", ranked_by=ranked
+        clean,
+        shortcut,
+        dict.fromkeys(parts, "text"),
+        survivorship=LASTING,
+        part_of="name",
+        ranked_by=("given", "family"),
     )
 
 

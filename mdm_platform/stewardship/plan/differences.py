@@ -31,14 +31,12 @@ def compare(
         draft.read_news(engine, table, entity, table)
     for table in ("standardized", "golden"):
         engine.read(f"{table}_after", draft.table(entity, table))
-        draft.read_news(engine, f"{table}_news", entity, table)
-        if folder := draft.previous(entity, table):
-            engine.read(f"{table}_before", folder)
-        else:
-            engine.view(f"{table}_before", f"select * from {table}_after limit 0")
+    _read_changed(engine, draft, entity, "golden")
     if disturbed:
         engine.read("standardized_before", disturbed.before)
         engine.read("standardized_news", disturbed.after)
+    else:
+        _read_changed(engine, draft, entity, "standardized")
     if draft.has(entity, "merged_keys"):
         draft.read(engine, entity, "merged_keys")
     else:
@@ -53,6 +51,15 @@ def compare(
         changed_cells=cells,
         examples=_event_examples(engine, draft.number, shown) + cell_examples,
     )
+
+
+def _read_changed(engine: Engine, draft: Draft, entity: str, table: str) -> None:
+    """Names `<table>_before`, and `<table>_news` with every row that it lacks."""
+    draft.read_news(engine, f"{table}_news", entity, table)
+    if folder := draft.previous(entity, table):
+        engine.read(f"{table}_before", folder)
+    else:
+        engine.view(f"{table}_before", f"select * from {table}_after limit 0")
 
 
 def _narrow_golden(engine: Engine, draft: Draft, follows_change: bool) -> None:
